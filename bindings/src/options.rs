@@ -11,7 +11,7 @@ use crate::hosts::device::{
 };
 use crate::hosts::{
     App, ChatModel, Embedder, GrantApprover, HttpTransport, ModelEndpoint, ModelResolver,
-    MusicPlayer, PdfReader, PermissionMode, SecretStore, ToolApprover,
+    MusicPlayer, PdfReader, PermissionMode, SecretStore, StreamingTransport, ToolApprover,
 };
 
 /// What an app supplies and decides. Everything is optional.
@@ -97,6 +97,9 @@ pub(crate) struct CarpelOptions {
     /// Added to the system's clock for schedules, so that a test need not wait.
     #[uniffi(default = 0)]
     clock_offset_ms: i64,
+    /// Is offered each request first, and may stream its response or hand it back.
+    #[uniffi(default = None)]
+    streaming_transport: Option<Arc<dyn StreamingTransport>>,
 }
 
 impl CarpelOptions {
@@ -120,6 +123,7 @@ impl CarpelOptions {
         hosts.music = self.music.map(|host| App::shared(host) as _);
         hosts.pdf_reader = self.pdf_reader.map(|host| App::shared(host) as _);
         hosts.transport = self.transport.map(|host| App::shared(host) as _);
+        hosts.streaming_transport = self.streaming_transport.map(|host| App::shared(host) as _);
         if let Some(limits) = self.limits {
             limits.apply(&mut options.limits)?;
         }

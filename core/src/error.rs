@@ -147,6 +147,7 @@ pub struct Error {
     pub(crate) reason: String,
     pub(crate) location: Option<Location>,
     pub(crate) stack: Option<String>,
+    pub(crate) http_status: Option<u16>,
 }
 
 impl Error {
@@ -156,11 +157,17 @@ impl Error {
             reason: reason.into(),
             location: None,
             stack: None,
+            http_status: None,
         }
     }
 
     pub(crate) fn at(mut self, location: Location) -> Self {
         self.location = Some(location);
+        self
+    }
+
+    pub(crate) fn with_http_status(mut self, status: u16) -> Self {
+        self.http_status = Some(status);
         self
     }
 
@@ -193,6 +200,11 @@ impl Error {
     /// The JavaScript stack, when the plugin threw.
     pub fn stack(&self) -> Option<&str> {
         self.stack.as_deref()
+    }
+
+    /// The HTTP status, when a model's endpoint, a download's host or an MCP server refused.
+    pub fn http_status(&self) -> Option<u16> {
+        self.http_status
     }
 }
 

@@ -62,6 +62,7 @@ pub use hosts::{
 };
 pub use hosts::{BusEvent, BusHandler, BusListener, BusRequest, Embedder, PdfReader};
 pub use hosts::{ClipboardWriter, LinkOpener};
+pub use hosts::{HttpBody, HttpStream, StreamingTransport};
 pub use limits::Limits;
 pub use package::{AgentTemplate, ConfigField, ConfigKind, ConfigOption};
 pub use package::{Surface, SurfaceInfo};

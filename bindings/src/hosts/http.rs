@@ -1,5 +1,7 @@
 //! The app's own HTTP stack.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use carpel::HostResult;
 
@@ -33,7 +35,8 @@ records! {
         /// Names are lowercase.
         headers: Vec<HttpHeader>,
         body: Option<Vec<u8>>,
-        /// The time that is left.
+        /// How long Carpel waits for the head. It keeps this deadline itself, and those of the
+        /// body, which a model may stream for longer.
         timeout_ms: i64 = timeout,
         /// A longer body is refused, so stop reading there.
         max_response_bytes: i64,
@@ -52,7 +55,7 @@ pub(crate) struct HttpResponse {
     body: Vec<u8>,
 }
 
-/// Sends requests through the app's own HTTP stack.
+/// Sends requests through the app's own HTTP stack, and gives each response whole.
 #[uniffi::export(with_foreign)]
 #[async_trait]
 pub(crate) trait HttpTransport: Send + Sync {
@@ -72,5 +75,73 @@ impl carpel::HttpTransport for App<dyn HttpTransport> {
             headers.collect(),
             response.body,
         ))
+    }
+}
+
+/// The head of the answer to one hop, whatever its status, with a body that is still arriving.
+#[derive(uniffi::Record)]
+pub(crate) struct HttpStream {
+    status: i32,
+    #[uniffi(default = [])]
+    headers: Vec<HttpHeader>,
+    body: Arc<dyn HttpBody>,
+}
+
+/// A response's body, which Carpel pulls.
+#[uniffi::export(with_foreign)]
+#[async_trait]
+pub(crate) trait HttpBody: Send + Sync {
+    /// The next decompressed bytes, as soon as there are any, or nothing at the end.
+    async fn chunk(&self) -> Result<Option<Vec<u8>>, HostError>;
+
+    /// Carpel wants no more of this body: abort the request if it still runs, and free its
+    /// connection. It is called once, also after the end or a failure, and maybe during `chunk`.
+    fn dispose(&self) -> Result<(), HostError>;
+}
+
+/// Sends the requests that it chooses through the app's own HTTP stack, and streams their bodies.
+#[uniffi::export(with_foreign)]
+#[async_trait]
+pub(crate) trait StreamingTransport: Send + Sync {
+    /// Sends one request, and returns when the head has come. It must not follow redirects, since
+    /// Carpel checks each hop, and must not add the app's cookies.
+    ///
+    /// Returning nothing hands the request back, unsent: to the app's `HttpTransport` if it has
+    /// one, or else to the built-in client.
+    async fn open(&self, request: HttpRequest) -> Result<Option<HttpStream>, HostError>;
+}
+
+#[async_trait]
+impl carpel::StreamingTransport for App<dyn StreamingTransport> {
+    async fn open(&self, request: carpel::HttpRequest) -> HostResult<Option<carpel::HttpStream>> {
+        let Some(stream) = call_out(self.0.open(request.convert())).await? else {
+            return Ok(None);
+        };
+        let body = DisposedOnDrop(stream.body);
+        let status = unsigned("the status", stream.status)?;
+        let headers = stream.headers.into_iter().map(|h| (h.name, h.value));
+        Ok(Some(carpel::HttpStream::new(
+            status,
+            headers.collect(),
+            body,
+        )))
+    }
+}
+
+/// A garbage collector would end the request too late.
+struct DisposedOnDrop(Arc<dyn HttpBody>);
+
+#[async_trait]
+impl carpel::HttpBody for DisposedOnDrop {
+    async fn chunk(&mut self) -> HostResult<Option<Vec<u8>>> {
+        call_out(self.0.chunk()).await
+    }
+}
+
+impl Drop for DisposedOnDrop {
+    fn drop(&mut self) {
+        if let Err(cause) = self.0.dispose() {
+            log::warn!("The app could not dispose of a response's body: {cause}");
+        }
     }
 }

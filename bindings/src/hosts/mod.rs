@@ -11,7 +11,7 @@ mod secrets;
 use std::sync::Arc;
 
 pub(crate) use approval::{GrantApprover, PermissionMode, ToolApprover};
-pub(crate) use http::{HttpHeader, HttpTransport};
+pub(crate) use http::{HttpHeader, HttpTransport, StreamingTransport};
 pub(crate) use models::{ChatModel, Embedder, ModelEndpoint, ModelResolver};
 pub(crate) use music::MusicPlayer;
 pub(crate) use pdf::PdfReader;

@@ -1,4 +1,4 @@
-//! The interface through which an app carries plugins' requests itself.
+//! The interface through which an app carries Carpel's requests itself.
 
 use std::time::Duration;
 
@@ -20,7 +20,8 @@ pub struct HttpRequest {
     pub headers: Vec<(String, String)>,
     /// The bytes to send.
     pub body: Option<Vec<u8>>,
-    /// The time that is left.
+    /// How long Carpel waits for the head. It keeps this deadline itself, and those of the body,
+    /// which a model may stream for longer.
     pub timeout: Duration,
     /// A longer body is refused, so stop reading there.
     pub max_response_bytes: u64,
@@ -56,10 +57,42 @@ impl HttpResponse {
     }
 }
 
-/// Sends requests through the app's own HTTP stack.
+/// The head of the answer to one hop, whatever its status, with a body that is still arriving.
+#[non_exhaustive]
+pub struct HttpStream {
+    /// The status code.
+    pub status: u16,
+    /// In any case; a name may repeat.
+    pub headers: Vec<(String, String)>,
+    /// The body, decompressed.
+    pub body: Box<dyn HttpBody>,
+}
+
+impl HttpStream {
+    /// The body must give decompressed bytes.
+    pub fn new(status: u16, headers: Vec<(String, String)>, body: impl HttpBody + 'static) -> Self {
+        Self {
+            status,
+            headers,
+            body: Box::new(body),
+        }
+    }
+}
+
+/// A response's body, which Carpel pulls. Dropping it must abort the request.
 #[async_trait]
-pub trait HttpTransport: Send + Sync {
-    /// Sends one request. It must not follow redirects, since Carpel checks each hop, and must
-    /// not add the app's cookies.
-    async fn send(&self, request: HttpRequest) -> HostResult<HttpResponse>;
+pub trait HttpBody: Send {
+    /// The next bytes, as soon as there are any, or `None` at the end.
+    async fn chunk(&mut self) -> HostResult<Option<Vec<u8>>>;
+}
+
+/// Sends the requests that it chooses through the app's own HTTP stack, and streams their bodies.
+#[async_trait]
+pub trait StreamingTransport: Send + Sync {
+    /// Sends one request, and returns when the head has come. It must not follow redirects, since
+    /// Carpel checks each hop, and must not add the app's cookies.
+    ///
+    /// `None` hands the request back, unsent: to the app's
+    /// [`HttpTransport`](super::HttpTransport) if it has one, or else to the built-in client.
+    async fn open(&self, request: HttpRequest) -> HostResult<Option<HttpStream>>;
 }

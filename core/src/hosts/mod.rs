@@ -11,6 +11,7 @@ mod embedder;
 mod http;
 mod music;
 mod pdf;
+mod whole_responses;
 
 use std::sync::Arc;
 
@@ -25,9 +26,11 @@ pub use device::{
     LinkOpener, OverlayWindow, PickKind, PickRequest, UserFile, UserVerifier,
 };
 pub use embedder::Embedder;
-pub use http::{HttpRequest, HttpResponse, HttpTransport};
+pub use http::{HttpBody, HttpRequest, HttpResponse, HttpStream, StreamingTransport};
 pub use music::{MusicPlayer, MusicState, MusicStatus, Track};
 pub use pdf::PdfReader;
+pub use whole_responses::HttpTransport;
+pub(crate) use whole_responses::WholeResponses;
 
 /// What an app's method returns. The error's text reaches the plugin.
 pub type HostResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -70,6 +73,8 @@ pub struct Hosts {
     pub pdf_reader: Option<Arc<dyn PdfReader>>,
     /// Replaces the built-in HTTP client.
     pub transport: Option<Arc<dyn HttpTransport>>,
+    /// Is offered each request first, and may stream its response or hand it back.
+    pub streaming_transport: Option<Arc<dyn StreamingTransport>>,
 }
 
 /// A plugin wants something that it has no grant for.

@@ -62,7 +62,8 @@ impl Access {
             status => Err(error!(
                 NetworkError,
                 "the picture's server answered with status {status}"
-            )),
+            )
+            .with_http_status(status)),
         }
     }
 }

@@ -30,4 +30,5 @@ mod store;
 mod support;
 mod suspension;
 mod tool_lists;
+mod transport;
 mod web;

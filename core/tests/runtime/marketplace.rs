@@ -240,5 +240,7 @@ async fn only_a_local_index_leads_to_local_files() {
     assert_refused(remote.download(ID, None).await, "invalid_index", "no http");
     let remote = shop.open(&app, plugins(&format!("{}/", root.display())));
     assert_refused(remote.readme("local").await, "network_error", "404");
-    assert_refused(remote.download(ID, None).await, "network_error", "404");
+    let missing = remote.download(ID, None).await;
+    assert_eq!(missing.as_ref().err().unwrap().http_status(), Some(404));
+    assert_refused(missing, "network_error", "404");
 }

@@ -264,7 +264,9 @@ async fn an_answer_without_a_body_may_be_labelled_gzip() {
         ("POST", "/201"),
     ] {
         let answer = send(&plugin, &server.url(path), json!({ "method": method })).await;
-        assert_eq!(answer.unwrap()["body"], "");
+        let answer = answer.unwrap();
+        assert_eq!(answer["body"], "");
+        assert_eq!(answer["headers"]["content-encoding"], "gzip");
     }
 }
 

@@ -51,10 +51,11 @@ impl Answer {
             (Self::Refused(status @ (401 | 403), _), _) => error!(
                 ServerFailed,
                 "{method}: it answered {status}; connect it with the right key in a header"
-            ),
+            )
+            .with_http_status(status),
             (Self::Refused(status, text), _) => {
                 let reason = format!("{method}: it answered {status} {text}");
-                error!(ServerFailed, "{}", reason.trim_end())
+                error!(ServerFailed, "{}", reason.trim_end()).with_http_status(status)
             }
             (Self::Result(_), _) => error!(ServerFailed, "{method}: its answer makes no sense"),
         }

@@ -1,15 +1,18 @@
 //! Fetching what a marketplace names. No grant applies, but private addresses stay out of reach.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use url::Url;
 
-use super::client::Progress;
-use super::{Client, Fetched, MOST_REDIRECTS, Request, address, policy};
+use super::deadline::Deadline;
+use super::pipeline::Policy;
+use super::{Client, Fetched, Request, address, policy};
 use crate::error::{Result, error};
-use crate::hosts::HttpRequest;
-use crate::services::Services;
-use crate::{executor, limits};
+use crate::services::{Clock, Services};
+
+/// Hears how many bytes of a body have come, and how many were announced.
+pub(crate) type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
 
 pub(crate) struct Download<'a> {
     pub url: &'a Url,
@@ -24,58 +27,53 @@ pub(crate) struct Download<'a> {
 impl Download<'_> {
     /// Any status but 200 is an error. Dropping the future aborts the request.
     pub(crate) async fn run(self, services: &Services) -> Result<Fetched> {
-        let fetched = executor::within(self.timeout, self.follow(Client::new(services)));
-        fetched.await?.ok_or_else(|| {
-            let (host, limit) = (self.url.host_str(), limits::seconds(self.timeout));
-            let host = host.unwrap_or_default();
-            error!(NetworkError, "the download from {host} took over {limit}")
-        })?
-    }
-
-    async fn follow(&self, client: Client) -> Result<Fetched> {
-        let mut request = Request::new("GET", self.url.as_str(), Vec::new(), None)?;
-        for redirects in 0..=MOST_REDIRECTS {
-            let (url, host) = (request.url.clone(), self.checked_host(&request.url)?);
-            let hop = HttpRequest {
-                plugin_id: None,
-                method: request.method.clone(),
-                url: url.to_string(),
-                headers: request.headers.clone(),
-                body: None,
-                timeout: self.timeout,
-                max_response_bytes: self.most_bytes,
-                allow_private_address: address::is_private_host(&host),
-            };
-            let response = client.send_watched(hop, self.progress.clone()).await?;
-            if !request.follow(&response)? {
-                return match response.status {
-                    200 => Ok(Fetched {
-                        url,
-                        was_redirected: redirects > 0,
-                        response,
-                    }),
-                    status => Err(error!(NetworkError, "{host} answered with status {status}")),
-                };
-            }
-            // Whoever can change an index can change its checksums too.
-            if url.scheme() == "https" && request.url.scheme() != "https" {
-                return Err(error!(NetworkError, "{host} redirected away from https"));
+        let request = Request::new("GET", self.url.as_str(), Vec::new(), None)?;
+        let first_host = self.url.host_str().unwrap_or_default().to_owned();
+        let mut policy = Policy {
+            principal: None,
+            admit: &|hop| self.check(hop).map(|()| None),
+            follows_redirects: true,
+            deadline: Deadline::overall(self.timeout, Clock::new(), move |_, limit| {
+                error!(
+                    NetworkError,
+                    "the download from {first_host} took over {limit}"
+                )
+            }),
+            response_bytes: self.most_bytes,
+            contact: None,
+        };
+        let mut response = Client::new(services).send(request, &mut policy).await?;
+        if response.status != 200 {
+            let (host, status) = (&response.host, response.status);
+            let refusal = error!(NetworkError, "{host} answered with status {status}");
+            return Err(refusal.with_http_status(status));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            body.extend_from_slice(&chunk);
+            if let Some(progress) = &self.progress {
+                progress(body.len() as u64, response.length);
             }
         }
-        Err(error!(
-            NetworkError,
-            "the request was redirected more than {MOST_REDIRECTS} times"
-        ))
+        Ok(response.with_body(body))
     }
 
-    fn checked_host(&self, url: &Url) -> Result<String> {
-        let host = policy::web_host(url)
+    fn check(&self, hop: &Request) -> Result<()> {
+        // Whoever can change an index can change its checksums too.
+        if let Some(before) = &hop.redirected_from
+            && before.scheme() == "https"
+            && hop.url.scheme() != "https"
+        {
+            let host = policy::web_host(before).unwrap_or_default();
+            return Err(error!(NetworkError, "{host} redirected away from https"));
+        }
+        let host = policy::web_host(&hop.url)
             .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))?;
         let is_foreign = |index| policy::web_host(index).as_ref() != Some(&host);
         if address::is_private_host(&host) && self.index.is_some_and(is_foreign) {
             let why = "it is a private address, and not the marketplace's own";
             return Err(policy::not_allowed(&host, why));
         }
-        Ok(host)
+        Ok(())
     }
 }

@@ -5,14 +5,19 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::{Client, Request, policy};
-use crate::error::{Result, error};
-use crate::hosts::{HttpRequest, HttpResponse, ModelEndpoint};
-use crate::services::{Redactor, Services};
-use crate::{executor, limits};
+use super::deadline::Deadline;
+use super::pipeline::Policy;
+use super::{Client, Request, Response, policy};
+use crate::error::{Error, Result, error};
+use crate::executor;
+use crate::hosts::ModelEndpoint;
+use crate::services::{Clock, Redactor, Services};
 
 /// How much of a server's complaint an error repeats.
 const LONGEST_COMPLAINT: usize = 500;
+/// A refusal's body only explains its status, so it is read no further and no longer than this.
+const REFUSAL_BYTES: usize = 64 * 1024;
+const REFUSAL_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Endpoint {
     pub model: ModelEndpoint,
@@ -29,48 +34,45 @@ impl Endpoint {
         }
     }
 
-    /// `path` is below the base URL, such as `embeddings`. Any status but 2xx is an error.
+    /// `path` is below the base URL, such as `embeddings`. Any status but 2xx is an error, and
+    /// `timeout` covers the whole exchange.
     pub(crate) async fn post_json(
         &self,
         path: &str,
         body: &Value,
         timeout: Duration,
     ) -> Result<Value> {
-        let url = self.url(path)?;
-        let host = url.host_str().unwrap_or_default();
-        let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
-        let key = self.model.api_key.trim();
-        if !key.is_empty() {
-            headers.push(("authorization".to_owned(), format!("Bearer {key}")));
+        let request = self.request("POST", &self.url(path)?, &[], Some(body.to_string().into()))?;
+        let deadline = Deadline::overall(timeout, Clock::new(), overdue);
+        let response = self.send(request, deadline).await?;
+        if !(200..300).contains(&response.status) {
+            return Err(self.refusal(response).await);
         }
-        let request = Request::new("POST", url.as_str(), headers, Some(body.to_string().into()))?;
-        let sent = self.client.send(HttpRequest {
-            plugin_id: None,
-            method: request.method,
-            url: request.url.into(),
-            headers: request.headers,
-            body: request.body,
-            timeout,
-            max_response_bytes: self.response_bytes,
-            allow_private_address: true,
-        });
-        let response = executor::within(timeout, sent).await?.ok_or_else(|| {
-            let limit = limits::seconds(timeout);
-            error!(ModelFailed, "{host} did not answer within {limit}")
-        })??;
-        let answer = serde_json::from_str::<Value>(&response.text()).ok();
-        match answer {
-            Some(answer) if (200..300).contains(&response.status) && answer["error"].is_null() => {
-                Ok(answer)
-            }
-            answer => {
-                let (status, complaint) = (response.status, self.complaint(answer, &response));
-                Err(error!(ModelFailed, "{host} answered {status}: {complaint}"))
-            }
-        }
+        let (host, status) = (response.host.clone(), response.status);
+        let whole = response.collect().await?.response;
+        let text = whole.text();
+        let answer = serde_json::from_str::<Value>(&text).ok();
+        let answer = answer.filter(|answer| answer["error"].is_null());
+        answer.ok_or_else(|| self.failure(&host, status, &text))
     }
 
-    fn url(&self, path: &str) -> Result<Url> {
+    /// Sends the key, and a body as JSON; `headers` replace those of the same name. Gives any
+    /// status. `timeout` bounds the wait for the head, and then each silence in the body.
+    pub(crate) async fn open(
+        &self,
+        method: &str,
+        url: Url,
+        headers: &[(String, String)],
+        body: Option<Vec<u8>>,
+        timeout: Duration,
+    ) -> Result<Response> {
+        let request = self.request(method, &url, headers, body)?;
+        let deadline = Deadline::each_wait(timeout, overdue);
+        self.send(request, deadline).await
+    }
+
+    /// `path` is below the base URL.
+    pub(crate) fn url(&self, path: &str) -> Result<Url> {
         let url = self.model.base_url.trim().parse().ok();
         let mut url: Url = url.filter(policy::is_web).ok_or_else(|| {
             error!(
@@ -83,12 +85,73 @@ impl Endpoint {
         Ok(url)
     }
 
-    /// Some servers repeat the key that they refuse.
-    fn complaint(&self, answer: Option<Value>, response: &HttpResponse) -> String {
-        let error = answer.as_ref().map(|answer| &answer["error"]);
-        let message = error.and_then(|error| error["message"].as_str().or(error.as_str()));
-        let text = message.map_or_else(|| response.text(), Into::into);
-        let text = Redactor::new([self.model.api_key.clone()]).apply(&text);
+    /// The error for a response whose status is no success.
+    pub(crate) async fn refusal(&self, mut response: Response) -> Error {
+        let mut body = Vec::new();
+        let read = async {
+            while body.len() < REFUSAL_BYTES
+                && let Ok(Some(chunk)) = response.chunk().await
+            {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        _ = executor::within(REFUSAL_WAIT, read).await;
+        let (host, status) = (response.host.clone(), response.status);
+        self.failure(&host, status, &response.with_body(body).response.text())
+    }
+
+    /// The message in an error's JSON, or else the text itself, cut short. Some servers repeat the
+    /// key that they refuse, so it is masked.
+    pub(crate) fn complaint(&self, text: &str) -> String {
+        let answer = serde_json::from_str::<Value>(text).unwrap_or_default();
+        let error = &answer["error"];
+        let message = error["message"].as_str().or(error.as_str());
+        let text = Redactor::new([self.model.api_key.clone()]).apply(message.unwrap_or(text));
         text.trim().chars().take(LONGEST_COMPLAINT).collect()
     }
+
+    fn failure(&self, host: &str, status: u16, text: &str) -> Error {
+        let complaint = self.complaint(text);
+        error!(ModelFailed, "{host} answered {status}: {complaint}").with_http_status(status)
+    }
+
+    fn request(
+        &self,
+        method: &str,
+        url: &Url,
+        extra_headers: &[(String, String)],
+        body: Option<Vec<u8>>,
+    ) -> Result<Request> {
+        let mut headers = Vec::new();
+        if body.is_some() {
+            headers.push(("content-type".to_owned(), "application/json".to_owned()));
+        }
+        let key = self.model.api_key.trim();
+        if !key.is_empty() {
+            headers.push(("authorization".to_owned(), format!("Bearer {key}")));
+        }
+        headers.retain(|(ours, _)| !extra_headers.iter().any(|h| h.0.eq_ignore_ascii_case(ours)));
+        headers.extend_from_slice(extra_headers);
+        Request::new(method, url.as_str(), headers, body)
+    }
+
+    async fn send(&self, request: Request, deadline: Deadline) -> Result<Response> {
+        let mut policy = Policy {
+            principal: None,
+            admit: &|_| Ok(None),
+            // A redirect would take the conversation to a host that the app has not chosen.
+            follows_redirects: false,
+            deadline,
+            response_bytes: self.response_bytes,
+            contact: None,
+        };
+        Box::pin(self.client.send(request, &mut policy)).await
+    }
 }
+
+fn overdue(host: &str, limit: &str) -> Error {
+    error!(ModelFailed, "{host} did not answer within {limit}")
+}
+
+#[cfg(test)]
+mod tests;

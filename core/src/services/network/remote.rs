@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::deadline::Deadline;
+use super::pipeline::Policy;
 use super::policy::{self, Verdict};
-use super::{Client, MOST_REDIRECTS, Request, address};
+use super::{Client, Request};
 use crate::error::{Result, error};
-use crate::hosts::{HttpRequest, HttpResponse};
+use crate::hosts::HttpResponse;
 use crate::registry::grants::Grant;
 use crate::services::Services;
-use crate::services::audit::{AuditEntry, AuditKind};
+use crate::services::audit::{AuditEntry, AuditKind, Audited};
 
 /// On whose behalf requests are sent.
 #[derive(Clone)]
@@ -26,44 +28,34 @@ pub(crate) struct Remote {
 
 impl Remote {
     /// Nobody is asked about a new host. Dropping the future aborts the request.
-    pub(crate) async fn send(&self, client: &Client, mut request: Request) -> Result<HttpResponse> {
-        for _ in 0..=MOST_REDIRECTS {
-            let host = policy::web_host(&request.url).ok_or_else(|| {
-                error!(InvalidInput, "the URL must be http or https, with a host")
-            })?;
-            let entry = AuditEntry::new(&self.id, AuditKind::Host, &host);
-            let entry = entry.within(self.conversation.as_deref());
-            let audited = self.is_audited.then(|| self.services.begin_audit(entry));
-            let response = self.hop(client, &request, &host).await;
-            if let Some(audited) = audited {
-                audited.end(response.as_ref().err());
-            }
-            let response = response?;
-            if !request.follow(&response)? {
-                return Ok(response);
-            }
-        }
-        Err(error!(
-            NetworkError,
-            "the request was redirected more than {MOST_REDIRECTS} times"
-        ))
+    pub(crate) async fn send(&self, client: &Client, request: Request) -> Result<HttpResponse> {
+        let mut policy = Policy {
+            principal: Some(&self.id),
+            admit: &|hop| self.admit(hop),
+            follows_redirects: true,
+            deadline: Deadline::kept_by_caller(self.timeout),
+            response_bytes: self.services.limits.response_bytes,
+            contact: None,
+        };
+        let fetched = async { client.send(request, &mut policy).await?.collect().await }.await;
+        policy.end_contact(fetched.as_ref().err());
+        Ok(fetched?.response)
     }
 
-    async fn hop(&self, client: &Client, request: &Request, host: &str) -> Result<HttpResponse> {
-        let declared = [host.to_owned()];
-        if let Verdict::Refuse(why) = policy::judge_among(Some(&declared), &self.grants, host) {
-            return Err(policy::not_allowed(host, &why));
-        }
-        let hop = HttpRequest {
-            plugin_id: Some(self.id.clone()),
-            method: request.method.clone(),
-            url: request.url.to_string(),
-            headers: request.headers.clone(),
-            body: request.body.clone(),
-            timeout: self.timeout,
-            max_response_bytes: self.services.limits.response_bytes,
-            allow_private_address: address::is_private_host(host),
+    fn admit(&self, hop: &Request) -> Result<Option<Audited<'_>>> {
+        let host = policy::web_host(&hop.url)
+            .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))?;
+        let entry = AuditEntry::new(&self.id, AuditKind::Host, &host);
+        let entry = entry.within(self.conversation.as_deref());
+        let contact = self.is_audited.then(|| self.services.begin_audit(entry));
+        let declared = std::slice::from_ref(&host);
+        let Verdict::Refuse(why) = policy::judge_among(Some(declared), &self.grants, &host) else {
+            return Ok(contact);
         };
-        client.send(hop).await
+        let refusal = policy::not_allowed(&host, &why);
+        if let Some(contact) = contact {
+            contact.end(Some(&refusal));
+        }
+        Err(refusal)
     }
 }

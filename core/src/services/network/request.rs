@@ -1,4 +1,4 @@
-//! A plugin's request, and how a redirect changes it.
+//! A request, and how a redirect changes it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
@@ -6,7 +6,6 @@ use ureq::http::{HeaderName, HeaderValue, Method};
 use url::Url;
 
 use crate::error::{Result, error};
-use crate::hosts::HttpResponse;
 
 /// These frame the message or steer the connection, which is the transport's business. `Host`
 /// would also reach another site behind an allowed address.
@@ -38,6 +37,8 @@ pub(crate) struct Request {
     pub(super) url: Url,
     pub(super) headers: Vec<(String, String)>,
     pub(super) body: Option<Vec<u8>>,
+    /// The URL of the hop before this one.
+    pub(super) redirected_from: Option<Url>,
 }
 
 impl Request {
@@ -81,6 +82,7 @@ impl Request {
             method,
             url,
             headers: kept,
+            redirected_from: None,
         };
         request.move_password_to_header();
         Ok(request)
@@ -100,19 +102,14 @@ impl Request {
         _ = (self.url.set_password(None), self.url.set_username(""));
     }
 
-    /// Turns this into the next hop, as a browser would. `false` if the response is final.
-    pub(super) fn follow(&mut self, response: &HttpResponse) -> Result<bool> {
-        let (301..=303 | 307 | 308, Some(location)) =
-            (response.status, response.header("location"))
-        else {
-            return Ok(false);
-        };
+    /// Turns this into the next hop, as a browser would.
+    pub(super) fn follow(&mut self, status: u16, location: &str) -> Result<()> {
         let mut next = self
             .url
             .join(location)
             .map_err(|cause| error!(NetworkError, "a redirect leads to an invalid URL: {cause}"))?;
         next.set_fragment(None);
-        let becomes_get = match response.status {
+        let becomes_get = match status {
             301 | 302 => self.method == "POST",
             303 => self.method != "HEAD",
             _ => false,
@@ -125,8 +122,8 @@ impl Request {
         if next.origin() != self.url.origin() {
             (self.headers).retain(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
         }
-        self.url = next;
+        self.redirected_from = Some(std::mem::replace(&mut self.url, next));
         self.move_password_to_header();
-        Ok(true)
+        Ok(())
     }
 }

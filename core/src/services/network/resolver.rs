@@ -57,18 +57,18 @@ impl<R: Resolver> Resolver for PublicOnly<R> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use std::net::TcpListener;
     use std::time::Duration;
 
     use ureq::Agent;
-    use ureq::unversioned::transport::DefaultConnector;
 
+    use super::super::connector::connector;
     use super::*;
 
     /// Answers every name with these addresses.
     #[derive(Debug)]
-    struct Fixed(Vec<SocketAddr>);
+    pub(crate) struct Fixed(pub Vec<SocketAddr>);
 
     impl Resolver for Fixed {
         fn resolve(
@@ -98,11 +98,11 @@ mod tests {
             .proxy(None)
             .timeout_global(Some(Duration::from_secs(5)));
         let resolver = guarded(&[listener.local_addr().unwrap()]);
-        let agent = Agent::with_parts(config.build(), DefaultConnector::new(), resolver);
+        let agent = Agent::with_parts(config.build(), connector(), resolver);
 
         let failure = agent.get("http://public.test/").call().unwrap_err();
 
-        let failure = super::super::client::explain(failure, "public.test");
+        let failure = super::super::built_in::explain(failure, "public.test");
         assert_eq!(failure.code(), "host_not_allowed");
         assert!(
             failure

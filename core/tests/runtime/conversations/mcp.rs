@@ -301,7 +301,9 @@ async fn a_server_that_misbehaves_is_refused_with_the_cause() {
         (500, "answered 500"),
     ] {
         let web = Web::always(HttpResponse::new(status, vec![], "<html>".into()));
-        assert_refused(connect(&web).await, "server_failed", words);
+        let failure = connect(&web).await.unwrap_err();
+        assert_eq!(failure.http_status(), (status != 200).then_some(status));
+        assert_refused::<()>(Err(failure), "server_failed", words);
     }
 }
 

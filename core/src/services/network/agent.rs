@@ -1,0 +1,95 @@
+//! How the built-in client is set up: its proxy, roots, resolver and connector.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::{Agent, Proxy, ProxyProtocol};
+
+use super::connector::connector;
+use super::resolver::PublicOnly;
+use crate::error::{Result, error};
+
+const USER_AGENT: &str = concat!("Carpel/", env!("CARGO_PKG_VERSION"));
+
+/// The app's proxy and extra roots, checked.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    /// Shared by all clones, since it changes with the phone's network.
+    proxy: Arc<Mutex<Option<Proxy>>>,
+    extra_roots: Vec<Certificate<'static>>,
+    /// The app, not a plugin, chooses the hosts, so a name may lead to its own network.
+    pub(super) trusts_names: bool,
+}
+
+impl Setup {
+    pub(crate) fn new(proxy: Option<&str>, extra_roots_pem: Option<&str>) -> Result<Self> {
+        let setup = Self {
+            proxy: Arc::default(),
+            extra_roots: extra_roots_pem.map_or(Ok(Vec::new()), certificates)?,
+            trusts_names: false,
+        };
+        setup.set_proxy(proxy).map(|()| setup)
+    }
+
+    pub(crate) fn set_proxy(&self, proxy: Option<&str>) -> Result<()> {
+        let is_http =
+            |p: &Proxy| matches!(p.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
+        let proxy = proxy.map(|url| {
+            (Proxy::new(url).ok().filter(is_http))
+                .ok_or_else(|| error!(InvalidInput, "the proxy must be an http or https URL"))
+        });
+        *self.proxy.lock() = proxy.transpose()?;
+        Ok(())
+    }
+
+    /// An idle agent is used again, unless the proxy has changed.
+    pub(super) fn agent(&self, idle: Option<Agent>) -> Agent {
+        let proxy = self.proxy.lock().clone();
+        if let Some(idle) = idle.filter(|idle| idle.config().proxy() == proxy.as_ref()) {
+            return idle;
+        }
+        let bundled = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
+        let roots = (bundled.map(|der| Certificate::from_der(der))).chain(self.extra_roots.clone());
+        // ring lacks post-quantum key exchange, but is far smaller than aws-lc inside an app.
+        #[allow(deprecated)]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider)
+            .root_certs(RootCerts::Specific(Arc::new(roots.collect())));
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .proxy(proxy.clone())
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .allow_non_standard_methods(true)
+            .accept_encoding("gzip")
+            .user_agent(USER_AGENT);
+        if self.trusts_names {
+            return Agent::with_parts(config.build(), connector(), DefaultResolver::default());
+        }
+        let resolver = PublicOnly {
+            dns: DefaultResolver::default(),
+            proxy: proxy.map(|proxy| proxy.uri().clone()),
+        };
+        Agent::with_parts(config.build(), connector(), resolver)
+    }
+}
+
+fn certificates(pem: &str) -> Result<Vec<Certificate<'static>>> {
+    let mut certificates = Vec::new();
+    for item in ureq::tls::parse_pem(pem.as_bytes()) {
+        let item = item.map_err(|cause| error!(InvalidInput, "the extra roots: {cause}"))?;
+        if let PemItem::Certificate(certificate) = item {
+            certificates.push(certificate);
+        }
+    }
+    if certificates.is_empty() {
+        return Err(error!(
+            InvalidInput,
+            "the extra roots hold no PEM certificate"
+        ));
+    }
+    Ok(certificates)
+}

@@ -1,0 +1,165 @@
+//! Sends one hop through ureq, on a thread that reads and decodes the response as it comes.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use flate2::write::MultiGzDecoder;
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use ureq::{Agent, AsSendBody, Body, http};
+
+use super::address;
+use super::feed::{Feed, Head, Part};
+use crate::error::{Error, Result, error};
+use crate::executor;
+use crate::hosts::HttpRequest;
+
+/// The pipeline keeps the deadline. ureq's own comes later, and ends a lookup or a connection
+/// attempt, which a shutdown does not.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);
+const LARGEST_CHUNK: usize = 64 * 1024;
+
+type AgentSlot = Arc<Mutex<Option<Agent>>>;
+
+/// Aborts the request, unless its thread has finished and taken the agent out.
+struct AbortOnDrop(AgentSlot);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        if let Some(agent) = self.0.lock().take() {
+            agent.shutdown();
+        }
+    }
+}
+
+/// The agent goes to `idle` when the response has ended, with its connection.
+pub(super) fn open(agent: Agent, idle: &AgentSlot, hop: HttpRequest) -> Result<Feed> {
+    let uri = hop.url.parse::<http::Uri>();
+    let uri = uri.map_err(|cause| error!(InvalidInput, "Invalid URL: {cause}"))?;
+    let host = uri.host().unwrap_or_default().to_owned();
+    let (busy, idle) = (Arc::new(Mutex::new(Some(agent.clone()))), Arc::clone(idle));
+    let abort = AbortOnDrop(Arc::clone(&busy));
+    Ok(Feed::new(|parts| {
+        let reading = executor::blocking(move || {
+            let is_head = hop.method == "HEAD";
+            let response = exchange(&agent, uri, hop);
+            let result = response.and_then(|response| Ok(relay(response, is_head, Relay(parts))?));
+            if let Some(agent) = busy.lock().take() {
+                *idle.lock() = Some(agent);
+            }
+            result.map_err(|cause| explain(cause, &host))
+        });
+        Box::pin(async move {
+            let _abort = abort;
+            reading.await
+        })
+    }))
+}
+
+fn exchange(
+    agent: &Agent,
+    uri: http::Uri,
+    hop: HttpRequest,
+) -> Result<http::Response<Body>, ureq::Error> {
+    let mut head = http::Request::builder().method(&*hop.method).uri(uri);
+    for (name, value) in &hop.headers {
+        head = head.header(name, value);
+    }
+    match (&hop.body, hop.method.as_str()) {
+        (Some(body), _) => run(agent, head.body(body.as_slice())?, hop.timeout),
+        // Servers refuse these without a length.
+        (None, "POST" | "PUT" | "PATCH") => run(agent, head.body("")?, hop.timeout),
+        (None, _) => run(agent, head.body(())?, hop.timeout),
+    }
+}
+
+fn run(
+    agent: &Agent,
+    message: http::Request<impl AsSendBody>,
+    timeout: Duration,
+) -> Result<http::Response<Body>, ureq::Error> {
+    let timeout = Some(timeout.saturating_add(TIMEOUT_MARGIN));
+    let host = message.uri().host().unwrap_or_default();
+    let is_local = address::is_private_host(host.trim_end_matches('.'));
+    let mut message = agent
+        .configure_request(message)
+        .timeout_resolve(timeout)
+        .timeout_connect(timeout);
+    // A proxy's local network is not the one that the user granted.
+    if is_local {
+        message = message.proxy(None);
+    }
+    agent.run(message.build())
+}
+
+/// Writes to a feed. A write waits while the feed is full, and fails once it is gone.
+struct Relay(mpsc::Sender<Part>);
+
+impl Relay {
+    fn send(&self, part: Part) -> io::Result<()> {
+        let sent = self.0.blocking_send(part);
+        sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+impl Write for Relay {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.send(Part::Chunk(bytes.to_vec())).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// ureq's own gzip fails on an empty body, which the answer to any HEAD request has.
+fn relay(response: http::Response<Body>, is_head: bool, mut relay: Relay) -> io::Result<()> {
+    let (mut head, mut body) = response.into_parts();
+    let encoding = head.headers.get("content-encoding");
+    let is_gzip = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    let is_bodiless = is_head || matches!(head.status.as_u16(), 204 | 304);
+    if is_gzip && !is_bodiless && body.content_length() != Some(0) {
+        head.headers.remove("content-encoding");
+        head.headers.remove("content-length");
+    }
+    let headers = head.headers.iter().map(|(name, value)| {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        (name.to_string(), value.into_owned())
+    });
+    relay.send(Part::Head(Head {
+        status: head.status.as_u16(),
+        headers: headers.collect(),
+    }))?;
+    if !is_gzip {
+        return copy_promptly(&mut body.as_reader(), &mut relay).map(drop);
+    }
+    let mut decoder = MultiGzDecoder::new(relay);
+    match copy_promptly(&mut body.as_reader(), &mut decoder)? {
+        0 => Ok(()),
+        _ => decoder.try_finish(),
+    }
+}
+
+/// As [`io::copy`], but nothing stays in the writer while the reader is waited for.
+fn copy_promptly(reader: &mut dyn Read, writer: &mut dyn Write) -> io::Result<u64> {
+    let (mut buffer, mut copied) = (vec![0; LARGEST_CHUNK], 0);
+    loop {
+        let length = reader.read(&mut buffer)?;
+        if length == 0 {
+            return Ok(copied);
+        }
+        writer.write_all(&buffer[..length])?;
+        writer.flush()?;
+        copied += length as u64;
+    }
+}
+
+pub(super) fn explain(cause: ureq::Error, host: &str) -> Error {
+    if let ureq::Error::Other(other) = &cause
+        && let Some(ours) = other.downcast_ref::<Error>()
+    {
+        return ours.clone();
+    }
+    error!(NetworkError, "the request to {host} failed: {cause}")
+}

@@ -1,0 +1,76 @@
+//! How long a request may wait for the network.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::services::Clock;
+use crate::{executor, limits};
+
+/// Makes the error from the host that was waited for and the limit in words.
+type Overdue = Arc<dyn Fn(&str, &str) -> Error + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Deadline {
+    limit: Duration,
+    /// The clock, and its reading at the start. Without it, each wait has the whole limit.
+    since: Option<(Arc<Clock>, Duration)>,
+    overdue: Option<Overdue>,
+}
+
+impl Deadline {
+    /// Covers every hop and the body, on a clock that may stand still.
+    pub(super) fn overall(
+        limit: Duration,
+        clock: Arc<Clock>,
+        overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
+    ) -> Self {
+        let started = clock.now();
+        Self {
+            since: Some((clock, started)),
+            ..Self::each_wait(limit, overdue)
+        }
+    }
+
+    /// Covers the wait for the head, and then each silence in the body.
+    pub(super) fn each_wait(
+        limit: Duration,
+        overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            overdue: Some(Arc::new(overdue)),
+            ..Self::kept_by_caller(limit)
+        }
+    }
+
+    /// For a request that is one step of longer work. The limit is only passed on to the transport.
+    pub(super) fn kept_by_caller(limit: Duration) -> Self {
+        Self {
+            limit,
+            since: None,
+            overdue: None,
+        }
+    }
+
+    pub(super) fn remaining(&self) -> Duration {
+        let spent = self.since.as_ref();
+        let spent = spent.map(|(clock, started)| clock.now().saturating_sub(*started));
+        self.limit.saturating_sub(spent.unwrap_or_default())
+    }
+
+    pub(super) async fn bound<T>(
+        &self,
+        host: &str,
+        wait: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(overdue) = &self.overdue else {
+            return wait.await;
+        };
+        // A timer alone would let through a body that always has its next chunk ready.
+        let result = match self.remaining() {
+            Duration::ZERO => None,
+            remaining => executor::within(remaining, wait).await?,
+        };
+        result.unwrap_or_else(|| Err(overdue(host, &limits::seconds(self.limit))))
+    }
+}

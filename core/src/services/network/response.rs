@@ -1,0 +1,140 @@
+//! A response whose head has come, and whose body is pulled.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+use url::Url;
+
+use super::Request;
+use super::deadline::Deadline;
+use super::feed::{Feed, Head};
+use crate::error::{Error, Result, error};
+use crate::hosts::HttpResponse;
+use crate::limits;
+use crate::package::host_pattern::host_of;
+
+/// Dropping it aborts the request.
+pub(crate) struct Response {
+    pub status: u16,
+    headers: Vec<(String, String)>,
+    url: Url,
+    pub(super) host: String,
+    was_redirected: bool,
+    /// The decoded body's length, where the head tells it.
+    pub(super) length: Option<u64>,
+    /// A failure replaces the feed, which aborts the request.
+    feed: Result<Feed>,
+    deadline: Deadline,
+    received: u64,
+    limit: u64,
+}
+
+/// A response that has been read to its end.
+pub(crate) struct Fetched {
+    /// Where the last redirect led.
+    pub url: Url,
+    #[cfg_attr(not(feature = "hana"), expect(dead_code))]
+    pub was_redirected: bool,
+    pub response: HttpResponse,
+}
+
+impl Response {
+    pub(super) fn new(
+        request: &Request,
+        head: Head,
+        feed: Feed,
+        deadline: Deadline,
+        limit: u64,
+    ) -> Self {
+        let mut response = Self {
+            status: head.status,
+            headers: head.headers,
+            url: request.url.clone(),
+            host: host_of(&request.url).unwrap_or_default(),
+            was_redirected: request.redirected_from.is_some(),
+            length: None,
+            feed: Ok(feed),
+            deadline,
+            received: 0,
+            limit,
+        };
+        // Otherwise the header may be about a body that is not sent, or about its encoded form.
+        let is_plain = response.header("content-encoding").is_none();
+        if is_plain && response.status == 200 && request.method != "HEAD" {
+            let length = response.header("content-length");
+            response.length = length.and_then(|length| length.parse().ok());
+        }
+        if response.length > Some(limit) {
+            response.feed = Err(response.too_large());
+        }
+        response
+    }
+
+    /// The first value of a header, whatever the case of its name.
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|h| h.0.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    /// Where this response sends the client on to, if it does.
+    pub(super) fn redirect(&self) -> Option<String> {
+        let is_redirect = matches!(self.status, 301..=303 | 307 | 308);
+        let location = self.header("location").filter(|_| is_redirect);
+        location.map(str::to_owned)
+    }
+
+    /// The next decoded bytes, as soon as there are any, or `None` at the end. Dropping this future
+    /// loses none of them.
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Vec<u8>>> {
+        let feed = self.feed.as_mut().map_err(|failure| failure.clone())?;
+        let mut chunk = self.deadline.bound(&self.host, feed.chunk()).await;
+        if let Ok(Some(bytes)) = &chunk {
+            self.received += bytes.len() as u64;
+            if self.received > self.limit {
+                chunk = Err(self.too_large());
+            }
+        }
+        chunk.inspect_err(|failure| self.feed = Err(failure.clone()))
+    }
+
+    /// The rest of the body.
+    pub(crate) async fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.collect().await?.response.body)
+    }
+
+    pub(super) async fn collect(mut self) -> Result<Fetched> {
+        let mut body = self.chunk().await?.unwrap_or_default();
+        while let Some(chunk) = self.chunk().await? {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(self.with_body(body))
+    }
+
+    pub(super) fn with_body(self, body: Vec<u8>) -> Fetched {
+        Fetched {
+            url: self.url,
+            was_redirected: self.was_redirected,
+            response: HttpResponse::new(self.status, self.headers, body),
+        }
+    }
+
+    fn too_large(&self) -> Error {
+        let (host, limit) = (&self.host, limits::size(self.limit));
+        error!(
+            LimitExceeded,
+            "the response from {host} is larger than the limit of {limit}"
+        )
+    }
+}
+
+impl HttpResponse {
+    /// The body in the charset that the response names, whatever its media type.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        // Servers put spaces and empty parameters here that a strict parser refuses.
+        let parameters = self.header("content-type").unwrap_or_default().split(';');
+        let encoding = (parameters.filter_map(|parameter| parameter.split_once('=')))
+            .find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))
+            .and_then(|(_, label)| Encoding::for_label(label.trim().trim_matches('"').as_bytes()));
+        encoding.unwrap_or(UTF_8).decode(&self.body).0
+    }
+}
