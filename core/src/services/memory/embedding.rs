@@ -7,13 +7,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::vector::Vector;
-use crate::error::{Result, error};
+use crate::error::{Code, Error, Result, error};
 use crate::hosts::{self, Embedder};
 use crate::services::network::Endpoint;
 use crate::{executor, limits};
 
 /// Models read only the start of a text, and some servers refuse one that is longer.
 const LONGEST_INPUT: usize = 2000;
+/// Every model takes this many characters, so a shorter text is refused for some other reason.
+const SHORTEST_INPUT: usize = 32;
 
 pub(super) enum Source {
     App(Arc<dyn Embedder>),
@@ -55,8 +57,8 @@ impl Source {
         is_query: bool,
         limit: Duration,
     ) -> Result<Embedded> {
-        let start = |text: &&str| text.chars().take(LONGEST_INPUT).collect();
-        let inputs: Vec<String> = texts.iter().map(start).collect();
+        let input = |text: &&str| start(text, LONGEST_INPUT).to_owned();
+        let inputs: Vec<String> = texts.iter().map(input).collect();
         let (model, vectors) = match self {
             Self::App(embedder) => {
                 in_time(limit, from_app(Arc::clone(embedder), inputs, is_query)).await?
@@ -85,6 +87,22 @@ impl Source {
             .collect::<Result<_>>()?;
         Ok(Embedded { model, vectors })
     }
+}
+
+/// The first half of what was sent of a text, if its length may be why it failed.
+///
+/// Models word that refusal in many ways, and llama.cpp gives it status 500, so only the failures
+/// that cannot be one are ruled out: a timeout, a broken connection, a rate limit and the like.
+pub(super) fn shortened<'a>(text: &'a str, failure: &Error) -> Option<&'a str> {
+    let may_be_refusal = failure.code == Code::HostFailed
+        || matches!(failure.http_status, Some(200 | 400 | 413 | 422 | 500));
+    let half = text.chars().take(LONGEST_INPUT).count() / 2;
+    (may_be_refusal && half >= SHORTEST_INPUT).then(|| start(text, half))
+}
+
+fn start(text: &str, characters: usize) -> &str {
+    let end = text.char_indices().nth(characters);
+    end.map_or(text, |(end, _)| text.split_at(end).0)
 }
 
 async fn in_time<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -3,7 +3,7 @@
 //! No timer runs. What failed is tried again at the next open, save or recall, or on request.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, watch};
 
 use super::Scope;
-use super::embedding::{Embedded, Source};
+use super::embedding::{Embedded, Source, shortened};
 use super::rows::Usage;
 use super::spaces::{self, Space};
 use super::vector::Vector;
@@ -84,6 +84,25 @@ impl Filler {
         let size = embedded.vectors.first().map(Vector::dimensions);
         *self.last_seen.lock() = size.map(|size| (embedded.model.clone(), size));
         Ok(embedded)
+    }
+
+    async fn is_down(&self, limit: Duration) -> bool {
+        self.embed(&[HARMLESS_TEXT], false, limit).await.is_err()
+    }
+
+    /// Halves a query that is refused. All the tries share the one limit.
+    async fn embed_query(&self, mut query: &str, limit: Duration) -> Result<Embedded> {
+        let started = Instant::now();
+        let left = || limit.saturating_sub(started.elapsed());
+        let mut result = self.embed(&[query], true, limit).await;
+        while let Err(failure) = &result
+            && let Some(half) = shortened(query, failure)
+            && !self.is_down(left()).await
+        {
+            query = half;
+            result = self.embed(&[query], true, left()).await;
+        }
+        result
     }
 }
 
@@ -162,8 +181,8 @@ impl Services {
     /// `None` without an embedder, and when it fails or is slow. Recall then goes by words.
     pub(super) async fn embed_query(&self, query: &str) -> Option<(String, Vector)> {
         let filler = self.memory.filler.get()?;
-        let texts = [query];
-        match (filler.until_closed(filler.embed(&texts, true, self.limits.recall_timeout))).await {
+        let embedded = filler.embed_query(query, self.limits.recall_timeout);
+        match filler.until_closed(embedded).await {
             Ok(Embedded { model, mut vectors }) => {
                 if filler.last_error.lock().is_some() {
                     filler.wake();
@@ -220,8 +239,15 @@ impl Services {
         let limit = self.limits.embedding_timeout;
         let mut model = filler.source.model_id(limit).await?;
         let (mut size, mut changes, mut suspect) = (LARGEST_BATCH, 0, None);
+        // The one memory that is being shortened, and what is left of it.
+        let mut cut = None::<(i64, String)>;
         loop {
-            let batch = self.next_batch(model.clone(), place, size).await?;
+            let mut batch = self.next_batch(model.clone(), place, size).await?;
+            if let (Some(cut), [alone]) = (cut.take(), &mut batch[..])
+                && cut.0 == alone.0
+            {
+                *alone = cut;
+            }
             let (ids, texts): (Vec<_>, Vec<_>) =
                 batch.iter().map(|(id, t)| (*id, t.as_str())).unzip();
             let Some(&last) = ids.last() else {
@@ -239,14 +265,20 @@ impl Services {
                     size = LARGEST_BATCH.min(size + 1);
                 }
                 Err(failure) => {
-                    if filler.embed(&[HARMLESS_TEXT], false, limit).await.is_err() {
+                    if filler.is_down(limit).await {
                         return Err(failure);
                     }
-                    // Halving finds the text at fault, which gets a second try by itself.
+                    // Halving the batch finds the text at fault. It gets a second try by itself,
+                    // in case the embedder only stumbled, before it is shortened or given up.
                     size = ids.len().div_ceil(2);
-                    if ids.len() == 1 && suspect.replace(last) == Some(last) {
-                        place.through = last;
-                        place.refusal = Some(failure.during(format_args!("memory {last}")));
+                    if let [text] = texts[..]
+                        && suspect.replace(last) == Some(last)
+                    {
+                        cut = shortened(text, &failure).map(|half| (last, half.to_owned()));
+                        if cut.is_none() {
+                            place.through = last;
+                            place.refusal = Some(failure.during(format_args!("memory {last}")));
+                        }
                     }
                 }
             }

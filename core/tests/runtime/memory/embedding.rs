@@ -1,6 +1,7 @@
 //! The memory bank with an embedder, sound and unsound.
 
 mod endpoint;
+mod long_texts;
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
