@@ -48,7 +48,7 @@ enums! {
         Tool,
         Hook,
         Cron,
-        /// A request to a host.
+        /// A request to a host, or a call to the ability `app:NAME`.
         Host,
         /// A refusal of a grant, or of `tool:NAME`.
         Denial,

@@ -44,7 +44,8 @@ records! {
 #[uniffi::export(with_foreign)]
 #[async_trait]
 pub(crate) trait BusHandler: Send + Sync {
-    /// Gives the answer as JSON, or nothing to leave the request to the next handler.
+    /// Gives the answer as JSON, or nothing to leave the request to Carpel's built-in handler, if
+    /// it has one. No plugin answers in the app's place.
     async fn answer(&self, request: BusRequest) -> Result<Option<String>, HostError>;
 }
 
@@ -78,7 +79,8 @@ impl Carpel {
 
 #[uniffi::export]
 impl Bus {
-    /// Answers one type of request from now on, or without a handler no longer.
+    /// Answers one type of request from now on, or without a handler no longer. Meanwhile no
+    /// plugin's handler gets a request of that type from the app or from another plugin.
     fn set_handler(&self, kind: String, handler: Option<Arc<dyn BusHandler>>) {
         (self.0).set_handler(&kind, handler.map(|host| App::shared(host) as _));
     }

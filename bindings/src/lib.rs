@@ -3,6 +3,7 @@
 //! Doc comments become the documentation of both languages. Numbers are signed and times are in
 //! milliseconds, which suits Kotlin, Java and Swift alike.
 
+mod abilities;
 mod background;
 mod backup;
 mod bus;

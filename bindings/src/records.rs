@@ -163,9 +163,12 @@ records! {
 
     /// One thing that a plugin may do, or has asked to.
     struct Grant: carpel::Grant {
-        /// Such as `host:NAME`, `script:NAME`, `memory`, or a manifest's permission.
+        /// Such as `host:NAME`, `script:NAME`, `app:NAME`, `memory`, or a manifest's permission.
         name: String,
         state: GrantState,
+        /// For `app:NAME`, the description that the app gave that ability, while it is set.
+        #[uniffi(default = None)]
+        description: Option<String>,
     }
 
     /// One line of a plugin's log, with its secrets masked.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use carpel::{PermissionMode, ToolFormat};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::abilities::FixedAbility;
 use crate::commands::{
     assistant, backup, call, chat, check, doctor, events, install, market, memory, mount, new,
     pack, page, scenarios, server, skill, slash, stored,
@@ -48,6 +49,9 @@ pub(crate) struct Setup {
     /// A folder that they can only read
     #[arg(long, global = true, value_name = "NAME=DIR", value_parser = assignment)]
     pub read_only_folder: Vec<(String, String)>,
+    /// An app's ability that always gives this answer; a plugin needs the grant app:NAME
+    #[arg(long, global = true, value_name = "NAME=JSON", value_parser = FixedAbility::parse)]
+    pub ability: Vec<FixedAbility>,
     /// Offer models the plugin_dev tools, for the plugins in folders under this one
     #[arg(long, global = true, env = "CARPEL_DEV_ROOT", value_name = "DIR")]
     pub dev_root: Option<PathBuf>,

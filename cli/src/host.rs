@@ -103,6 +103,9 @@ impl Host {
             .bus()
             .set_assistant(Some(carpel::ChatOptions::default()));
         self.opened.push(carpel.clone());
+        for ability in &self.setup.ability {
+            ability.add_to(&carpel)?;
+        }
         for (folders, read_only) in [
             (&self.setup.writable_folder, false),
             (&self.setup.read_only_folder, true),

@@ -1,5 +1,6 @@
 //! The `carpel` command: Carpel's reference host.
 
+mod abilities;
 mod arguments;
 mod commands;
 mod dev;

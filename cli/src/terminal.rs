@@ -145,7 +145,12 @@ pub(crate) struct Terminal;
 #[async_trait]
 impl carpel::GrantApprover for Terminal {
     async fn approve(&self, request: GrantRequest) -> HostResult<Approval> {
-        let question = format!("Give {} the grant {}?", request.plugin_id, request.grant);
+        let words = request.description.map(|text| format!(" ({text})"));
+        let (plugin, grant) = (request.plugin_id, request.grant);
+        let question = format!(
+            "Give {plugin} the grant {grant}{}?",
+            words.unwrap_or_default()
+        );
         Ok(match ask(&question).await {
             Some(true) => Approval::Allow,
             Some(false) => Approval::Deny,

@@ -69,6 +69,21 @@ declare var musicPlayer: {
   getStatus(): { state: "playing" | "paused" | "stopped"; title: string; artist: string };
 };
 
+/** What Carpel adds to the plugin format. */
+declare var carpel: {
+  /** What the app can do for plugins, such as finding the device's location. */
+  abilities: {
+    list(): { name: string; description: string }[];
+    /**
+     * Passes a JSON value and waits for the app's answer: the result is no Promise. It needs the
+     * grant `app:NAME`, and throws a {@link Carpel.Failure} such as `not_available` or `not_granted`.
+     */
+    call(name: string, input?: unknown): any;
+  };
+  /** The call that the tool is running for. Take it before the first `await`, or this throws. */
+  currentCall(): Carpel.RunningCall;
+};
+
 /** `dataStore`, under the names that a plugin's page uses. */
 declare var Bridge: {
   setData(key: string, value: unknown): true;
@@ -111,6 +126,13 @@ declare namespace Carpel {
     conversationId: string;
   }
 
+  interface RunningCall {
+    /** The call's id in its conversation, or `null` if no model made it. */
+    id: string | null;
+    /** Tells the user how far the call has come. `fraction` is from 0 to 1. */
+    reportProgress(message: string, fraction?: number): void;
+  }
+
   interface FetchOptions {
     /** In any case. The default is GET. */
     method?: string;
@@ -133,7 +155,7 @@ declare namespace Carpel {
     json(): any;
   }
 
-  /** What `fetch` and `dataStore` throw. */
+  /** What `fetch`, `dataStore` and abilities throw. */
   interface Failure extends Error {
     /** Such as `host_not_allowed`, `network_error` or `timeout`. */
     code: string;

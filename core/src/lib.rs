@@ -53,6 +53,7 @@ pub use assistant::{
 pub use async_trait::async_trait;
 pub use changes::Changes;
 pub use error::{Error, ErrorKind, Location, Result};
+pub use hosts::{AbilityHandler, AbilityRequest};
 pub use hosts::{
     AiRequest, AppConversations, Approval, CallbackContext, ChatModel, ConversationSummary,
     DeviceInfo, FilePicker, GrantApprover, GrantRequest, Haptics, HostResult, Hosts, HttpRequest,

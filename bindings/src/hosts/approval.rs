@@ -15,6 +15,9 @@ records! {
         plugin_name: String,
         /// Such as `host:api.example.com` or `music`. `describeGrant` puts it in plain words.
         grant: String,
+        /// For `app:NAME`, the description that the app gave that ability. Prefer it to those words.
+        #[uniffi(default = None)]
+        description: Option<String>,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The built `carpel` binary, as scripts and people use it.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod abilities;
 mod assistant;
 mod authoring;
 mod calls;

@@ -163,6 +163,7 @@ impl Assistant {
                     arguments: &arguments,
                     timeout: None,
                     conversation: Some(conversation),
+                    running: None,
                 };
                 let json = self.dispatcher.call_tool(call).await?;
                 if prepared.is_of_modules {

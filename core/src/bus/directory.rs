@@ -94,19 +94,23 @@ impl Router {
     /// A JSON array with a record for each handler, and for each of the host's requests.
     pub(crate) fn capabilities(&self) -> Result<String> {
         let apps: Vec<_> = self.handlers.lock().keys().cloned().collect();
-        let is_served = |kind: &str| self.serves(kind) || apps.iter().any(|served| served == kind);
+        let is_apps = |kind: &str| apps.iter().any(|served| served == kind);
+        let is_served = |kind: &str| self.serves(kind) || is_apps(kind);
         let mut records = Vec::from_iter(
             (SYSTEM.iter()).map(|(kind, _, title)| record(kind, title, "system", is_served(kind))),
         );
         for (plugin, registered) in self.services().registry.store.read(on_the_bus)? {
             for declared in &registered.handlers {
                 let kind = declared["type"].as_str().unwrap_or_default();
+                if is_apps(kind) || system_capability(kind).is_some() {
+                    continue;
+                }
                 let mut record = record(kind, kind, &format!("plugin:{plugin}"), true);
                 let said = declared.as_object().into_iter().flatten();
                 for (key, value) in said.filter(|(key, _)| *key != "owner") {
                     record[key] = value.clone();
                 }
-                records.extend(system_capability(kind).is_none().then_some(record));
+                records.push(record);
             }
         }
         let own = apps

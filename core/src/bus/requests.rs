@@ -1,4 +1,7 @@
 //! Takes a request to the handlers, one after another, until one does not skip it.
+//!
+//! A type that the app handles is the app's. Other plugins' handlers for it are never asked, even
+//! when the app passes a request on, since they could read it and answer in the app's name.
 
 use std::sync::Arc;
 
@@ -97,8 +100,8 @@ impl Router {
             Some(_) if matches!(caller, Caller::App) && tasks::STOPPING.contains(&kind) => {
                 vec![json::required_text(&value_of(payload)?, "pluginId")?.to_owned()]
             }
-            Some(_) => Vec::new(),
-            None => self.plugins_handling(kind).await?,
+            None if apps.is_none() => self.plugins_handling(kind).await?,
+            _ => Vec::new(),
         };
         plugins.retain(|id| Some(id.as_str()) != caller.plugin_id());
         // Nobody is asked to allow a request that would go nowhere.
@@ -106,11 +109,6 @@ impl Router {
             caller.require(capability.unwrap_or(BUS)).await?;
         } else {
             return Err(no_handler(kind));
-        }
-        for plugin in plugins {
-            if let Some(answer) = self.ask_plugin(&plugin, caller, kind, payload).await? {
-                return Ok(answer);
-            }
         }
         if let Some(handler) = apps {
             let request = BusRequest {
@@ -122,6 +120,11 @@ impl Router {
             if let Some(answer) = answer.await? {
                 let value = self.checked_json(&answer, "the app's answer")?;
                 return Ok(format!(r#"{{"value":{value}}}"#));
+            }
+        }
+        for plugin in plugins {
+            if let Some(answer) = self.ask_plugin(&plugin, caller, kind, payload).await? {
+                return Ok(answer);
             }
         }
         let value = self.answer_built_in(caller, kind, payload).await?;
@@ -201,6 +204,7 @@ impl Router {
             is_attended,
             origin: origin.clone(),
             conversation: None,
+            running: None,
         };
         let audited = self.services().audit_tool(plugin, kind, None);
         let answer = self.dispatcher.dispatch(plugin, job, terms).await;

@@ -19,7 +19,8 @@ pub struct BusRequest {
 /// Answers one type of request.
 #[async_trait]
 pub trait BusHandler: Send + Sync {
-    /// Gives the answer as JSON, or `None` to leave the request to the next handler.
+    /// Gives the answer as JSON, or `None` to leave the request to Carpel's built-in handler, if it
+    /// has one. No plugin answers in the app's place.
     async fn answer(&self, request: BusRequest) -> HostResult<Option<String>>;
 }
 

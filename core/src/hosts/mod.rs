@@ -3,6 +3,7 @@
 //! Carpel runs these methods on threads of its own and holds no lock meanwhile. It drops the
 //! future when it no longer needs the answer.
 
+mod ability;
 mod assistant;
 mod bus;
 mod callback;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use ability::{AbilityHandler, AbilityRequest};
 pub use assistant::{AiRequest, ChatModel, PermissionMode, ToolApprover, ToolRequest};
 pub use bus::{BusEvent, BusHandler, BusListener, BusRequest};
 pub use callback::CallbackContext;
@@ -83,6 +85,8 @@ pub struct GrantRequest {
     /// The grant, such as `host:api.example.com` or `music`.
     /// [`describe_grant`](crate::describe_grant) puts it in plain words.
     pub grant: String,
+    /// For `app:NAME`, the description that the app gave that ability. Prefer it to those words.
+    pub description: Option<String>,
 }
 
 /// The user's answer.

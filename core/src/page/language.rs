@@ -2,8 +2,8 @@
 
 use crate::registry::capabilities::{self, CAPABILITIES};
 use crate::registry::grants::{
-    AI_CHAT, CONVERSATION_CHAT, FULL_ACCESS, HOST_PREFIX, MEMORY, MODEL_KEY, MUSIC, OVERLAY,
-    READ_MESSAGES, SCRIPT_PREFIX,
+    ABILITY_PREFIX, AI_CHAT, CONVERSATION_CHAT, FULL_ACCESS, HOST_PREFIX, MEMORY, MODEL_KEY, MUSIC,
+    OVERLAY, READ_MESSAGES, SCRIPT_PREFIX,
 };
 use crate::services::network::address::is_private_host;
 
@@ -56,6 +56,13 @@ impl Language {
                 self,
                 "Run code from {host} on its page, with all that the plugin may do",
                 "在其页面中运行来自 {host} 的代码（拥有该插件的全部权限）"
+            );
+        }
+        if let Some(ability) = name.strip_prefix(ABILITY_PREFIX) {
+            return say!(
+                self,
+                "Use the app's ability “{ability}”",
+                "使用应用的“{ability}”功能"
             );
         }
         match name {

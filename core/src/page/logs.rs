@@ -11,6 +11,7 @@ use super::screen::{Browsing, Command, Drawing, Message, Screen};
 use super::{TextStyle, ViewCard};
 use crate::changes::Topic;
 use crate::error::Result;
+use crate::registry::grants::ABILITY_PREFIX;
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::logs::{LogEntry, LogLevel};
@@ -110,6 +111,9 @@ impl LogsScreen {
                 ),
                 AuditKind::Cron => {
                     say!(language, "Ran {target} on schedule", "定时运行了 {target}")
+                }
+                AuditKind::Host if target.starts_with(ABILITY_PREFIX) => {
+                    say!(language, "Used {target}", "使用了 {target}")
                 }
                 AuditKind::Host => say!(language, "Contacted {target}", "访问了 {target}"),
                 AuditKind::Denial => say!(language, "Was refused {target}", "被拒绝：{target}"),

@@ -14,6 +14,8 @@ use crate::store::{Json, Queries};
 pub(crate) const HOST_PREFIX: &str = "host:";
 /// Lets a page run scripts from exactly one host.
 pub(crate) const SCRIPT_PREFIX: &str = "script:";
+/// Lets a plugin call one of the app's abilities. Only the user gives it, never a manifest.
+pub(crate) const ABILITY_PREFIX: &str = "app:";
 pub(crate) const READ_MESSAGES: &str = "read-messages";
 pub(crate) const MEMORY: &str = "memory";
 pub(crate) const MUSIC: &str = "music";
@@ -26,15 +28,19 @@ pub(crate) const AI_CHAT: &str = "ai_chat";
 const GENERAL: [&str; 5] = [READ_MESSAGES, MEMORY, MUSIC, MODEL_KEY, OVERLAY];
 /// A plugin can ask for endless made-up hosts; the list that the user sees stays short.
 const MOST_PENDING: u32 = 50;
+const LONGEST_ABILITY_NAME: usize = 64;
 
 /// One thing that a plugin may do, or has asked to.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Grant {
-    /// Such as `host:NAME`, `script:NAME`, `memory`, or a manifest's permission.
+    /// Such as `host:NAME`, `script:NAME`, `app:NAME`, `memory`, or a manifest's permission.
     pub name: String,
     /// Where it stands.
     pub state: GrantState,
+    /// For `app:NAME`, the description that the app gave that ability, while it is set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 /// Where a grant stands.
@@ -91,6 +97,18 @@ pub(crate) fn requested(manifest: &Manifest) -> BTreeSet<String> {
         .collect()
 }
 
+/// The grant for the ability of this name.
+pub(crate) fn for_ability(name: &str) -> Result<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    if !(1..=LONGEST_ABILITY_NAME).contains(&name.len()) || !name.chars().all(is_allowed) {
+        return Err(error!(
+            InvalidInput,
+            "an ability's name is 1 to {LONGEST_ABILITY_NAME} of A-Z, a-z, 0-9, _, . and -"
+        ));
+    }
+    Ok(format!("{ABILITY_PREFIX}{name}"))
+}
+
 pub(crate) fn is_offline(manifest: &Manifest) -> bool {
     manifest.allowed_hosts.as_ref().is_some_and(Vec::is_empty)
 }
@@ -117,7 +135,11 @@ pub(crate) fn held(db: &Connection, id: &str) -> Result<Vec<Grant>> {
     let sql = "SELECT name, state FROM grants WHERE plugin = ? ORDER BY name";
     db.rows(sql, [id], |row| {
         let (name, state) = row.try_into()?;
-        Ok(Grant { name, state })
+        Ok(Grant {
+            name,
+            state,
+            description: None,
+        })
     })
 }
 
@@ -158,6 +180,9 @@ fn normalised(manifest: &Manifest, written: &str) -> Result<String> {
             .ok_or_else(|| error!(InvalidInput, "{host:?} is not the name of one host"))?;
         return Ok(format!("{SCRIPT_PREFIX}{host}"));
     }
+    if let Some(name) = written.strip_prefix(ABILITY_PREFIX) {
+        return for_ability(name);
+    }
     let permissions = manifest.permissions.iter().map(String::as_str);
     let mut known: BTreeSet<_> = permissions.chain(GENERAL).collect();
     if let Some(modules) = manifest.modules() {
@@ -168,7 +193,7 @@ fn normalised(manifest: &Manifest, written: &str) -> Result<String> {
         let known = Vec::from_iter(known).join(", ");
         return Err(error!(
             InvalidInput,
-            "{written:?} is not a grant; this plugin can have host:NAME, script:NAME, {known}"
+            "{written:?} is not a grant; this plugin can have host:NAME, script:NAME, app:NAME, {known}"
         ));
     }
     Ok(written.to_owned())

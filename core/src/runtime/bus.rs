@@ -21,7 +21,8 @@ impl Carpel {
 }
 
 impl Bus {
-    /// Answers one type of request from now on, or with `None` no longer.
+    /// Answers one type of request from now on, or with `None` no longer. Meanwhile no plugin's
+    /// handler gets a request of that type from the app or from another plugin.
     pub fn set_handler(&self, kind: &str, handler: Option<Arc<dyn BusHandler>>) {
         self.0.bus.set_handler(kind, handler);
     }

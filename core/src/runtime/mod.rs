@@ -1,5 +1,6 @@
 //! The entry object, which coordinates installing, waking and calling.
 
+mod abilities;
 mod background;
 mod bus;
 mod conversation;
@@ -16,6 +17,8 @@ mod mounts;
 mod offer;
 mod pages;
 mod plugin;
+#[cfg(test)]
+mod progress_tests;
 mod restore;
 mod skills;
 mod suspension;
@@ -112,6 +115,7 @@ impl Runtime {
         self.pool.close();
         self.scheduler.courier.close();
         self.bus.close();
+        self.services.abilities.close();
         self.services.memory.close();
         self.services.registry.observers.close();
     }
@@ -147,6 +151,7 @@ impl Carpel {
             memory: Default::default(),
             file_tallies: Default::default(),
             folders: Default::default(),
+            abilities: Default::default(),
         });
         let dispatcher = Arc::new(Dispatcher {
             services: Arc::clone(&services),

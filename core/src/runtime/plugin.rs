@@ -70,6 +70,7 @@ impl Plugin {
             arguments: arguments_json,
             timeout: options.timeout,
             conversation: None,
+            running: None,
         };
         self.runtime.dispatcher.call_tool(call).await
     }
@@ -178,8 +179,14 @@ impl Plugin {
 
     /// What the plugin has been granted, has been denied, and is waiting for.
     pub async fn grants(&self) -> Result<Vec<Grant>> {
-        self.with_installed(|services, id| services.registry.grants(id))
-            .await
+        let list = |services: &Services, id: &str| {
+            let mut grants = services.registry.grants(id)?;
+            for grant in &mut grants {
+                grant.description = services.abilities.describe_grant(&grant.name);
+            }
+            Ok(grants)
+        };
+        self.with_installed(list).await
     }
 
     /// Gives a grant such as `host:api.example.com`, with effect at once.

@@ -10,7 +10,7 @@ use crate::hosts::CallbackContext;
 use crate::registry::Installed;
 use crate::registry::grants::FULL_ACCESS;
 use crate::services::logs::LogLevel;
-use crate::services::{Access, Services, Terms};
+use crate::services::{Access, RunningCall, Services, Terms};
 use crate::{executor, json, limits};
 
 /// A failure is logged before it is returned, unless the store is too busy for that.
@@ -24,6 +24,8 @@ pub(crate) struct ToolCall<'a> {
     /// In place of the plugin's own.
     pub timeout: Option<Duration>,
     pub conversation: Option<&'a str>,
+    /// Gives the tool its call's id, and hears its progress.
+    pub running: Option<RunningCall>,
 }
 
 pub(crate) struct Dispatcher {
@@ -70,6 +72,7 @@ impl Dispatcher {
                 is_attended: true,
                 origin: origin.clone(),
                 conversation: call.conversation.map(str::to_owned),
+                running: call.running.clone(),
             };
             self.dispatch(id, job, terms).await
         };

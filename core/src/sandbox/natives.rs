@@ -249,6 +249,16 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
         "fetch" => |natives, ctx, head: Text, body: Option<Text>| {
             natives.serve(&ctx, |access, budget| fetch(&ctx, access, budget, &head.0, body))
         },
+        "listAbilities" => |natives, _| natives.access().services.abilities.list(),
+        "callAbility" => |natives, ctx, name: Text, input: Text| {
+            natives.serve(&ctx, |access, budget| access.call_ability(&name.0, &input.0, budget))
+        },
+        "modelsCallId" => |natives, _, id: CallId| natives.worker.running_call(id).map(|call| call.id),
+        "reportProgress" => |natives, _, id: CallId, message: Text, fraction: Option<f64>| {
+            if let Some(call) = natives.worker.running_call(id) {
+                natives.access().report_progress(&call, &message.0, fraction);
+            }
+        },
         "playMusic" => |natives, ctx, source: Text, title: Text, artist: Text| {
             natives.serve(&ctx, |access, budget| access.play_music(&source.0, title.0, artist.0, budget))
         },

@@ -24,6 +24,7 @@ pub(super) static FOR_SCRIPTS: Prelude = Prelude(LazyLock::new(|| {
     compile(&[
         ("carpel:services", include_str!("js/services.js")),
         ("carpel:memory", include_str!("js/memory.js")),
+        ("carpel:carpel", include_str!("js/carpel.js")),
         ("carpel:script", include_str!("js/script.js")),
     ])
 }));

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::package::Tool;
 use crate::registry::Registrations;
-use crate::services::{Access, Budget, Clock, Terms};
+use crate::services::{Access, Budget, Clock, RunningCall, Terms};
 
 /// A turn that goes on this long past its budget is inside a built-in that cannot be interrupted.
 const STUCK_AFTER: Duration = Duration::from_secs(1);
@@ -262,6 +262,11 @@ impl Worker {
                 return reason;
             }
         }
+    }
+
+    /// `None` unless the call is a model's, and its caller is still waiting.
+    pub(super) fn running_call(&self, id: CallId) -> Option<RunningCall> {
+        self.mailbox.lock().awaited.get(&id)?.terms.running.clone()
     }
 
     pub(super) fn refuse_if_stuck(&self) -> Result<()> {

@@ -35,7 +35,7 @@ pub enum AuditKind {
     Hook,
     /// A scheduled run of the handler that the target names.
     Cron,
-    /// A request to the host that the target names.
+    /// A request to the host, or a call to the ability `app:NAME`, that the target names.
     Host,
     /// A refusal of the grant, or the `tool:NAME`, that the target names.
     Denial,

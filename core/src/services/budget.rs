@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::RunningCall;
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::hosts::CallbackContext;
@@ -67,6 +68,8 @@ pub(crate) struct Terms {
     pub origin: CallbackContext,
     /// The conversation that it is done for.
     pub conversation: Option<String>,
+    /// The model's call that it is.
+    pub running: Option<RunningCall>,
 }
 
 impl Terms {
@@ -77,6 +80,7 @@ impl Terms {
             is_attended: false,
             origin: CallbackContext::default(),
             conversation: None,
+            running: None,
         }
     }
 
@@ -124,6 +128,7 @@ impl Budget {
     pub(crate) fn offshoot(&self, time: Duration) -> Arc<Self> {
         let terms = Terms {
             time,
+            running: None,
             ..self.terms.clone()
         };
         let prompts = Arc::clone(&self.prompts_left);

@@ -53,6 +53,7 @@ impl Access {
             plugin_id: self.id().to_owned(),
             plugin_name: self.manifest.name.clone(),
             grant: grant.to_owned(),
+            description: self.services.abilities.describe_grant(grant),
         };
         let question = hosts::run(
             "grant approver",

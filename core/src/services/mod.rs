@@ -1,5 +1,6 @@
 //! What a plugin may use: network, data, settings, logs and the app's devices.
 
+pub(crate) mod abilities;
 pub(crate) mod audit;
 mod budget;
 mod capabilities;
@@ -16,6 +17,7 @@ pub(crate) mod memory;
 pub(crate) mod music;
 pub(crate) mod network;
 mod pictures;
+mod progress;
 mod redactor;
 #[cfg(feature = "hana")]
 mod resources;
@@ -36,6 +38,7 @@ use crate::package::Manifest;
 use crate::registry::{Files, Registry};
 
 pub(crate) use budget::{Budget, Clock, Terms};
+pub(crate) use progress::RunningCall;
 pub(crate) use redactor::Redactor;
 
 /// What all the plugins of one runtime share.
@@ -51,6 +54,7 @@ pub(crate) struct Services {
     pub memory: memory::Bank,
     pub file_tallies: file_quota::Tallies,
     pub folders: folders::Folders,
+    pub abilities: abilities::Abilities,
 }
 
 impl Services {

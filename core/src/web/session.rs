@@ -203,6 +203,7 @@ impl Session {
             is_attended,
             origin: CallbackContext::current(),
             conversation: None,
+            running: None,
         };
         let budget = Budget::new(&Clock::new(), terms, std::time::Duration::ZERO);
         let _running = EndOnDrop(Arc::clone(&budget));

@@ -1,5 +1,6 @@
 //! HanaAgent plugins.
 
+mod app_requests;
 mod bus;
 mod config;
 mod disk;

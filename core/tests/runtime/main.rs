@@ -1,6 +1,7 @@
 //! The public API, through real QuickJS, SQLite and loopback servers.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod abilities;
 mod approval;
 mod backup;
 mod bridge;
@@ -21,6 +22,7 @@ mod marketplace;
 mod memory;
 mod network;
 mod pages;
+mod progress;
 mod properties;
 mod quirks;
 mod released;

@@ -35,7 +35,12 @@ export function showInspector({ data, keyCount, logs, grants, denials }) {
       const last = refusals.at(-1);
       const history = last ? ` · refused ${refusals.length}×, last at ${clock(last.timeMs)}` : "";
       const detail = box(state === "granted" ? "faint" : "warn", state + history);
-      return box("row", box("entry", box("key", name), detail), change);
+      const words = grants.find((grant) => grant.name === name)?.description;
+      return box(
+        "row",
+        box("entry", box("key", words ? `${name}: ${words}` : name), detail),
+        change,
+      );
     });
   });
 }

@@ -34,7 +34,7 @@ interface PluginState {
   page: "native" | "web" | null;
   surfaces: { surface: string }[];
   tools: Tool[];
-  grants: { name: string; state: "granted" | "denied" | "pending" }[];
+  grants: { name: string; state: "granted" | "denied" | "pending"; description?: string }[];
   denials: { target: string; timeMs: number }[];
   logs: { timeMs: number; level: string; text: string }[];
   data: [string, string][];

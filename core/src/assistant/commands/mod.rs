@@ -191,6 +191,7 @@ impl Assistant {
             arguments: &argument.to_string(),
             timeout: None,
             conversation: Some(conversation),
+            running: None,
         };
         reply_in(self.dispatcher.call_command(call, handler).await?)
     }

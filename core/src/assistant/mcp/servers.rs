@@ -147,6 +147,7 @@ impl Server {
 
     pub(crate) fn grants(&self) -> Vec<Grant> {
         let grant = |(name, is_given): (&String, &bool)| Grant {
+            description: None,
             name: name.clone(),
             state: match is_given {
                 true => GrantState::Granted,

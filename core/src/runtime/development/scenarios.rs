@@ -126,6 +126,7 @@ impl Plugin {
             arguments: &call["input"].to_string(),
             timeout: None,
             conversation,
+            running: None,
         };
         self.runtime.dispatcher.call_tool(call).await
     }

@@ -12,7 +12,7 @@ use crate::page::window::{CARD_TEXT, LABEL, clip};
 use crate::page::{ButtonRole, TextStyle, ViewCard};
 use crate::registry::capabilities::{CAPABILITIES, covers};
 use crate::registry::grants::{
-    AI_CHAT, FULL_ACCESS, HOST_PREFIX, MEMORY, MODEL_KEY, READ_MESSAGES,
+    ABILITY_PREFIX, AI_CHAT, FULL_ACCESS, HOST_PREFIX, MEMORY, MODEL_KEY, READ_MESSAGES,
 };
 use crate::runtime::{Carpel, InstallAction, InstallOptions, Offer, PackageInfo, Preview};
 
@@ -203,6 +203,7 @@ fn breadth(grant: &str) -> u8 {
             0
         }
         None if CAPABILITIES.iter().any(|(name, ..)| covers(grant, name)) => 0,
+        None if grant.starts_with(ABILITY_PREFIX) => 0,
         Some("*") => 0,
         Some(_) => 1,
         None => 2,

@@ -114,7 +114,9 @@ impl SettingsScreen {
             page.text(&format!("{list}/title"), TextStyle::Title, heading);
         }
         let window = browsing.window(list).with(grants);
-        page.cards(list, 1, window, |page, Grant { name, state }| {
+        page.cards(list, 1, window, |page, grant| {
+            let (name, state) = (grant.name, grant.state);
+            let words = grant.description.unwrap_or_else(|| language.grant(&name));
             let (tag, refusal) = match state {
                 GrantState::Granted => (
                     say!(language, "Allowed", "已允许"),
@@ -124,7 +126,7 @@ impl SettingsScreen {
                 GrantState::Pending => (String::new(), Some(say!(language, "Refuse", "拒绝"))),
             };
             let id = format!("{list}/row/{name}");
-            let mut card = ViewCard::new(id, &language.grant(&name), "", &tag);
+            let mut card = ViewCard::new(id, &words, "", &tag);
             let subject = (self.0.clone(), name.clone());
             if let Some(label) = refusal {
                 let task = Task::new(subject.clone(), |(plugin, name), _| async move {

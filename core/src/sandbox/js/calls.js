@@ -51,7 +51,16 @@ export default function (host, driver) {
     }
   }
 
+  driver.runningCall = (call) => ({
+    id: host.modelsCallId(call) ?? null,
+    reportProgress(message, fraction) {
+      const known = typeof fraction === "number" ? fraction : undefined;
+      host.reportProgress(call, String(message ?? ""), known);
+    },
+  });
+
   driver.call = (id, name, argument, wantsResult) => {
+    driver.startingCall = id;
     try {
       const exported = driver.exported(name);
       if (!exported) return host.settleMissing(id);
@@ -61,6 +70,8 @@ export default function (host, driver) {
       else queueMicrotask(() => finish(id, result, wantsResult));
     } catch (thrown) {
       host.settle(id, false, driver.describe(thrown));
+    } finally {
+      driver.startingCall = undefined;
     }
   };
 }

@@ -26,9 +26,23 @@ interface Host {
     head: string,
     body: string | undefined,
   ): { status: number; url: string; headers: Record<string, string>; body: string };
+  /** Gives the JSON of `[{name, description}, …]`. */
+  listAbilities(): string;
+  /** Takes JSON and gives JSON. */
+  callAbility(name: string, input: string): string;
+  /** The id that a call has in its conversation, if a model made it. */
+  modelsCallId(call: number): string | undefined;
+  /** Does nothing unless a model made the call, and it is still running. */
+  reportProgress(call: number, message: string, fraction: number | undefined): void;
   playMusic(source: string, title: string, artist: string): void;
   controlMusic(command: "pause" | "resume" | "stop"): void;
   musicStatus(): string;
+}
+
+/** A call, as the plugin that it is made to sees it. */
+interface RunningCall {
+  id: string | null;
+  reportProgress(message: unknown, fraction?: unknown): void;
 }
 
 /** The functions that the prelude's modules give Rust and each other. Plugins never see it. */
@@ -37,6 +51,9 @@ interface Driver {
   host: Host;
   defineGlobals(globals: Record<string, unknown>): void;
   call(id: number, name: string, argument: string, wantsResult: boolean): void;
+  /** The call whose function is running and has not yet awaited anything. */
+  startingCall: number | undefined;
+  runningCall(call: number): RunningCall;
   describe(thrown: unknown): string;
   // console.js
   console: Record<string, (...values: unknown[]) => void>;

@@ -27,6 +27,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "intl/dates.js",
     "intl/index.js",
     "intl/numbers.js",
+    "modules/abilities.js",
     "modules/bus.js",
     "modules/commands.js",
     "modules/config.js",

@@ -1,5 +1,5 @@
-//! The functions that reach beyond the plugin, off its thread: `fetch` and `ctx.resources`.
-//! js/modules/modules.d.ts has their types.
+//! The functions that reach beyond the plugin, off its thread: `fetch`, `ctx.resources` and
+//! `ctx.abilities`. js/modules/modules.d.ts has their types.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -38,6 +38,13 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<Natives>) -> rquickjs::Resul
                         log::warn!("The watchers of a folder miss a change: {failure}");
                     }
                     Ok(Answer { json: done.answer.to_string(), bytes: done.content })
+                })
+            })
+        },
+        "startAbility" => |natives, ctx, id: OperationId, name: Text, input: Text| {
+            natives.serve(&ctx, |_, _| {
+                start(&natives, id, &name.0, input.0.len(), move |access, name: String, budget| {
+                    Ok(Answer { json: access.call_ability(&name, &input.0, budget)?, bytes: None })
                 })
             })
         },

@@ -135,6 +135,7 @@ impl Session {
             arguments,
             timeout: None,
             conversation: None,
+            running: None,
         };
         let dispatcher = &self.assistant.dispatcher;
         let json = match may_be_undeclared {

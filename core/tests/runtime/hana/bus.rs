@@ -91,13 +91,12 @@ async fn a_request_goes_down_the_chain_and_wakes_sleeping_handlers() {
             .await
             .starts_with("BusNoHandlerError")
     );
-    app.bus().set_handler("bridge:send", Some(Arc::new(Echo)));
-    assert_eq!(
-        ask(&app, "bridge:send", "other").await,
-        r#"["bridge:send","asker"]"#
-    );
     app.plugin("telegram").set_enabled(false).await.unwrap();
-    assert!(ask(&app, "bridge:send", "telegram").await.starts_with('['));
+    assert!(
+        ask(&app, "bridge:send", "telegram")
+            .await
+            .starts_with("BusNoHandlerError")
+    );
 
     let bus = app.bus();
     assert_eq!(
@@ -108,6 +107,11 @@ async fn a_request_goes_down_the_chain_and_wakes_sleeping_handlers() {
         bus.request("bridge:send", "\"throw\"").await,
         "plugin_error",
         "too far",
+    );
+    bus.set_handler("bridge:send", Some(Arc::new(Echo)));
+    assert_eq!(
+        ask(&app, "bridge:send", "other").await,
+        r#"["bridge:send","asker"]"#
     );
     assert_refused(
         bus.request("bridge:send", "\"skip\"").await,

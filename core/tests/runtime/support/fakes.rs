@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use carpel::{
-    Approval, GrantApprover, GrantRequest, HostResult, HttpRequest, HttpResponse, HttpTransport,
-    ModelEndpoint, ModelResolver, SecretStore, async_trait,
+    AbilityHandler, AbilityRequest, Approval, GrantApprover, GrantRequest, HostResult, HttpRequest,
+    HttpResponse, HttpTransport, ModelEndpoint, ModelResolver, SecretStore, async_trait,
 };
 use futures_util::future::BoxFuture;
 
@@ -21,6 +21,7 @@ pub(crate) struct Fake<Q, A> {
 /// Stands in for every server, so that no name is looked up.
 pub(crate) type Web = Fake<HttpRequest, HttpResponse>;
 pub(crate) type User = Fake<GrantRequest, Approval>;
+pub(crate) type Ability = Fake<AbilityRequest, String>;
 pub(crate) type Models = Fake<String, Option<ModelEndpoint>>;
 
 impl<Q: Clone, A> Fake<Q, A> {
@@ -65,6 +66,13 @@ impl HttpTransport for Web {
 #[async_trait]
 impl GrantApprover for User {
     async fn approve(&self, request: GrantRequest) -> HostResult<Approval> {
+        self.ask(request).await
+    }
+}
+
+#[async_trait]
+impl AbilityHandler for Ability {
+    async fn answer(&self, request: AbilityRequest) -> HostResult<String> {
         self.ask(request).await
     }
 }

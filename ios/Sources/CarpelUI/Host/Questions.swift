@@ -32,8 +32,8 @@ final class Questions: GrantApprover, ToolApprover {
         let name = request.pluginName
         let question = Question(
             title: words("“\(name)” asks for a permission", "“\(name)”请求权限"),
-            message: words.grant(request.grant), choices: [words.allow, words.refuse],
-            cancel: words("Not Now", "以后再说"))
+            message: request.description ?? words.grant(request.grant),
+            choices: [words.allow, words.refuse], cancel: words("Not Now", "以后再说"))
         switch await ask(question)?.choice {
         case 0: return .allow
         case 1: return .deny

@@ -114,6 +114,7 @@ export function createContext() {
     bus: createBus(),
     network: onFirstUse("modules/network.js", "fetch"),
     resources: onFirstUse("modules/resources.js", RESOURCE_METHODS),
+    abilities: onFirstUse("modules/abilities.js", "list call"),
     ...fileMethods(),
     ...(modules.fullAccess && {
       registerTool: (/** @type {Loose} */ definition) => addTool(definition, true),

@@ -27,6 +27,8 @@ interface Host {
   startFetch(operation: number, head: string, body: Uint8Array | undefined): void;
   /** `task` is the JSON of Rust's `Task`. */
   startResourceTask(operation: number, task: string, content: Uint8Array): void;
+  /** `name` and `input` are JSON. */
+  startAbility(operation: number, name: string, input: string): void;
   /** Takes the JSON of `[folder, path]`. */
   resourceKey(resource: string): string;
 }

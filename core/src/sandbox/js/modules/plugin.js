@@ -91,10 +91,11 @@ const JOBS = {
   load: () => started([]).then(() => [[], []]),
   async tool(input, name) {
     const conversation = host.conversation();
+    const running = driver.runningCall(Number(driver.startingCall));
     await started(["onToolCall", `onToolCall:${name}`]);
     const definition = registered.tools.get(name)?.definition;
     if (!definition) throw new Error("the plugin no longer has that tool");
-    return callTool(definition, input, callContext(context, conversation));
+    return callTool(definition, input, callContext(context, conversation), running);
   },
   async describe({ tool, input }) {
     await started([]);

@@ -51,10 +51,11 @@ export function addTool(definition, isDynamic) {
  * @param {Loose} definition
  * @param {unknown} input
  * @param {Loose} context
+ * @param {RunningCall} running
  */
-export async function callTool(definition, input, context) {
-  const toolCallId = `call_${Date.now()}_${++lastCall}`;
-  const call = [input, { ...context, toolCallId }];
+export async function callTool(definition, input, context, { id, reportProgress }) {
+  const toolCallId = id ?? `call_${Date.now()}_${++lastCall}`;
+  const call = [input, { ...context, toolCallId, reportProgress }];
   if (definition.invocationStyle === "pi_tool") call.unshift(toolCallId);
   const result = await definition.execute(...call);
   if (!result?.content) return { content: blocks(result) };

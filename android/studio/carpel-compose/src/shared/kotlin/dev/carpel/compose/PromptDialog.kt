@@ -28,8 +28,15 @@ fun PromptDialog(prompts: Prompts) {
     val words = words()
     val (title, text) =
         when (prompt) {
-            is Prompt.ForGrant -> words.asksTo(prompt.request.pluginName) to words.grant(prompt.request.grant)
-            is Prompt.ForTool -> words.wantsToRun(prompt.request.pluginName) to prompt.request.description
+            is Prompt.ForGrant -> {
+                with(
+                    prompt.request,
+                ) { words.asksTo(pluginName) to (description ?: words.grant(grant)) }
+            }
+
+            is Prompt.ForTool -> {
+                words.wantsToRun(prompt.request.pluginName) to prompt.request.description
+            }
         }
     val putOff = { prompt.answer(Approval.NOT_NOW) }
     // A tap that was meant for the prompt before must not land on this one.

@@ -1,0 +1,25 @@
+/**
+ * The global `carpel`: the app's abilities, and the call that is running.
+ * @param {Host} host
+ * @param {Driver} driver
+ */
+export default function (host, driver) {
+  const { parse, stringify } = JSON;
+
+  const abilities = {
+    list: () => parse(host.listAbilities()),
+    /** @type {(name: unknown, input?: unknown) => unknown} */
+    call: (name, input) => parse(host.callAbility(String(name), stringify(input) ?? "null")),
+  };
+
+  function currentCall() {
+    // After an `await`, one call's code may be running in the turn of another that woke it.
+    if (driver.startingCall === undefined) {
+      throw new TypeError("call carpel.currentCall() in the tool, before its first await");
+    }
+    return driver.runningCall(driver.startingCall);
+  }
+
+  // Inherited, so that a script's own `var carpel` starts out undefined, as it does elsewhere.
+  Object.setPrototypeOf(globalThis, { carpel: { abilities, currentCall } });
+}

@@ -1,0 +1,26 @@
+//! What a tool says about its call while that runs.
+
+use std::sync::Arc;
+
+use super::Access;
+
+/// In characters. A message is one line beside a spinner.
+const LONGEST_MESSAGE: usize = 200;
+
+/// A model's call to a tool, as its caller follows it.
+#[derive(Clone)]
+pub(crate) struct RunningCall {
+    pub id: String,
+    /// Takes a message, and how much is done from 0 to 1. It runs on the plugin's thread as often
+    /// as the plugin likes, so it must neither block nor queue without a bound.
+    pub report: Arc<dyn Fn(String, Option<f64>) + Send + Sync>,
+}
+
+impl Access {
+    pub(crate) fn report_progress(&self, call: &RunningCall, message: &str, fraction: Option<f64>) {
+        // Masked first, since half a secret would not be recognised.
+        let message = self.redact(message).chars().take(LONGEST_MESSAGE).collect();
+        let fraction = fraction.filter(|fraction| fraction.is_finite());
+        (call.report)(message, fraction.map(|fraction| fraction.clamp(0.0, 1.0)));
+    }
+}
