@@ -31,6 +31,9 @@ pub(crate) struct ErrorDetails {
     /// The JavaScript stack, when the plugin threw.
     #[uniffi(default = None)]
     pub stack: Option<String>,
+    /// The status that a server refused a request with.
+    #[uniffi(default = None)]
+    pub http_status: Option<i32>,
 }
 
 /// A failure, by what an app would do about it.
@@ -72,6 +75,7 @@ impl ErrorDetails {
             reason,
             location: None,
             stack: None,
+            http_status: None,
         }
     }
 }
@@ -83,6 +87,7 @@ impl Convert<ErrorDetails> for carpel::Error {
             reason: self.reason().to_owned(),
             location: self.location().cloned().convert(),
             stack: self.stack().map(str::to_owned),
+            http_status: self.http_status().convert(),
         }
     }
 }

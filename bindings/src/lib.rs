@@ -3,10 +3,13 @@
 //! Doc comments become the documentation of both languages. Numbers are signed and times are in
 //! milliseconds, which suits Kotlin, Java and Swift alike.
 
+mod abilities;
+mod app_tools;
 mod background;
 mod backup;
 mod bus;
 mod callback_mark;
+mod chat_options;
 mod commands;
 mod conversation;
 mod convert;
@@ -22,10 +25,13 @@ mod memories;
 mod observe;
 mod options;
 mod pages;
+mod parts;
 mod plugin;
 mod records;
 mod runtime;
 mod skills;
+mod tools;
+mod turns;
 mod views;
 mod web_page;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use crate::chat_options::ModelOptions;
 use crate::convert::{Convert, duration, unsigned};
 use crate::error::Result;
 use crate::hosts::device::{
@@ -10,8 +11,9 @@ use crate::hosts::device::{
     UserVerifier,
 };
 use crate::hosts::{
-    App, ChatModel, Embedder, GrantApprover, HttpTransport, ModelEndpoint, ModelResolver,
-    MusicPlayer, PdfReader, PermissionMode, SecretStore, StreamingTransport, ToolApprover,
+    App, AssistantModel, ChatModel, Embedder, GrantApprover, HttpTransport, ModelEndpoint,
+    ModelResolver, MusicPlayer, PdfReader, PermissionMode, SecretStore, StreamingTransport,
+    TokenCounter, ToolApprover,
 };
 
 /// What an app supplies and decides. Everything is optional.
@@ -29,7 +31,7 @@ pub(crate) struct CarpelOptions {
     /// An OpenAI-compatible model, for a conversation's `send` and for `callAI`.
     #[uniffi(default = None)]
     chat_endpoint: Option<ModelEndpoint>,
-    /// Answers `callAI` in place of the chat endpoint.
+    /// Answers `callAI` in place of any other model, and all else where there is no other.
     #[uniffi(default = None)]
     chat_model: Option<Arc<dyn ChatModel>>,
     /// Lets the memory bank recall by meaning.
@@ -100,6 +102,15 @@ pub(crate) struct CarpelOptions {
     /// Is offered each request first, and may stream its response or hand it back.
     #[uniffi(default = None)]
     streaming_transport: Option<Arc<dyn StreamingTransport>>,
+    /// Answers conversations, `callAI` and the bus, in place of the chat endpoint.
+    #[uniffi(default = None)]
+    assistant_model: Option<Arc<dyn AssistantModel>>,
+    /// How the app's model or the chat endpoint is driven.
+    #[uniffi(default = None)]
+    model_options: Option<ModelOptions>,
+    /// Counts tokens for a model that has no counter of its own, such as the chat endpoint's.
+    #[uniffi(default = None)]
+    token_counter: Option<Arc<dyn TokenCounter>>,
 }
 
 impl CarpelOptions {
@@ -124,6 +135,11 @@ impl CarpelOptions {
         hosts.pdf_reader = self.pdf_reader.map(|host| App::shared(host) as _);
         hosts.transport = self.transport.map(|host| App::shared(host) as _);
         hosts.streaming_transport = self.streaming_transport.map(|host| App::shared(host) as _);
+        hosts.assistant_model = self.assistant_model.map(|host| App::shared(host) as _);
+        hosts.token_counter = self.token_counter.map(|host| App::shared(host) as _);
+        if let Some(given) = self.model_options {
+            options.model_options = given.into_core()?;
+        }
         if let Some(limits) = self.limits {
             limits.apply(&mut options.limits)?;
         }
@@ -207,7 +223,7 @@ limits! {
     queued_events = unsigned(queued_events),
     /// The least time between two runs of a schedule.
     schedule_interval_ms = duration(schedule_interval),
-    /// One request to the app's chat model.
+    /// The longest that a model may be silent during a request.
     model_timeout_ms = duration(model_timeout),
     /// The number of audit entries of each kind kept for a plugin.
     audit_entries = unsigned(audit_entries),

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::error::{Result, error};
 use crate::limits::{self, Limits};
@@ -46,31 +47,122 @@ pub(crate) fn check_size(bytes: usize, limits: &Limits, what: &str) -> Result<()
     Ok(())
 }
 
-/// Replaces half emoji in the output of `JSON.stringify`, which strict parsers refuse.
-/// That function escapes a surrogate only when it stands alone.
+/// Replaces each escape of half an emoji, which strict parsers refuse. Whole pairs stay.
 pub(crate) fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
-    if !text.contains("\\ud") {
+    with_lone_surrogates_replaced(text, |_, _| char::REPLACEMENT_CHARACTER.into())
+}
+
+/// Mends the JSON of a stream's events, where a server may split an emoji between two of them.
+#[derive(Default)]
+pub(crate) struct SurrogateJoiner {
+    first_half: Option<String>,
+}
+
+impl SurrogateJoiner {
+    pub(crate) fn mend<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        with_lone_surrogates_replaced(text, |escape, after| {
+            let is_first = is_surrogate(escape, 0xd800);
+            match self.first_half.take() {
+                Some(first) if !is_first => first + escape,
+                _ if is_first && after.starts_with('"') => {
+                    self.first_half = Some(escape.to_owned());
+                    String::new()
+                }
+                _ => char::REPLACEMENT_CHARACTER.into(),
+            }
+        })
+    }
+}
+
+/// Whether a text starts with the escape of one of the 1,024 code units from `first` on.
+fn is_surrogate(text: &str, first: u16) -> bool {
+    let digits = text.strip_prefix("\\u").and_then(|rest| rest.get(..4));
+    let unit = digits.and_then(|digits| u16::from_str_radix(digits, 16).ok());
+    unit.is_some_and(|unit| unit & 0xfc00 == first)
+}
+
+/// `replace` takes a lone surrogate's escape, and the text after it.
+fn with_lone_surrogates_replaced(
+    text: &str,
+    mut replace: impl FnMut(&str, &str) -> String,
+) -> Cow<'_, str> {
+    if !text.contains("\\ud") && !text.contains("\\uD") {
         return Cow::Borrowed(text);
     }
     let mut clean = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some((before, escaped)) = rest.split_once('\\') {
+    while let Some((before, escaped)) = rest.find('\\').map(|at| rest.split_at(at)) {
+        let is_first = is_surrogate(escaped, 0xd800);
+        let is_pair = is_first && escaped.get(6..).is_some_and(|it| is_surrogate(it, 0xdc00));
+        let is_lone = !is_pair && (is_first || is_surrogate(escaped, 0xdc00));
+        let length = match (is_pair, is_lone) {
+            (true, _) => 12,
+            (_, true) => 6,
+            _ => 2,
+        };
+        let (escape, after) = escaped.split_at_checked(length).unwrap_or((escaped, ""));
         clean.push_str(before);
-        let is_surrogate = matches!(
-            escaped.as_bytes(),
-            [b'u', b'd', b'8' | b'9' | b'a'..=b'f', ..]
-        );
-        let (escape, after) = escaped
-            .split_at_checked(if is_surrogate { 5 } else { 1 })
-            .unwrap_or((escaped, ""));
-        if is_surrogate {
-            clean.push(char::REPLACEMENT_CHARACTER);
-        } else {
-            clean.extend(["\\", escape]);
+        match is_lone {
+            true => clean += &replace(escape, after),
+            false => clean += escape,
         }
         rest = after;
     }
     Cow::Owned(clean + rest)
+}
+
+/// An object of these names and JSON texts.
+pub(crate) fn object_of<'a>(
+    members: impl Iterator<Item = (&'a String, impl AsRef<str>)>,
+) -> String {
+    let mut object = String::from("{");
+    for (name, json) in members {
+        let comma = if object.len() > 1 { "," } else { "" };
+        let name = Value::from(name.as_str()).to_string();
+        object.extend([comma, &name, ":", json.as_ref()]);
+    }
+    object + "}"
+}
+
+/// A valid JSON array with the items that `replace` gives other JSON for, if there are any. It
+/// takes each item's index and text.
+pub(crate) fn with_items_replaced(
+    array: &str,
+    mut replace: impl FnMut(usize, &str) -> Option<String>,
+) -> Option<String> {
+    let mut rest = array.strip_prefix('[')?;
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for index in 0.. {
+        rest = rest.trim_start_matches([',', ' ', '\t', '\n', '\r']);
+        let mut items = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+        let Some(Ok(item)) = items.next() else {
+            break;
+        };
+        let (start, length) = (array.len() - rest.len(), item.get().len());
+        if let Some(replacement) = replace(index, item.get()) {
+            replaced.extend([array.get(copied..start)?, &replacement]);
+            copied = start + length;
+        }
+        rest = rest.get(length..)?;
+    }
+    let tail = array.get(copied..)?;
+    (copied > 0).then(|| replaced + tail)
+}
+
+/// About how many bytes a value's text has, without writing it.
+pub(crate) fn approximate_size(value: &Value) -> usize {
+    let contents = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(approximate_size).sum(),
+        Value::Object(members) => {
+            let sizes = members
+                .iter()
+                .map(|(name, it)| name.len() + approximate_size(it));
+            sizes.sum()
+        }
+        _ => 0,
+    };
+    contents + 2
 }
 
 /// A field that a request cannot do without.
@@ -109,6 +201,13 @@ mod tests {
         let nested = |depth| "[".repeat(depth) + r#""\"[[[""# + &"]".repeat(depth);
         assert!(check_limits(&nested(128), &limits, "it").is_ok());
         assert!(check_limits(&nested(129), &limits, "it").is_err());
+    }
+
+    #[test]
+    fn a_whole_pair_stays_in_either_case() {
+        let pairs = r#""\ud83c\udf4a \uD83C\uDF4A""#;
+        assert_eq!(without_lone_surrogates(pairs), pairs);
+        assert_eq!(without_lone_surrogates(r"\uDF4A\uD83C"), "\u{fffd}\u{fffd}");
     }
 
     #[test]

@@ -21,44 +21,54 @@
 // The bus and some services have no caller without the optional features, and the linker drops them.
 #![cfg_attr(not(all(feature = "hana", feature = "mcp")), allow(dead_code))]
 
-mod assistant;
 mod backup;
 mod bus;
 mod changes;
+mod chat;
 mod error;
 mod executor;
 mod gates;
 mod hosts;
 mod json;
+mod json_schema;
 mod limits;
+mod mcp;
 mod package;
 mod page;
+mod parts;
 mod registry;
 mod runtime;
 mod sandbox;
 mod schedule;
 mod services;
+mod skills;
 mod store;
+mod tools;
 mod web;
 
-pub use assistant::{
-    AddedSkills, Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState,
-    CommandCard, CommandInfo, CommandOutput, SkillLayer,
-};
-pub use assistant::{
-    ChatMessage, ChatOptions, ChatRole, ChatToolCall, ContextLimits, ConversationInfo,
-    ConversationSettings, MessageEvent, MessageRole, StagedFile, ToolCard, ToolFormat, ToolResult,
-};
 /// Put this on your implementations of the host interfaces.
 pub use async_trait::async_trait;
 pub use changes::Changes;
+pub use chat::{ChatMessage, ChatOptions, ChatRole, ConversationInfo, MessageEvent, MessageRole};
+pub use chat::{
+    ChatTurn, ContextTrim, ModelOptions, TextReply, TextTools, ToolCallMode, TurnEvent,
+};
+pub use chat::{CommandCard, CommandInfo, CommandOutput};
 pub use error::{Error, ErrorKind, Location, Result};
+pub use hosts::{AbilityHandler, AbilityRequest};
 pub use hosts::{
     AiRequest, AppConversations, Approval, CallbackContext, ChatModel, ConversationSummary,
     DeviceInfo, FilePicker, GrantApprover, GrantRequest, Haptics, HostResult, Hosts, HttpRequest,
     HttpResponse, HttpTransport, ModelEndpoint, ModelResolver, MusicPlayer, MusicState,
     MusicStatus, OverlayWindow, PermissionMode, PickKind, PickRequest, SecretStore, ToolApprover,
     ToolRequest, Track, UserFile, UserVerifier,
+};
+pub use hosts::{
+    AppTool, AppToolCall, ProgressListener, ProgressReporter, ToolHandler, ToolProgress,
+};
+pub use hosts::{
+    AssistantModel, ChatTemplate, ModelInfo, ModelMessage, ModelOutput, ModelRequest, ModelRole,
+    ModelTool, StopReason, TokenCounter, TokenUsage,
 };
 pub use hosts::{BusEvent, BusHandler, BusListener, BusRequest, Embedder, PdfReader};
 pub use hosts::{ClipboardWriter, LinkOpener};
@@ -71,6 +81,7 @@ pub use page::{
     ButtonRole, FieldKind, PageEvent, PageView, TextStyle, ViewButton, ViewButtons, ViewCard,
     ViewCards, ViewChip, ViewChips, ViewDialog, ViewField, ViewNode, ViewStat, ViewStats, ViewText,
 };
+pub use parts::MessagePart;
 pub use registry::grants::{Grant, GrantState};
 pub use runtime::{
     Backup, BackupPlugin, BackupPreview, CallOptions, Carpel, Conversation, ExportOptions,
@@ -84,8 +95,15 @@ pub use runtime::{DownloadProgress, MarketAction, MarketEntry, MarketListing, Ma
 #[cfg(feature = "hana")]
 pub use sandbox::Finding;
 pub use schedule::{Clock, Emitted, ScheduledJob};
+pub use services::app_tools::APP_TOOLS_ID;
 pub use services::audit::{AuditEntry, AuditKind};
 pub use services::logs::{LogEntry, LogLevel, PLUGIN_LOG_TARGET};
 pub use services::memory::{EmbeddingProgress, Memory};
 pub use services::settings::{SavedSettings, Setting};
+pub use skills::{AddedSkills, SkillLayer};
+pub use tools::{Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState};
+pub use tools::{
+    ChatToolCall, ContextLimits, ConversationSettings, StagedFile, ToolCallOptions, ToolCard,
+    ToolFormat, ToolPolicy, ToolResult, ToolSetting,
+};
 pub use web::{Navigation, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse};

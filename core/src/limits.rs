@@ -53,7 +53,7 @@ pub struct Limits {
     pub queued_events: u32,
     /// The least time between two runs of a schedule. Less than a minute has no effect.
     pub schedule_interval: Duration,
-    /// One request to the app's chat model.
+    /// The longest that a model may be silent during a request.
     pub model_timeout: Duration,
     /// The number of audit entries of each kind kept for a plugin.
     pub audit_entries: u32,

@@ -15,6 +15,9 @@ records! {
         plugin_name: String,
         /// Such as `host:api.example.com` or `music`. `describeGrant` puts it in plain words.
         grant: String,
+        /// For `app:NAME`, the description that the app gave that ability. Prefer it to those words.
+        #[uniffi(default = None)]
+        description: Option<String>,
     }
 }
 
@@ -69,6 +72,9 @@ records! {
         /// What the plugin says that this very call would do.
         #[uniffi(default = None)]
         side_effect: Option<String>,
+        /// The call's id, as its events and its result have it.
+        #[uniffi(default = "")]
+        call_id: String,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The interfaces that an app implements.
 
 mod approval;
+mod assistant_model;
 pub(crate) mod device;
 mod http;
 mod models;
@@ -11,6 +12,7 @@ mod secrets;
 use std::sync::Arc;
 
 pub(crate) use approval::{GrantApprover, PermissionMode, ToolApprover};
+pub(crate) use assistant_model::{AssistantModel, TokenCounter};
 pub(crate) use http::{HttpHeader, HttpTransport, StreamingTransport};
 pub(crate) use models::{ChatModel, Embedder, ModelEndpoint, ModelResolver};
 pub(crate) use music::MusicPlayer;

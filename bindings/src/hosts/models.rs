@@ -52,6 +52,7 @@ impl carpel::ModelResolver for App<dyn ModelResolver> {
 records! {
     /// A plugin's question for the app's model.
     struct AiRequest: carpel::AiRequest {
+        /// The plugin that asks. It is empty for a conversation's turn.
         plugin_id: String,
         prompt: String,
         /// JSON or plain text, as the plugin gave it. May be empty.
@@ -59,7 +60,8 @@ records! {
     }
 }
 
-/// The app's own way to its chat model, for plugins that have the `ai_chat` grant.
+/// The simplest way to an app's model: a text in, and a whole text out. To stream, and to have small
+/// models call tools well, implement `AssistantModel`.
 #[uniffi::export(with_foreign)]
 #[async_trait]
 pub(crate) trait ChatModel: Send + Sync {

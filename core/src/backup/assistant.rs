@@ -9,11 +9,13 @@ use serde_json::{Map, Value};
 use super::Reader;
 use super::read::{ESCAPING, ZIP_MARGIN, invalid};
 use super::write::Writer;
-use crate::assistant::mcp::Address;
-use crate::assistant::{SkillLayer, check_conversation_id};
 use crate::error::Result;
+use crate::mcp::Address;
 use crate::package::{SLOT_SUFFIX, SkillPackage};
-use crate::store::{Json, Queries};
+use crate::parts::MessagePart;
+use crate::skills::SkillLayer;
+use crate::store::{Json, Queries, message_in_parts};
+use crate::tools::check_conversation_id;
 
 const CONVERSATIONS_FILE: &str = "conversations.jsonl";
 const MOST_CONVERSATIONS_BYTES: u64 = 1 << 30;
@@ -190,22 +192,29 @@ impl Reader {
             return Ok(());
         }
         let longest = self.limits.value_bytes.saturating_mul(ESCAPING);
+        let has_parts = self.format > 1;
         self.each_line(
             CONVERSATIONS_FILE,
             longest,
             MOST_CONVERSATIONS_BYTES,
             |text| {
-                let line = serde_json::from_str(text)
+                let mut line = serde_json::from_str(text)
                     .map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
+                if let (Line::Message { message, .. }, false) = (&mut line, has_parts) {
+                    *message = message_in_parts(message);
+                }
                 let is_sound = match &line {
                     Line::Conversation { id, .. } => check_conversation_id(id).is_ok(),
                     Line::Message {
                         audience, message, ..
                     } => {
-                        let texts = [&message["content"], &message["card"]["injectedText"]];
+                        let parts = Vec::<MessagePart>::deserialize(&message["parts"]);
+                        let has_text = message["parts"][0]["text"].is_string()
+                            || message["commandCard"]["injectedText"].is_string();
                         AUDIENCES.contains(&audience.as_str())
                             && ROLES.iter().any(|role| message["role"] == *role)
-                            && (audience != "waiting" || texts.iter().any(|text| text.is_string()))
+                            && parts.is_ok()
+                            && (audience != "waiting" || has_text)
                     }
                 };
                 if !is_sound {

@@ -7,11 +7,13 @@ mod write;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::tools::settings::Decision;
+
 pub(crate) use assistant::SavedServer;
 pub(crate) use read::Reader;
 pub(crate) use write::{Extras, write};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const CONTENTS_FILE: &str = "backup.json";
 const MEMORIES_FILE: &str = "memories.jsonl";
 
@@ -25,6 +27,8 @@ pub(crate) struct Contents {
     pub skills: Vec<assistant::SavedSkill>,
     #[serde(default)]
     pub servers: Vec<SavedServer>,
+    #[serde(default)]
+    pub tool_settings: Vec<Decision>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -31,6 +31,7 @@ pub(super) const ZIP_MARGIN: u64 = 16 << 20;
 pub(crate) struct Reader {
     zip: ZipArchive<BufReader<File>>,
     pub(super) limits: Limits,
+    pub(super) format: u32,
 }
 
 /// The size of a part that has passed its checks.
@@ -55,10 +56,12 @@ impl Reader {
         let mut reader = Self {
             zip,
             limits: limits.clone(),
+            format: FORMAT,
         };
         let mut json = Vec::new();
         reader.copy(CONTENTS_FILE, MOST_CONTENTS_BYTES, &mut json)?;
         let contents = parse_contents(&json)?;
+        reader.format = contents.format;
         let mut ids = HashSet::new();
         if let Some(twin) = contents.plugins.iter().find(|p| !ids.insert(&p.id)) {
             return Err(invalid(

@@ -17,6 +17,7 @@ use crate::executor::now_ms;
 use crate::services::Services;
 use crate::services::memory::{Scope, rows};
 use crate::store::disk_error;
+use crate::tools::settings::Decision;
 
 pub(super) struct Writer<W: Write + Seek>(ZipWriter<W>);
 
@@ -50,6 +51,7 @@ pub(crate) fn write(
         plugins: Vec::new(),
         skills: Vec::new(),
         servers: Vec::new(),
+        tool_settings: Decision::all(&db)?,
     };
     for (place, (mut plugin, digest)) in plugins.into_iter().enumerate() {
         let folder = Folder(place);
@@ -66,6 +68,9 @@ pub(crate) fn write(
         if extras.has_conversations {
             zip.add_conversations(&db)?;
         }
+    } else {
+        let is_saved = |id: &str| contents.plugins.iter().any(|plugin| plugin.id == id);
+        contents.tool_settings.retain(|it| is_saved(&it.plugin));
     }
     zip.start(CONTENTS_FILE)?;
     zip.line(&contents)?;

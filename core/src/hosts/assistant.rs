@@ -43,7 +43,8 @@ impl PermissionMode {
 pub struct ToolRequest {
     /// Where the call comes from.
     pub conversation_id: String,
-    /// The plugin's id, or the MCP server's, which starts with `mcp:`.
+    /// The plugin's id, or the MCP server's, which starts with `mcp:`. It is `@app` for the app's
+    /// own tools.
     pub plugin_id: String,
     /// The plugin's display name, or the MCP server's.
     pub plugin_name: String,
@@ -57,6 +58,8 @@ pub struct ToolRequest {
     pub mode: PermissionMode,
     /// What the plugin says that this very call would do.
     pub side_effect: Option<String>,
+    /// The call's id, as its events and its result have it.
+    pub call_id: String,
 }
 
 /// Decides the tool calls that the permission mode leaves open.
@@ -70,7 +73,7 @@ pub trait ToolApprover: Send + Sync {
 #[derive(Clone, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct AiRequest {
-    /// The plugin that asks. It has the `ai_chat` grant.
+    /// The plugin that asks, which has the grant to. It is empty for a conversation's turn.
     pub plugin_id: String,
     /// Never blank.
     pub prompt: String,
@@ -78,7 +81,8 @@ pub struct AiRequest {
     pub context: String,
 }
 
-/// The app's own way to its chat model.
+/// The simplest way to an app's model: a text in, and a whole text out. To stream, and to have
+/// small models call tools well, implement [`AssistantModel`](super::AssistantModel).
 #[async_trait]
 pub trait ChatModel: Send + Sync {
     /// One turn, with no tools.

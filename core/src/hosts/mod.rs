@@ -3,20 +3,24 @@
 //! Carpel runs these methods on threads of its own and holds no lock meanwhile. It drops the
 //! future when it no longer needs the answer.
 
+mod ability;
 mod assistant;
 mod bus;
 mod callback;
 mod device;
 mod embedder;
 mod http;
+mod model;
 mod music;
 mod pdf;
+mod tools;
 mod whole_responses;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use ability::{AbilityHandler, AbilityRequest};
 pub use assistant::{AiRequest, ChatModel, PermissionMode, ToolApprover, ToolRequest};
 pub use bus::{BusEvent, BusHandler, BusListener, BusRequest};
 pub use callback::CallbackContext;
@@ -27,8 +31,16 @@ pub use device::{
 };
 pub use embedder::Embedder;
 pub use http::{HttpBody, HttpRequest, HttpResponse, HttpStream, StreamingTransport};
+pub(crate) use model::Delta;
+pub use model::{
+    AssistantModel, ChatTemplate, ModelInfo, ModelMessage, ModelOutput, ModelRequest, ModelRole,
+    ModelTool, StopReason, TokenCounter, TokenUsage,
+};
 pub use music::{MusicPlayer, MusicState, MusicStatus, Track};
 pub use pdf::PdfReader;
+pub use tools::{
+    AppTool, AppToolCall, ProgressListener, ProgressReporter, ToolHandler, ToolProgress,
+};
 pub use whole_responses::HttpTransport;
 pub(crate) use whole_responses::WholeResponses;
 
@@ -43,7 +55,11 @@ pub struct Hosts {
     pub grant_approver: Option<Arc<dyn GrantApprover>>,
     /// Asks the user about a model's tool calls. Without it, those that need a yes are refused.
     pub tool_approver: Option<Arc<dyn ToolApprover>>,
-    /// Answers `callAI`. Without it, the chat endpoint does.
+    /// Answers conversations, `callAI` and the bus, in place of the chat endpoint.
+    pub assistant_model: Option<Arc<dyn AssistantModel>>,
+    /// Counts tokens for a model that has no counter of its own, such as the chat endpoint's.
+    pub token_counter: Option<Arc<dyn TokenCounter>>,
+    /// Answers `callAI` in place of any other model, and all else where there is no other.
     pub chat_model: Option<Arc<dyn ChatModel>>,
     /// Keeps secret settings. Without it, they are kept in Carpel's database.
     pub secrets: Option<Arc<dyn SecretStore>>,
@@ -88,6 +104,8 @@ pub struct GrantRequest {
     /// The grant, such as `host:api.example.com` or `music`.
     /// [`describe_grant`](crate::describe_grant) puts it in plain words.
     pub grant: String,
+    /// For `app:NAME`, the description that the app gave that ability. Prefer it to those words.
+    pub description: Option<String>,
 }
 
 /// The user's answer.

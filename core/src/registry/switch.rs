@@ -12,6 +12,7 @@ use crate::store::{Json, Queries};
 /// The tables that keep rows for a removed plugin, in the order that a purge empties them.
 const KEPT_UNTIL_PURGE: &[&str] = &[
     "tool_names",
+    "tool_settings",
     "config",
     "data",
     "data_usage",

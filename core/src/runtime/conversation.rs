@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::{Carpel, Runtime};
-use crate::assistant::mcp::Server;
-use crate::assistant::{
-    ChatMessage, ChatOptions, ChatToolCall, CommandCard, CommandInfo, CommandOutput, ContextLimits,
-    ConversationInfo, ConversationSettings, MessageEvent, ToolFormat, ToolResult,
-};
 use crate::changes::{Changes, Topic};
+use crate::chat::{
+    ChatMessage, CommandCard, CommandInfo, CommandOutput, ConversationInfo, MessageEvent,
+};
 use crate::error::Result;
 use crate::executor::Blocking;
-use crate::hosts::{ModelEndpoint, PermissionMode};
+use crate::hosts::PermissionMode;
+use crate::mcp::Server;
 use crate::schedule::Emitted;
 use crate::services::Services;
+use crate::tools::ConversationSettings;
 
 /// A handle on one of the app's conversations, by the app's own id for it.
 ///
@@ -46,12 +46,7 @@ impl Carpel {
 
     /// Changes the mode of every conversation that has none of its own.
     pub fn set_permission_mode(&self, mode: PermissionMode) {
-        *self.0.assistant.permission_mode.lock() = mode;
-    }
-
-    /// Changes the model behind [`Conversation::send`] and `callAI`.
-    pub fn set_chat_endpoint(&self, endpoint: Option<ModelEndpoint>) {
-        *self.0.assistant.chat_endpoint.lock() = endpoint;
+        *self.0.toolbox.permission_mode.lock() = mode;
     }
 }
 
@@ -61,59 +56,16 @@ impl Conversation {
         &self.id
     }
 
-    /// The tools, as the JSON array that a model gets. No JavaScript runs.
-    ///
-    /// The first use fixes the tools and the prompt: they stay the same, byte for byte, until
-    /// [`refresh`](Self::refresh) or until something is mounted for this conversation.
-    pub async fn tools(&self, format: ToolFormat, limits: &ContextLimits) -> Result<String> {
-        let limits = limits.clone();
-        self.with(move |services, id| {
-            let catalog = services.conversation_catalog(id)?.narrowed(&limits);
-            catalog.tools_json(format)
-        })
-        .await
-    }
-
-    /// The text to add to the system prompt. It may be empty.
-    pub async fn prompt(&self, limits: &ContextLimits) -> Result<String> {
-        let limits = limits.clone();
-        self.with(move |services, id| {
-            let catalog = services.conversation_catalog(id)?.narrowed(&limits);
-            Ok(catalog.prompt(limits.max_prompt_chars))
-        })
-        .await
-    }
-
     /// Brings the tools and the prompt up to date with what is installed. Gives whether they changed.
     pub async fn refresh(&self) -> Result<bool> {
         self.with(|services, id| services.refresh_conversation(id))
             .await
     }
 
-    /// Makes a call for the model, if the permission mode or the user allows it. A refusal or a
-    /// plugin's failure is a result too, which the model can act on. Dropping the future stops it.
-    pub async fn call(
-        &self,
-        name: &str,
-        arguments_json: &str,
-        limits: &ContextLimits,
-    ) -> Result<ToolResult> {
-        let (assistant, most) = (&self.runtime.assistant, limits.max_result_chars);
-        let call = ChatToolCall {
-            id: format!("call_{:016x}", fastrand::u64(..)),
-            name: name.to_owned(),
-            arguments_json: arguments_json.to_owned(),
-        };
-        (self
-            .runtime
-            .until_closed(assistant.call(&self.id, &call, most)))
-        .await
-    }
-
     /// Passes an event of the app's own loop through plugins' extensions, and gives it as they left
     /// it. It is a JSON object with a `type`. [`call`](Self::call) does this for tools by itself.
     pub async fn intercept(&self, event_json: &str) -> Result<String> {
-        let changed = self.runtime.assistant.intercept_json(&self.id, event_json);
+        let changed = self.runtime.toolbox.intercept_json(&self.id, event_json);
         self.runtime.until_closed(changed).await
     }
 
@@ -121,15 +73,6 @@ impl Conversation {
     /// plugin.
     pub async fn emit(&self, message: MessageEvent) -> Result<Emitted> {
         self.runtime.assistant.emit(&self.id, message).await
-    }
-
-    /// Has the built-in assistant answer a message, with tools and hooks. Dropping the future stops
-    /// the request and the tools; what was said until then stays in the history.
-    ///
-    /// A slash command is run instead, and gives its card's output.
-    pub async fn send(&self, text: &str, options: &ChatOptions) -> Result<String> {
-        let send = self.runtime.assistant.send(&self.id, text, options);
-        self.runtime.until_closed(send).await
     }
 
     /// The slash commands that the user can type here now.
@@ -150,12 +93,6 @@ impl Conversation {
         let (plugin, text) = (plugin_id.to_owned(), text.to_owned());
         let injected = self.with(move |services, id| services.inject(id, &plugin, &text));
         injected.await.map_err(|cause| cause.during(plugin_id))
-    }
-
-    /// Has the built-in assistant answer what was injected since its last turn began.
-    pub async fn wake(&self, options: &ChatOptions) -> Result<String> {
-        let turn = self.runtime.assistant.take_turn(&self.id, None, options);
-        self.runtime.until_closed(turn).await
     }
 
     /// The history, with commands and injected messages, from after this sequence number.
@@ -195,7 +132,7 @@ impl Conversation {
     pub async fn delete(&self) -> Result<()> {
         let servers = self.with(|s, id| s.registry.store.read(|db| Server::all(db, Some(id))));
         for server in servers.await? {
-            self.runtime.assistant.release_server(&server).await?;
+            self.runtime.toolbox.mcp.release_server(&server).await?;
         }
         self.runtime.services.delete_settings_of(&self.id).await?;
         self.with(|services, id| services.delete_conversation(id))

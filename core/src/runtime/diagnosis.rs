@@ -6,17 +6,17 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Carpel, Conversation, Plugin};
-use crate::assistant::mcp::Server;
-use crate::assistant::{Capability, CapabilityKind, CapabilityState, Owner};
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{CallbackContext, PermissionMode};
+use crate::mcp::Server;
 use crate::registry::Installed;
 use crate::sandbox::{Job, require_runnable};
 use crate::schedule::ScheduledJob;
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::logs::LogLevel;
 use crate::services::{Services, Terms};
+use crate::tools::{Capability, CapabilityKind, CapabilityState, ChatToolCall, Owner};
 
 /// Of each plugin and server.
 const MOST_DENIALS: usize = 10;
@@ -213,7 +213,7 @@ impl Carpel {
             proof.stage(ProofStage::Listed, listed.await)?;
             let listing = self
                 .0
-                .until_closed(self.0.assistant.list_server(&server))
+                .until_closed(self.0.toolbox.mcp.list_server(&server))
                 .await;
             let is_same = listing.and_then(|listing| match listing.tools == server.listing.tools {
                 true => Ok(()),
@@ -275,12 +275,9 @@ impl Plugin {
             fresh
                 .set_permission_mode(Some(PermissionMode::Allow))
                 .await?;
-            let outcome = self
-                .runtime
-                .assistant
-                .run(fresh.id(), name, arguments)
-                .await?;
-            (outcome.complaint()).map_or(Ok(()), |text| Err(error!(PluginError, "{text}")))
+            let call = ChatToolCall::new(None, name, arguments);
+            let outcome = self.runtime.toolbox.run(fresh.id(), call, None).await?;
+            outcome.complaint().map_or(Ok(()), Err)
         };
         proof.stage(ProofStage::Called, called.await).map(drop)
     }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde_json::Map;
 
 use super::Carpel;
-use crate::assistant::mcp::Server;
 use crate::backup::{self, Extras, SavedPlugin, SavedServer};
 use crate::error::{Result, error};
+use crate::mcp::Server;
 use crate::registry::Installed;
 use crate::services::Services;
 use crate::services::scoped_settings::is_scoped;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Carpel, Conversation, Runtime};
-use crate::assistant::mcp::{Address, Server};
 use crate::error::{Error, Result};
+use crate::mcp::{Address, Server};
 use crate::registry::grants::Grant;
 use crate::services::Services;
 use crate::services::audit::AuditEntry;
@@ -50,14 +50,17 @@ impl McpServer {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
         let url = url.to_owned();
         let connect =
-            (self.runtime.assistant).connect(conversation, name, Address { url, headers });
+            self.runtime
+                .toolbox
+                .mcp
+                .connect(conversation, name, Address { url, headers });
         (self.runtime.until_closed(connect).await).map_err(|cause| self.naming(cause))
     }
 
     /// Asks the server for its tools again, and gives their names.
     pub async fn refresh(&self) -> Result<Vec<String>> {
         let server = self.with(|_, server| Ok(server)).await?;
-        let listing = self.runtime.assistant.list_server(&server);
+        let listing = self.runtime.toolbox.mcp.list_server(&server);
         let listing = (self.runtime.until_closed(listing).await).map_err(|c| self.naming(c))?;
         self.with(move |services, _| {
             services.store_listing(&server, &listing)?;
@@ -69,7 +72,7 @@ impl McpServer {
     /// Ends the session, and erases the address, the grants and the audit log.
     pub async fn disconnect(&self) -> Result<()> {
         let server = self.with(|_, server| Ok(server)).await?;
-        let released = self.runtime.assistant.release_server(&server).await;
+        let released = self.runtime.toolbox.mcp.release_server(&server).await;
         released.map_err(|cause| self.naming(cause))?;
         self.with(move |services, _| services.delete_server(&server))
             .await

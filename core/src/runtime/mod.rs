@@ -1,5 +1,6 @@
 //! The entry object, which coordinates installing, waking and calling.
 
+mod abilities;
 mod background;
 mod bus;
 mod conversation;
@@ -16,26 +17,33 @@ mod mounts;
 mod offer;
 mod pages;
 mod plugin;
+#[cfg(test)]
+mod progress_tests;
 mod restore;
 mod skills;
 mod suspension;
+mod tools;
+mod turns;
 mod web_page;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::assistant::{Assistant, Requests, ToolFormat};
 use crate::bus::Router;
 use crate::changes::{Changes, Topic};
+use crate::chat::{Assistant, ModelOptions, Models, Requests};
 use crate::error::Result;
 use crate::executor;
 use crate::gates::Gates;
 use crate::hosts::{Hosts, ModelEndpoint, PermissionMode};
 use crate::limits::Limits;
+use crate::mcp::McpClient;
 use crate::registry::Registry;
 use crate::sandbox::{Dispatcher, Pool};
 use crate::schedule::{Clock, Courier, Scheduler};
 use crate::services::{Services, network};
+use crate::tools::selection::Candidates;
+use crate::tools::{ToolFormat, Toolbox};
 
 pub use bus::Bus;
 pub use conversation::Conversation;
@@ -81,6 +89,8 @@ pub struct Options {
     /// An OpenAI-compatible API whose `/embeddings` serves the memory bank, unless the app has an
     /// [`Embedder`](crate::Embedder) of its own. Memories and queries are sent to it.
     pub embedding_endpoint: Option<ModelEndpoint>,
+    /// How the language model or the chat endpoint is driven.
+    pub model_options: ModelOptions,
 }
 
 /// A store of plugins, and the sandboxes that run them.
@@ -94,6 +104,7 @@ struct Runtime {
     pool: Arc<Pool>,
     dispatcher: Arc<Dispatcher>,
     scheduler: Arc<Scheduler>,
+    toolbox: Arc<Toolbox>,
     assistant: Arc<Assistant>,
     bus: Arc<Router>,
 }
@@ -112,6 +123,9 @@ impl Runtime {
         self.pool.close();
         self.scheduler.courier.close();
         self.bus.close();
+        self.assistant.models.set_assistant_model(None);
+        self.services.app_tools.close();
+        self.services.abilities.close();
         self.services.memory.close();
         self.services.registry.observers.close();
     }
@@ -136,17 +150,23 @@ impl Carpel {
                 .map_err(|cause| cause.during(format_args!("opening {}", folder.display())))
         });
         let pool = Pool::new(&options.limits);
+        let (mut hosts, models) = (options.hosts, Models::default());
+        models.set_assistant_model(hosts.assistant_model.take());
+        *models.endpoint.lock() = options.chat_endpoint;
+        *models.options.lock() = options.model_options;
         let services = Arc::new(Services {
             runtime_id: fastrand::u64(..),
             registry: registry.await?,
             limits: options.limits,
-            hosts: options.hosts,
+            hosts,
             network,
             development: Default::default(),
+            app_tools: Default::default(),
             unwritten_audit: Default::default(),
             memory: Default::default(),
             file_tallies: Default::default(),
             folders: Default::default(),
+            abilities: Default::default(),
         });
         let dispatcher = Arc::new(Dispatcher {
             services: Arc::clone(&services),
@@ -161,13 +181,16 @@ impl Carpel {
         (services.blocking(move |services| mounts::mount_waiting(services, &starter, now_ms)))
             .await?;
         services.start_embedding(options.embedding_endpoint)?;
-        let assistant = Arc::new(Assistant {
+        let toolbox = Arc::new(Toolbox {
             dispatcher: Arc::clone(&dispatcher),
-            courier,
+            mcp: McpClient::new(Arc::clone(&services)),
             permission_mode: options.permission_mode.into(),
-            chat_endpoint: options.chat_endpoint.into(),
+        });
+        let assistant = Arc::new(Assistant {
+            toolbox: Arc::clone(&toolbox),
+            courier,
+            models,
             turns: Gates::default(),
-            links: Default::default(),
             bus: Arc::clone(&bus),
             for_plugins: Default::default(),
             sending: Default::default(),
@@ -182,6 +205,7 @@ impl Carpel {
             pool,
             dispatcher,
             scheduler,
+            toolbox,
             assistant,
             bus,
         })))
@@ -203,13 +227,15 @@ impl Carpel {
 
     /// The tools that a new conversation gets, as a JSON array. No JavaScript runs.
     pub async fn tools(&self, format: ToolFormat) -> Result<String> {
-        let list = move |services: &Services| services.current_catalog()?.tools_json(format);
+        let list =
+            move |services: &Services| Candidates::read(services, None)?.catalog.tools_json(format);
         self.0.services.blocking(list).await
     }
 
     /// What a new conversation adds to the system prompt. It may be empty.
     pub async fn prompt(&self) -> Result<String> {
-        let prompt = |services: &Services| Ok(services.current_catalog()?.prompt(None));
+        let prompt =
+            |services: &Services| Ok(Candidates::read(services, None)?.catalog.prompt(None));
         self.0.services.blocking(prompt).await
     }
 

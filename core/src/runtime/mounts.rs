@@ -6,7 +6,6 @@ use std::sync::Arc;
 use tokio::sync::OwnedRwLockWriteGuard;
 
 use super::{Carpel, Conversation, Plugin, PluginInfo};
-use crate::assistant::Capability;
 use crate::changes::{Changes, Topic};
 use crate::error::{Result, error};
 use crate::hosts::CallbackContext;
@@ -15,6 +14,7 @@ use crate::registry::Registry;
 use crate::sandbox::require_runnable;
 use crate::schedule::{Courier, Event};
 use crate::services::Services;
+use crate::tools::Capability;
 
 /// The job in js/modules/plugin.js.
 const LOAD: &str = "load";

@@ -171,11 +171,16 @@ impl Carpel {
                 .extend(self.restore_the_rest(backup).await?);
         }
         let backup = backup.clone();
+        let (is_whole, plugins) = (chosen.is_none(), restored.plugin_ids.clone());
         let finish = move |services: &Services| {
+            let settings = backup.0.contents.tool_settings.iter();
+            let mut settings = settings.filter(|it| is_whole || plugins.contains(&it.plugin));
+            let store = &services.registry.store;
+            store.write(|db| settings.try_for_each(|setting| setting.restore(db)))?;
             let mut added = 0;
             if !options.skip_app_memories {
                 let mut reader = backup.0.reader.lock();
-                added = (services.registry.store).write(|db| reader.restore_memories(db, None))?;
+                added = store.write(|db| reader.restore_memories(db, None))?;
             }
             services.memories_added();
             Ok(added)

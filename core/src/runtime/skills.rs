@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Carpel, Conversation};
-use crate::assistant::{AddedSkills, SkillLayer};
 use crate::error::Result;
 use crate::package::SkillPackage;
 use crate::services::Services;
+use crate::skills::{AddedSkills, SkillLayer};
 
 impl Carpel {
     /// Copies in the skills of a folder, a ZIP or one Markdown file. Each replaces one of its name

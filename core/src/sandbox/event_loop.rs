@@ -144,9 +144,15 @@ impl EventLoop<'_> {
                 self.load(budget)?;
                 Ok(Some((name.clone(), argument)))
             }
-            Job::Tool { name, arguments } | Job::Export { name, arguments } => {
+            Job::Tool { name, arguments }
+            | Job::PageTool { name, arguments }
+            | Job::Export { name, arguments } => {
+                let checked = match job {
+                    Job::Tool { .. } => arguments::checked,
+                    _ => arguments::checked_at_top,
+                };
                 let argument = self.worker.with_tool(name, |tool| {
-                    arguments::checked(&tool.parameters, arguments, self.access().limits())
+                    checked(&tool.parameters, arguments, self.access().limits())
                 })?;
                 self.load(budget)?;
                 let prefix = if is_script { "" } else { "tool/" };

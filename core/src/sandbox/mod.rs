@@ -25,7 +25,7 @@ mod timers;
 mod warden;
 mod worker;
 
-pub(crate) use arguments::checked as checked_arguments;
+pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
 pub(crate) use bus::PluginBus;
 pub(crate) use dispatch::{Dispatcher, ToolCall, disabled, require_runnable, shadowed};
 #[cfg(feature = "hana")]

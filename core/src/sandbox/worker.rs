@@ -12,7 +12,7 @@ use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::package::Tool;
 use crate::registry::Registrations;
-use crate::services::{Access, Budget, Clock, Terms};
+use crate::services::{Access, Budget, Clock, RunningCall, Terms};
 
 /// A turn that goes on this long past its budget is inside a built-in that cannot be interrupted.
 const STUCK_AFTER: Duration = Duration::from_secs(1);
@@ -33,7 +33,9 @@ pub(crate) enum Job {
     Load,
     /// A declared tool, whose arguments are checked first.
     Tool { name: String, arguments: Arc<str> },
-    /// A tool, or else any function that the script exports, which takes any JSON.
+    /// A declared tool that the plugin's own page calls, whose arguments are checked at the top.
+    PageTool { name: String, arguments: Arc<str> },
+    /// As `PageTool`, or else any function that the script exports, which takes any JSON.
     Export { name: String, arguments: Arc<str> },
     /// A slash command's handler. It takes `{args, rawText, commandName, conversationId}`, and
     /// gives a string, `{reply}`, `{error}` or `{silent: true}`.
@@ -262,6 +264,11 @@ impl Worker {
                 return reason;
             }
         }
+    }
+
+    /// `None` unless the call is a model's, and its caller is still waiting.
+    pub(super) fn running_call(&self, id: CallId) -> Option<RunningCall> {
+        self.mailbox.lock().awaited.get(&id)?.terms.running.clone()
     }
 
     pub(super) fn refuse_if_stuck(&self) -> Result<()> {

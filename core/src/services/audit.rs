@@ -11,6 +11,7 @@ use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, params};
 use serde::Serialize;
 
+use super::app_tools::APP_TOOLS_ID;
 use super::{Access, Services};
 use crate::changes::Topic;
 use crate::error::{Code, Error, Result};
@@ -35,7 +36,7 @@ pub enum AuditKind {
     Hook,
     /// A scheduled run of the handler that the target names.
     Cron,
-    /// A request to the host that the target names.
+    /// A request to the host, or a call to the ability `app:NAME`, that the target names.
     Host,
     /// A refusal of the grant, or the `tool:NAME`, that the target names.
     Denial,
@@ -254,9 +255,9 @@ impl Services {
         for ((plugin, kind), count) in counts {
             let sql =
                 "SELECT (SELECT ifnull(max(ordinal), 0) FROM audit WHERE plugin = ?1 AND kind = ?2)
-                       WHERE ?1 = ?3 OR EXISTS (SELECT 1 FROM plugins WHERE id = ?1)
+                       WHERE ?1 IN (?3, ?4) OR EXISTS (SELECT 1 FROM plugins WHERE id = ?1)
                           OR EXISTS (SELECT 1 FROM servers WHERE id = ?1)";
-            let params = [plugin, kind, super::development::AUDIT_ID];
+            let params = [plugin, kind, super::development::AUDIT_ID, APP_TOOLS_ID];
             let Some(newest) = db.row(sql, params, |row| row.get::<_, i64>(0))? else {
                 continue;
             };

@@ -1,5 +1,7 @@
 //! The SQLite database: opening, migrations and transactions.
 
+mod format_2;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -14,11 +16,16 @@ use tokio::sync::watch;
 
 use crate::error::{Code, Error, Result, error};
 
+pub(crate) use format_2::message_in_parts;
+
 pub(crate) const DATABASE_FILE: &str = "carpel.db";
 /// "Crpl", in the file's header.
 const APPLICATION_ID: i32 = 0x4372_706c;
 /// Entry N takes a database from version N to N + 1. A released entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[fn(&Connection) -> Result<()>] = &[
+    |db| Ok(db.execute_batch(include_str!("schema.sql"))?),
+    format_2::migrate,
+];
 /// How long to wait for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The size of the write-ahead log's index, which even a reader must make.
@@ -243,7 +250,7 @@ fn migrate(db: &mut Connection) -> Result<()> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Read again: another process may have migrated first.
     for migration in &MIGRATIONS[schema_version(&transaction)?..] {
-        transaction.execute_batch(migration)?;
+        migration(&transaction)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;

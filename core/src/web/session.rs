@@ -9,7 +9,7 @@ use url::Url;
 use super::events::Events;
 use super::frame::Frame;
 use super::traffic::Traffic;
-use crate::assistant::Assistant;
+use crate::chat::Assistant;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::CallbackContext;
@@ -109,7 +109,7 @@ impl Session {
         plugin: &str,
         options: WebPageOptions,
     ) -> Result<Arc<Self>> {
-        let services = Arc::clone(&assistant.dispatcher.services);
+        let services = Arc::clone(&assistant.toolbox.dispatcher.services);
         let installed = enabled(&services, plugin)?;
         let entry = match (&installed.manifest().page, &options.surface) {
             (Some(Page::WebView { entry }), Surface::Page) => Some(entry),
@@ -203,6 +203,7 @@ impl Session {
             is_attended,
             origin: CallbackContext::current(),
             conversation: None,
+            running: None,
         };
         let budget = Budget::new(&Clock::new(), terms, std::time::Duration::ZERO);
         let _running = EndOnDrop(Arc::clone(&budget));

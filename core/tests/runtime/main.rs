@@ -1,7 +1,9 @@
 //! The public API, through real QuickJS, SQLite and loopback servers.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod abilities;
 mod approval;
+mod arguments;
 mod backup;
 mod bridge;
 mod bytecode;
@@ -21,10 +23,12 @@ mod marketplace;
 mod memory;
 mod network;
 mod pages;
+mod progress;
 mod properties;
 mod quirks;
 mod released;
 mod sandbox;
+mod schemas;
 mod settings;
 mod store;
 mod support;

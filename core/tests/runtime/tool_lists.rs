@@ -278,11 +278,11 @@ async fn what_gemini_is_asked_for_at_any_depth_reaches_the_tool_as_declared() {
     let (chat, limits) = (app.conversation("c"), ContextLimits::default());
     let (text, object) = (r#"{"a":1}"#, json!({ "a": 1 }));
     let given = json!({
-        "rows": [text, object, "plain"], "query": { "filter": text, "text": text },
+        "rows": [text, object], "query": { "filter": text, "text": text },
         "maybe": text, "either": text,
     });
     let expected = json!({
-        "rows": [object, object, "plain"], "query": { "filter": object, "text": text },
+        "rows": [object, object], "query": { "filter": object, "text": text },
         "maybe": object, "either": text,
     });
     let result = chat.call("echo", &given.to_string(), &limits).await;

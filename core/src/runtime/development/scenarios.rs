@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::assistant::check_conversation_id;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::package::{FileIndex, MANIFEST_FILE, SurfaceInfo, decode_text, own_id, quote};
 use crate::runtime::{Offer, Plugin};
 use crate::sandbox::ToolCall;
+use crate::tools::check_conversation_id;
 
 const STEPS: [&str; 3] = ["invokeTool", "expectToolText", "openSurface"];
 
@@ -126,6 +126,7 @@ impl Plugin {
             arguments: &call["input"].to_string(),
             timeout: None,
             conversation,
+            running: None,
         };
         self.runtime.dispatcher.call_tool(call).await
     }

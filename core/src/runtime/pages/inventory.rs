@@ -4,9 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::assistant::{Capability, SkillLayer};
-use crate::assistant::{CapabilityKind as Kind, CapabilityScope as Scope};
-use crate::assistant::{CapabilitySource as Source, CapabilityState as State};
 use crate::changes::Topic;
 use crate::error::Result;
 use crate::page::form::{Form, FormField, Values};
@@ -15,6 +12,10 @@ use crate::page::screen::{Browsing, Command, Drawing, Message, Outcome, Screen, 
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
 use crate::runtime::{Carpel, Conversation, McpServer};
 use crate::services::memory::terms::folded;
+use crate::skills::SkillLayer;
+use crate::tools::Capability;
+use crate::tools::{CapabilityKind as Kind, CapabilityScope as Scope};
+use crate::tools::{CapabilitySource as Source, CapabilityState as State};
 
 #[derive(Clone)]
 pub(super) struct InventoryScreen {

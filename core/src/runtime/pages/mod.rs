@@ -19,6 +19,7 @@ use crate::page::screen::{Browsing, Screen};
 use crate::page::{
     Declarative, Engine, LogsScreen, MemoriesScreen, PageEvent, PageView, PluginCalls,
 };
+use crate::sandbox::ToolCall;
 
 const LARGEST_WINDOW: u32 = 1000;
 
@@ -203,7 +204,15 @@ impl Plugin {
 #[async_trait]
 impl PluginCalls for Plugin {
     async fn tool(&self, name: &str, arguments_json: &str) -> Result<String> {
-        self.call(name, arguments_json).await
+        let call = ToolCall {
+            plugin: self.id(),
+            tool: name,
+            arguments: arguments_json,
+            timeout: None,
+            conversation: None,
+            running: None,
+        };
+        self.runtime.dispatcher.call_page_tool(call).await
     }
 
     async fn model(&self, prompt: &str) -> Result<String> {

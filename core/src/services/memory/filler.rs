@@ -22,7 +22,7 @@ use crate::services::Services;
 use crate::services::network::Endpoint;
 use crate::store::{self, Queries};
 
-const LARGEST_BATCH: usize = 32;
+pub(super) const LARGEST_BATCH: usize = 32;
 /// An embedder that fails on this is down; one that does not has refused something in the batch.
 const HARMLESS_TEXT: &str = "hello";
 /// An embedder that keeps changing would otherwise be followed for ever.
@@ -70,7 +70,7 @@ impl Filler {
         self.is_closed.send_replace(true);
     }
 
-    async fn until_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(super) async fn until_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut is_closed = self.is_closed.subscribe();
         tokio::select! {
             biased;
@@ -79,7 +79,12 @@ impl Filler {
         }
     }
 
-    async fn embed(&self, texts: &[&str], is_query: bool, limit: Duration) -> Result<Embedded> {
+    pub(super) async fn embed(
+        &self,
+        texts: &[&str],
+        is_query: bool,
+        limit: Duration,
+    ) -> Result<Embedded> {
         let embedded = self.source.embed(texts, is_query, limit).await?;
         let size = embedded.vectors.first().map(Vector::dimensions);
         *self.last_seen.lock() = size.map(|size| (embedded.model.clone(), size));
@@ -91,7 +96,7 @@ impl Filler {
     }
 
     /// Halves a query that is refused. All the tries share the one limit.
-    async fn embed_query(&self, mut query: &str, limit: Duration) -> Result<Embedded> {
+    pub(super) async fn embed_query(&self, mut query: &str, limit: Duration) -> Result<Embedded> {
         let started = Instant::now();
         let left = || limit.saturating_sub(started.elapsed());
         let mut result = self.embed(&[query], true, limit).await;
@@ -196,7 +201,7 @@ impl Services {
         }
     }
 
-    fn filler(&self) -> Result<&Filler> {
+    pub(super) fn filler(&self) -> Result<&Filler> {
         (self.memory.filler.get()).ok_or_else(|| error!(NotAvailable, "there is no embedder"))
     }
 

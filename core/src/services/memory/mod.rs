@@ -4,6 +4,7 @@
 //! it, so no failure of an embedder can lose a memory.
 
 mod access;
+mod descriptions;
 mod dot;
 mod embedding;
 mod filler;
@@ -91,6 +92,8 @@ pub(crate) struct Bank {
     filler: OnceLock<filler::Filler>,
     /// Loaded by the first recall that needs it. Lock it before the store.
     vectors: Mutex<nearest::Index>,
+    /// Held while descriptions are embedded, so that none is sent twice.
+    describing: tokio::sync::Mutex<()>,
 }
 
 impl Bank {

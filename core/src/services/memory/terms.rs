@@ -14,7 +14,7 @@ const FUNCTION_CHARACTERS: &str =
 
 /// A piece of folded text.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Term<'a> {
+pub(crate) enum Term<'a> {
     /// Letters or digits between separators.
     Word(&'a str),
     /// One character of a script that puts no spaces between words.
@@ -25,7 +25,7 @@ pub(super) enum Term<'a> {
 
 impl Term<'_> {
     /// The same for all forms of a word. The index holds these in place of text.
-    pub(super) fn key(self) -> u32 {
+    pub(crate) fn key(self) -> u32 {
         match self {
             Self::Word(word) => hash(stem(word).chars()),
             Self::Character(only) => hash([only]),
@@ -33,7 +33,7 @@ impl Term<'_> {
         }
     }
 
-    pub(super) fn is_function_word(self) -> bool {
+    pub(crate) fn is_function_word(self) -> bool {
         let is_listed = |character| FUNCTION_CHARACTERS.contains(character);
         match self {
             Self::Word(word) => FUNCTION_WORDS.split(' ').any(|listed| listed == word),
@@ -44,7 +44,7 @@ impl Term<'_> {
 }
 
 /// FNV-1a. It is stored, so it cannot be the standard library's, which may change.
-pub(super) fn hash(text: impl IntoIterator<Item = char>) -> u32 {
+pub(crate) fn hash(text: impl IntoIterator<Item = char>) -> u32 {
     let bytes = text.into_iter().flat_map(|c| u32::from(c).to_le_bytes());
     bytes.fold(0x811c_9dc5, |hash, byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
@@ -80,17 +80,8 @@ pub(crate) fn folded(text: &str) -> String {
     folded
 }
 
-/// The keys of the terms that say something about a text's subject.
-pub(crate) fn subject_keys(text: &str) -> Vec<u32> {
-    let mut keys = Vec::new();
-    each(&folded(text), |term| {
-        keys.extend((!term.is_function_word()).then(|| term.key()));
-    });
-    keys
-}
-
 /// Visits the terms of folded text in order.
-pub(super) fn each<'a>(folded: &'a str, mut visit: impl FnMut(Term<'a>)) {
+pub(crate) fn each<'a>(folded: &'a str, mut visit: impl FnMut(Term<'a>)) {
     let is_in_word = |c: char| !is_unspaced(c) && (c.is_alphanumeric() || is_emoji(c));
     let (mut rest, mut previous) = (folded, None);
     while let Some(first) = rest.chars().next() {
@@ -116,7 +107,7 @@ fn is_emoji(character: char) -> bool {
 }
 
 /// Cuts English inflections, so that "hike", "hikes", "hiked" and "hiking" meet.
-fn stem(word: &str) -> &str {
+pub(crate) fn stem(word: &str) -> &str {
     fn cut<'a>(word: &'a str, endings: &[&str]) -> Option<&'a str> {
         let mut stems = endings
             .iter()

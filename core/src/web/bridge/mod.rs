@@ -135,11 +135,12 @@ impl Session {
             arguments,
             timeout: None,
             conversation: None,
+            running: None,
         };
-        let dispatcher = &self.assistant.dispatcher;
+        let dispatcher = &self.assistant.toolbox.dispatcher;
         let json = match may_be_undeclared {
             true => dispatcher.call_export(call).await?,
-            false => dispatcher.call_tool(call).await?,
+            false => dispatcher.call_page_tool(call).await?,
         };
         Ok(json.into())
     }

@@ -113,7 +113,13 @@ impl Session {
 
     /// A failure is a response too. Its cause is in the plugin's log.
     pub(super) async fn route(&self, request: RouteRequest) -> (RouteResponse, Option<RouteBody>) {
-        let failure = match self.assistant.dispatcher.route(&self.plugin, request).await {
+        let failure = match self
+            .assistant
+            .toolbox
+            .dispatcher
+            .route(&self.plugin, request)
+            .await
+        {
             Ok((response, rest)) => return (response, Some(rest)),
             Err(failure) => failure,
         };

@@ -1,0 +1,149 @@
+//! The commands that a conversation has now, and their names. It blocks on the disk.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::built_in::{self, Run};
+use crate::chat::injection;
+use crate::error::{Result, error};
+use crate::package::{Command, Manifest, did_you_mean, quote};
+use crate::services::Services;
+
+const NAME_CHARACTERS: usize = 32;
+
+/// A slash command that a user can type.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CommandInfo {
+    /// Without the slash.
+    pub name: String,
+    /// Other names for it.
+    pub aliases: Vec<String>,
+    /// What it does.
+    pub description: String,
+    /// What it takes. May be empty.
+    pub usage: String,
+    /// `None` for a built-in command.
+    pub plugin_id: Option<String>,
+}
+
+pub(super) struct Listed {
+    pub info: CommandInfo,
+    pub handler: Handler,
+}
+
+pub(super) enum Handler {
+    BuiltIn(Run),
+    Plugin {
+        id: String,
+        /// Its name in the plugin.
+        declared: String,
+        handler: String,
+        /// The plugin, as an injected message names it.
+        source: String,
+    },
+}
+
+impl Services {
+    pub(crate) fn commands(&self, conversation: &str) -> Result<Vec<CommandInfo>> {
+        let listed = all(self, conversation)?.into_iter();
+        Ok(listed.map(|listed| listed.info).collect())
+    }
+}
+
+/// By name, by alias, or as `PLUGIN.NAME`, which no clash affects.
+pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Result<Listed> {
+    let (mut all, name) = (all(services, conversation)?, plain(typed));
+    let in_its_plugin = |listed: &Listed, spelling: fn(&str) -> String| match &listed.handler {
+        Handler::Plugin { id, declared, .. } => (typed.strip_prefix(id))
+            .and_then(|rest| rest.strip_prefix('.'))
+            .is_some_and(|rest| spelling(rest) == spelling(declared)),
+        Handler::BuiltIn(_) => false,
+    };
+    let closest_first: [&dyn Fn(&Listed) -> bool; 4] = [
+        &|listed| listed.info.name == typed,
+        &|listed| in_its_plugin(listed, str::to_owned),
+        &|listed| in_its_plugin(listed, plain),
+        &|Listed { info, .. }| info.name == name || info.aliases.contains(&name),
+    ];
+    match (closest_first.iter()).find_map(|is_meant| all.iter().position(is_meant)) {
+        Some(place) => Ok(all.swap_remove(place)),
+        None => {
+            let hint = did_you_mean(typed, all.iter().map(|listed| listed.info.name.as_str()));
+            let typed = quote(&format!("/{typed}"));
+            Err(error!(CommandNotFound, "there is no command {typed}{hint}"))
+        }
+    }
+}
+
+fn all(services: &Services, conversation: &str) -> Result<Vec<Listed>> {
+    let mut all = Vec::from_iter(built_in::all());
+    if services.conversation_settings(conversation)?.is_private {
+        return Ok(all);
+    }
+    let mut plugins = services.registry.all()?;
+    // A later install takes no name from an earlier one.
+    plugins.sort_by_key(|plugin| plugin.installed_at);
+    let mut taken: HashSet<_> = all.iter().map(|listed| listed.info.name.clone()).collect();
+    for plugin in plugins {
+        if !plugin.enabled || !services.registry.is_mounted_for(&plugin, conversation)? {
+            continue;
+        }
+        all.extend(of_plugin(plugin.manifest(), &mut taken));
+    }
+    Ok(all)
+}
+
+fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<Listed> {
+    let free_name = |command: &Command| {
+        let prefix = match command.qualified {
+            true => format!("{}.", manifest.id),
+            false => String::new(),
+        };
+        let suffixes = (2_u32..).map(|number| format!("_{number}"));
+        let suffixes = std::iter::once(String::new()).chain(suffixes);
+        let mut names = suffixes.map(|suffix| prefix.clone() + &fitted(&command.name, &suffix));
+        (names.find(|name| taken.insert(name.clone()))).unwrap_or_default()
+    };
+    // All names go first, so that no alias takes one.
+    let names = Vec::from_iter(manifest.commands.iter().map(free_name));
+    let listed = manifest.commands.iter().zip(names).map(|(command, name)| {
+        let aliases = command.aliases.iter().map(|alias| fitted(alias, ""));
+        Listed {
+            info: CommandInfo {
+                name,
+                aliases: Vec::from_iter(aliases.filter(|alias| taken.insert(alias.clone()))),
+                description: command.description.clone(),
+                usage: arguments_in(&command.usage).to_owned(),
+                plugin_id: Some(manifest.id.clone()),
+            },
+            handler: Handler::Plugin {
+                id: manifest.id.clone(),
+                declared: command.name.clone(),
+                handler: command.handler.clone(),
+                source: injection::source(manifest),
+            },
+        }
+    });
+    listed.collect()
+}
+
+/// Authors often begin a usage with the command's name, which a clash may have changed.
+fn arguments_in(usage: &str) -> &str {
+    super::parse(usage).map_or(usage, |(_, arguments)| arguments)
+}
+
+fn plain(name: &str) -> String {
+    let name = name.trim().trim_start_matches('/').to_lowercase();
+    match name.replace(|c: char| !c.is_alphanumeric(), "_") {
+        name if name.is_empty() => "_".to_owned(),
+        name => name,
+    }
+}
+
+/// What the user types is never cut like this, or it could come to mean another command.
+fn fitted(name: &str, suffix: &str) -> String {
+    String::from_iter(plain(name).chars().take(NAME_CHARACTERS - suffix.len())) + suffix
+}

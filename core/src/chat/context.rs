@@ -1,0 +1,276 @@
+//! What a turn's requests are made from, and what gives way when that is too much.
+//!
+//! Old results are shortened first. Then the turn's own results are, down to half of the room. Only
+//! then are the oldest turns left out, and last of all the least relevant tools.
+
+use std::borrow::Cow;
+
+use super::window::Window;
+use super::{ContextTrim, repair, tokens};
+use crate::hosts::{ModelMessage, ModelRole, ModelTool};
+use crate::parts::{self, MessagePart};
+use crate::tools::fit;
+
+/// What is left of an old result: enough to show what it was about.
+const OLD_RESULT_TOKENS: u64 = 120;
+const LEAST_RESULT_TOKENS: u64 = 48;
+/// Room for a message's markers, and for the mark that says where it was cut.
+const CUT_OVERHEAD_TOKENS: u64 = 24;
+/// A message's share of a request besides its text.
+const OVERHEAD_CHARS: u64 = 32;
+
+/// A message, with its measures.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub sequence: u64,
+    pub message: ModelMessage,
+    pub chars: u64,
+    tokens: u64,
+    is_shortened: bool,
+    omitted_images: u32,
+}
+
+impl Entry {
+    /// Leaves out the media that no model takes.
+    pub(super) fn new(sequence: u64, message: ModelMessage) -> Self {
+        let mut entry = Self {
+            sequence,
+            message,
+            chars: 0,
+            tokens: 0,
+            is_shortened: false,
+            omitted_images: 0,
+        };
+        entry.keep_images(usize::MAX);
+        entry.measure();
+        entry
+    }
+
+    pub(super) fn images(&self) -> impl Iterator<Item = &MessagePart> {
+        let parts = self.message.parts.iter();
+        parts.filter(|part| matches!(part, MessagePart::Image { .. }))
+    }
+
+    fn is_result(&self) -> bool {
+        self.message.role == ModelRole::Tool
+    }
+
+    fn measure(&mut self) {
+        let chars = self.message.parts.iter().map(|part| match part {
+            MessagePart::Image { .. } => 0,
+            part => part.as_text().map_or(part.size(), |it| it.chars().count()),
+        });
+        self.chars = chars.sum::<usize>() as u64 + OVERHEAD_CHARS;
+        self.tokens = tokens::of_message(&self.message);
+    }
+
+    /// A result's text has placeholders already. Any other message gets them here.
+    fn keep_images(&mut self, mut most: usize) {
+        let is_result = self.is_result();
+        for part in std::mem::take(&mut self.message.parts) {
+            let is_kept = part.as_model_image().is_some() && most > 0;
+            most -= usize::from(is_kept);
+            let Some(placeholder) = part.placeholder().filter(|_| !is_kept) else {
+                self.message.parts.push(part);
+                continue;
+            };
+            self.omitted_images += u32::from(matches!(part, MessagePart::Image { .. }));
+            let placeholder = (!is_result).then(|| MessagePart::text(placeholder));
+            self.message.parts.extend(placeholder);
+        }
+    }
+
+    /// Makes a message of an earlier turn small.
+    pub(super) fn shorten(&mut self) {
+        self.keep_images(0);
+        self.measure();
+        if self.is_result() && !self.is_shortened {
+            self.cut_result(OLD_RESULT_TOKENS);
+        }
+    }
+
+    fn cut_result(&mut self, most: u64) {
+        if self.tokens <= most {
+            return;
+        }
+        let for_images = most.saturating_sub(LEAST_RESULT_TOKENS);
+        self.keep_images(usize::try_from(for_images / tokens::IMAGE).unwrap_or(usize::MAX));
+        let taken = self.images().count() as u64 * tokens::IMAGE + CUT_OVERHEAD_TOKENS;
+        let mut text = parts::text_of(&self.message.parts);
+        let chars = tokens::chars_within(&text, most.saturating_sub(taken));
+        self.is_shortened |= fit::cut(&mut text, Some(chars.max(OVERHEAD_CHARS as u32)));
+        text.shrink_to_fit();
+        self.message.parts.retain(|part| part.as_text().is_none());
+        self.message.parts.insert(0, MessagePart::Text { text });
+        self.measure();
+    }
+}
+
+type Measure = fn(&Entry) -> u64;
+const CHARS: Measure = |entry| entry.chars;
+const TOKENS: Measure = |entry| entry.tokens;
+
+#[derive(Default)]
+pub(super) struct Context {
+    pub system_prompt: String,
+    pub tools: Vec<ModelTool>,
+    /// The tools' names, the one to keep longest first.
+    pub tools_by_rank: Vec<String>,
+    pub omitted_tools: u32,
+    pub window: Window,
+    /// The turns before this one.
+    pub earlier: Vec<Entry>,
+    /// This turn's messages, whole.
+    pub current: Vec<Entry>,
+    /// The most tokens that each of this turn's results is sent with.
+    pub result_cap: Option<u64>,
+}
+
+impl Context {
+    /// The conversation as providers accept it, without the instructions.
+    pub(super) fn messages(&self) -> Vec<ModelMessage> {
+        repair::repaired(self.sent().map(|entry| entry.into_owned().message))
+    }
+
+    pub(super) fn whole_messages(&self) -> impl Iterator<Item = &ModelMessage> {
+        let entries = self.earlier.iter().chain(&self.current);
+        entries.map(|entry| &entry.message)
+    }
+
+    fn sent(&self) -> impl Iterator<Item = Cow<'_, Entry>> {
+        let current = self.current.iter().map(|entry| {
+            let mut entry = Cow::Borrowed(entry);
+            if let Some(cap) = self.result_cap
+                && entry.is_result()
+                && entry.tokens > cap
+            {
+                entry.to_mut().cut_result(cap);
+            }
+            entry
+        });
+        self.earlier.iter().map(Cow::Borrowed).chain(current)
+    }
+
+    pub(super) fn trim_so_far(&self) -> ContextTrim {
+        let mut trim = ContextTrim {
+            dropped_turns: self.window.dropped_turns,
+            omitted_tools: self.omitted_tools,
+            ..ContextTrim::default()
+        };
+        for entry in self.sent() {
+            trim.shortened_results += u32::from(entry.is_shortened);
+            trim.omitted_images += entry.omitted_images;
+        }
+        trim
+    }
+
+    /// Keeps the newest `most` pictures.
+    pub(super) fn keep_images(&mut self, mut most: usize) {
+        for entry in self.earlier.iter_mut().chain(&mut self.current).rev() {
+            let count = entry.images().count();
+            if count > most {
+                entry.keep_images(most);
+                entry.measure();
+            }
+            most = most.saturating_sub(count);
+        }
+    }
+
+    /// Holds the earlier turns to a number of characters.
+    pub(super) fn fit_history(&mut self, most_chars: u64) {
+        if total(&self.earlier, CHARS) > most_chars {
+            self.shorten_earlier(CHARS, roomy(most_chars));
+        }
+        if total(&self.earlier, CHARS) > most_chars {
+            self.drop_turns(CHARS, roomy(most_chars));
+        }
+    }
+
+    /// The tokens of a request, roughly. [`trim`](Self::trim) goes by this measure.
+    pub(super) fn estimate(&self) -> u64 {
+        self.instruction_tokens() + self.sent().map(|entry| entry.tokens).sum::<u64>()
+    }
+
+    fn instruction_tokens(&self) -> u64 {
+        tokens::of_text(&self.system_prompt) + self.tools.iter().map(tokens::of_tool).sum::<u64>()
+    }
+
+    /// Brings the estimate down to `most`, as far as that can be done.
+    pub(super) fn trim(&mut self, most: u64) {
+        let (results, others): (Vec<_>, Vec<_>) =
+            self.current.iter().partition(|entry| entry.is_result());
+        let fixed = self.instruction_tokens() + others.into_iter().map(TOKENS).sum::<u64>();
+        let results = Vec::from_iter(results.into_iter().map(TOKENS));
+        let room = most.saturating_sub(fixed);
+
+        let for_earlier = roomy(room).saturating_sub(results.iter().sum());
+        self.shorten_earlier(TOKENS, for_earlier);
+        let for_results = room.saturating_sub(total(&self.earlier, TOKENS));
+        let cap = common_cap(results, for_results.max(room / 2));
+        self.result_cap = [cap, self.result_cap].into_iter().flatten().min();
+        if self.estimate() > most {
+            let of_this_turn = self.estimate() - total(&self.earlier, TOKENS);
+            self.drop_turns(TOKENS, roomy(most.saturating_sub(of_this_turn)));
+        }
+        let mut excess = self.estimate().saturating_sub(most);
+        while excess > 0
+            && self.tools.len() > 1
+            && let Some(name) = self.tools_by_rank.pop()
+        {
+            for tool in self.tools.extract_if(.., |tool| tool.name == name) {
+                excess = excess.saturating_sub(tokens::of_tool(&tool));
+                self.omitted_tools += 1;
+            }
+        }
+    }
+
+    fn shorten_earlier(&mut self, measure: Measure, most: u64) {
+        let mut total = total(&self.earlier, measure);
+        for entry in &mut self.earlier {
+            if total <= most {
+                break;
+            }
+            total -= measure(entry);
+            entry.shorten();
+            total += measure(entry);
+            self.window.whole_from = self.window.whole_from.max(entry.sequence + 1);
+        }
+    }
+
+    fn drop_turns(&mut self, measure: Measure, most: u64) {
+        let (mut total, mut dropped) = (total(&self.earlier, measure), 0);
+        for entry in &self.earlier {
+            let opens_turn = entry.message.role == ModelRole::User;
+            if opens_turn && total <= most {
+                break;
+            }
+            self.window.dropped_turns += u32::from(opens_turn);
+            self.window.start = entry.sequence + 1;
+            total -= measure(entry);
+            dropped += 1;
+        }
+        self.earlier.drain(..dropped);
+    }
+}
+
+fn total(entries: &[Entry], measure: Measure) -> u64 {
+    entries.iter().map(measure).sum()
+}
+
+/// Trimming goes further than it must, so that the next turns need none.
+fn roomy(most: u64) -> u64 {
+    most - most / 3
+}
+
+/// The highest cap under which these sizes add up to no more than `room`. `None` if they do anyway.
+fn common_cap(mut sizes: Vec<u64>, mut room: u64) -> Option<u64> {
+    sizes.sort_unstable();
+    for (place, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - place) as u64;
+        if *size > share {
+            return Some(share.max(LEAST_RESULT_TOKENS));
+        }
+        room -= size;
+    }
+    None
+}

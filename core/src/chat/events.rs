@@ -1,0 +1,188 @@
+//! What happens during a turn, as a stream.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use tokio::sync::{Mutex, Notify, mpsc};
+
+use super::CommandCard;
+use crate::error::{Error, Result, error};
+use crate::executor;
+use crate::hosts::{CallbackContext, ProgressListener, StopReason, TokenUsage, ToolProgress};
+use crate::tools::{ChatToolCall, ToolResult};
+
+/// A tool can report progress faster than an app draws it, so reports are dropped beyond this.
+const MOST_UNREAD: usize = 1000;
+
+/// One step of a turn.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum TurnEvent {
+    /// More of the model's words, to append to those since the last call.
+    Text(String),
+    /// More of the model's reasoning.
+    Reasoning(String),
+    /// The model has called a tool. The call is checked and approved after this.
+    CallStarted(ChatToolCall),
+    /// A running call has said how far it has come.
+    CallProgress(ToolProgress),
+    /// A call has ended, and its result is in the history.
+    CallEnded(ToolResult),
+    /// One request to the model has used these tokens.
+    Usage(TokenUsage),
+    /// The next request leaves something out, so that it suits the model.
+    Trimmed(ContextTrim),
+    /// A request failed before any of its reply came, and is repeated.
+    Retrying {
+        /// Why the request failed.
+        failure: Error,
+        /// The time until the next attempt.
+        wait: Duration,
+    },
+    /// The message was a slash command, which has ended with this card.
+    Command(CommandCard),
+    /// The turn is over. This is the last event.
+    Finished {
+        /// The model's whole answer, or the command's output.
+        answer: String,
+        /// Why the model stopped.
+        reason: StopReason,
+    },
+}
+
+/// What a request leaves out. The stored history keeps all of it.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContextTrim {
+    /// The number of turns at the start of the conversation that the model no longer sees.
+    pub dropped_turns: u32,
+    /// The number of tool results that the model sees only the start of.
+    pub shortened_results: u32,
+    /// The number of pictures that the model is only told of.
+    pub omitted_images: u32,
+    /// The number of tools that the model is not offered.
+    pub omitted_tools: u32,
+}
+
+/// Where a turn's events go. The default drops them.
+#[derive(Clone, Default)]
+pub(crate) struct Events {
+    queue: Option<mpsc::UnboundedSender<Result<TurnEvent>>>,
+    unread: Arc<AtomicUsize>,
+}
+
+impl Events {
+    pub(super) fn send(&self, event: TurnEvent) {
+        if let Some(queue) = &self.queue {
+            self.unread.fetch_add(1, Ordering::Relaxed);
+            _ = queue.send(Ok(event));
+        }
+    }
+
+    /// A plugin may hold on to the listener, which must not keep the stream from ending.
+    pub(super) fn progress_listener(&self) -> Option<ProgressListener> {
+        let (queue, unread) = (self.queue.as_ref()?.downgrade(), Arc::clone(&self.unread));
+        Some(Arc::new(move |progress| {
+            if unread.load(Ordering::Relaxed) < MOST_UNREAD {
+                let (queue, unread) = (queue.upgrade(), Arc::clone(&unread));
+                Self { queue, unread }.send(TurnEvent::CallProgress(progress));
+            }
+        }))
+    }
+}
+
+/// One turn of the built-in assistant. It begins at the first [`next`](Self::next) or
+/// [`answer`](Self::answer), and goes on whether or not its events are read. Dropping it cancels it.
+pub struct ChatTurn {
+    stream: Mutex<Stream>,
+    unread: Arc<AtomicUsize>,
+    cancelled: CancelOnDrop,
+}
+
+struct CancelOnDrop(Arc<Notify>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.notify_one();
+    }
+}
+
+struct Stream {
+    unbegun: Option<BoxFuture<'static, ()>>,
+    queue: mpsc::UnboundedReceiver<Result<TurnEvent>>,
+    /// The answer or the failure, once it has been read.
+    outcome: Option<Result<String>>,
+}
+
+impl ChatTurn {
+    pub(crate) fn new(run: impl FnOnce(Events) -> BoxFuture<'static, Result<String>>) -> Self {
+        let (sender, queue) = mpsc::unbounded_channel();
+        let (unread, cancelled) = (Arc::default(), Arc::new(Notify::new()));
+        let turn = run(Events {
+            queue: Some(sender.clone()),
+            unread: Arc::clone(&unread),
+        });
+        let cancel = Arc::clone(&cancelled);
+        let work = async move {
+            let outcome = tokio::select! {
+                biased;
+                () = cancel.notified() => Err(error!(Cancelled, "the turn was cancelled")),
+                outcome = turn => outcome,
+            };
+            if let Err(failure) = outcome {
+                _ = sender.send(Err(failure));
+            }
+        };
+        let stream = Mutex::new(Stream {
+            unbegun: Some(Box::pin(work)),
+            queue,
+            outcome: None,
+        });
+        Self {
+            stream,
+            unread,
+            cancelled: CancelOnDrop(cancelled),
+        }
+    }
+
+    /// Waits for the next event. Gives `None` after the last one, and after the turn's failure.
+    pub async fn next(&self) -> Result<Option<TurnEvent>> {
+        let mut stream = self.stream.lock().await;
+        if let Some(work) = stream.unbegun.take() {
+            executor::handle()?.spawn(CallbackContext::current().scope(work));
+        }
+        if stream.outcome.is_some() {
+            return Ok(None);
+        }
+        let lost = || Err(error!(Internal, "the turn ended without a word"));
+        let event = stream.queue.recv().await.unwrap_or_else(lost);
+        self.unread.fetch_sub(1, Ordering::Relaxed);
+        stream.outcome = match &event {
+            Ok(TurnEvent::Finished { answer, .. }) => Some(Ok(answer.clone())),
+            Ok(_) => None,
+            Err(failure) => Some(Err(failure.clone())),
+        };
+        event.map(Some)
+    }
+
+    /// Waits for the turn's end, passing over its events, and gives the answer. Dropping the future
+    /// cancels the turn.
+    pub async fn answer(&self) -> Result<String> {
+        let _cancels = CancelOnDrop(Arc::clone(&self.cancelled.0));
+        loop {
+            self.next().await?;
+            if let Some(outcome) = &self.stream.lock().await.outcome {
+                return outcome.clone();
+            }
+        }
+    }
+
+    /// Stops the request and the tools. What was said until then stays in the history.
+    pub fn cancel(&self) {
+        self.cancelled.0.notify_one();
+    }
+}

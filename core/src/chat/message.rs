@@ -1,0 +1,182 @@
+//! A message of a history: as it is stored, as an app gets it, and as a model does.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::CommandCard;
+use crate::hosts::{ModelMessage, ModelRole, StopReason};
+use crate::parts::{self, MessagePart};
+use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult};
+
+/// Who a message of the built-in assistant's history is from.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChatRole {
+    /// The user, or a plugin in the user's place.
+    User,
+    /// The model.
+    Assistant,
+    /// A tool, with its result.
+    Tool,
+    /// The user, starting a slash command. The model does not see it.
+    Command,
+    /// A slash command, with its card.
+    Card,
+}
+
+/// One message of the built-in assistant's history.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ChatMessage {
+    /// A number that rises with each message in the store.
+    pub sequence: u64,
+    /// When the message was stored, in milliseconds since 1970.
+    pub time_ms: i64,
+    /// Who the message is from.
+    pub role: ChatRole,
+    /// The message's text, without its reasoning. It may be empty when the model calls tools.
+    pub text: String,
+    /// The calls that the model made.
+    pub tool_calls: Vec<ChatToolCall>,
+    /// The call that this is the result of.
+    pub tool_call_id: Option<String>,
+    /// The id of the plugin that wrote the message in the user's place.
+    pub injected_by: Option<String>,
+    /// How a command ended.
+    pub command_card: Option<CommandCard>,
+    /// The view that came with a tool's result.
+    pub tool_card: Option<ToolCard>,
+    /// The files that came with a tool's result.
+    pub files: Vec<StagedFile>,
+    /// The whole message: its text, reasoning, pictures and calls.
+    pub parts: Vec<MessagePart>,
+    /// The code of a call's refusal or failure, on its result.
+    pub error_code: Option<String>,
+    /// Why the model stopped, on a reply that is not whole.
+    pub stop_reason: Option<StopReason>,
+}
+
+/// The JSON in the `messages` table, and in a backup.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct StoredMessage {
+    pub role: ChatRole,
+    pub parts: Vec<MessagePart>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<StopReason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_card: Option<CommandCard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_card: Option<ToolCard>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<StagedFile>,
+}
+
+impl StoredMessage {
+    pub(super) fn new(role: ChatRole, parts: Vec<MessagePart>) -> Self {
+        Self {
+            role,
+            parts,
+            tool_call_id: None,
+            error_code: None,
+            stop_reason: None,
+            plugin: None,
+            command_card: None,
+            tool_card: None,
+            files: Vec::new(),
+        }
+    }
+
+    pub(super) fn of_text(role: ChatRole, text: impl Into<String>) -> Self {
+        Self::new(role, vec![MessagePart::text(text)])
+    }
+
+    pub(super) fn of_result(result: &ToolResult) -> Self {
+        Self {
+            tool_call_id: Some(result.call_id.clone()),
+            error_code: result.error_code.clone(),
+            tool_card: result.card.clone(),
+            files: result.files.clone(),
+            ..Self::new(ChatRole::Tool, result.parts.clone())
+        }
+    }
+
+    /// A malformed field, which a backup can bring, does not cost the rest of the message.
+    pub(super) fn read(stored: &Value) -> Self {
+        let text = |key: &str| stored[key].as_str().map(str::to_owned);
+        Self {
+            role: match stored["role"].as_str() {
+                Some("user") => ChatRole::User,
+                Some("tool") => ChatRole::Tool,
+                Some("command") => ChatRole::Command,
+                Some("card") => ChatRole::Card,
+                _ => ChatRole::Assistant,
+            },
+            parts: Vec::deserialize(&stored["parts"]).unwrap_or_default(),
+            tool_call_id: text("toolCallId"),
+            error_code: text("errorCode"),
+            stop_reason: stored["stopReason"].as_str().map(StopReason::named),
+            plugin: text("plugin"),
+            command_card: CommandCard::deserialize(&stored["commandCard"]).ok(),
+            tool_card: ToolCard::deserialize(&stored["toolCard"]).ok(),
+            files: Vec::deserialize(&stored["files"]).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn for_app(self, sequence: u64, time_ms: i64) -> ChatMessage {
+        ChatMessage {
+            sequence,
+            time_ms,
+            role: self.role,
+            text: match &self.command_card {
+                Some(card) => card.output.clone(),
+                None => parts::text_of(&self.parts),
+            },
+            tool_calls: calls_in(&self.parts),
+            tool_call_id: self.tool_call_id,
+            injected_by: self.plugin,
+            command_card: self.command_card,
+            tool_card: self.tool_card,
+            files: self.files,
+            parts: self.parts,
+            error_code: self.error_code,
+            stop_reason: self.stop_reason,
+        }
+    }
+
+    pub(super) fn for_model(self) -> ModelMessage {
+        ModelMessage {
+            role: match self.role {
+                ChatRole::Assistant => ModelRole::Assistant,
+                ChatRole::Tool => ModelRole::Tool,
+                ChatRole::User | ChatRole::Command | ChatRole::Card => ModelRole::User,
+            },
+            parts: self.parts,
+            tool_call_id: self.tool_call_id,
+            is_error: self.error_code.is_some(),
+        }
+    }
+}
+
+pub(super) fn calls_in(parts: &[MessagePart]) -> Vec<ChatToolCall> {
+    let call = |part: &MessagePart| match part {
+        MessagePart::ToolCall {
+            id,
+            name,
+            arguments_json,
+        } => Some(ChatToolCall {
+            id: id.clone(),
+            name: name.clone(),
+            arguments_json: arguments_json.clone(),
+        }),
+        _ => None,
+    };
+    parts.iter().filter_map(call).collect()
+}

@@ -1,0 +1,93 @@
+//! Tells plugins' hooks and subscribers about a conversation's messages.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Assistant;
+use crate::error::Result;
+use crate::executor::{self, now_ms};
+use crate::package::HookEvent;
+use crate::schedule::{Emitted, Event};
+use crate::tools::conversations;
+
+/// Who wrote a message.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum MessageRole {
+    /// The event is `message_sent`.
+    User,
+    /// The event is `message_received`.
+    Assistant,
+}
+
+/// A message that the app has stored.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct MessageEvent {
+    /// Who wrote it.
+    pub role: MessageRole,
+    /// Its text alone.
+    pub text: String,
+    /// Which of the app's assistants the conversation is with. The default is `default`.
+    pub assistant_id: Option<String>,
+    /// Milliseconds since 1970. The default is now.
+    pub time_ms: Option<i64>,
+}
+
+impl MessageEvent {
+    /// A message of this moment.
+    pub fn new(role: MessageRole, text: impl Into<String>) -> Self {
+        Self {
+            role,
+            text: text.into(),
+            assistant_id: None,
+            time_ms: None,
+        }
+    }
+}
+
+impl Assistant {
+    pub(crate) async fn emit(&self, conversation: &str, message: MessageEvent) -> Result<Emitted> {
+        conversations::check_id(conversation)?;
+        let (kind, role) = match message.role {
+            MessageRole::User => (HookEvent::MessageSent, "user"),
+            MessageRole::Assistant => (HookEvent::MessageReceived, "assistant"),
+        };
+        let payload = json!({
+            "assistant_id": message.assistant_id.as_deref().unwrap_or("default"),
+            "conversation_id": conversation,
+            "message": message.text,
+            "role": role,
+            "timestamp": message.time_ms.unwrap_or_else(now_ms),
+        });
+        let event = Event {
+            kind,
+            conversation: Some(conversation.to_owned()),
+            payload: payload.to_string(),
+        };
+        let mut emitted = self.courier.emit(event).await?;
+        let (bus, id) = (Arc::clone(&self.bus), conversation.to_owned());
+        executor::blocking(move || {
+            for event in on_the_bus(&message) {
+                let more = bus.emit(&event.to_string(), Some(id.clone()))?;
+                emitted.queued_for.extend(more.queued_for);
+                emitted.refused_for.extend(more.refused_for);
+            }
+            for list in [&mut emitted.queued_for, &mut emitted.refused_for] {
+                list.sort();
+                list.dedup();
+            }
+            Ok(emitted)
+        })
+        .await
+    }
+}
+
+fn on_the_bus(message: &MessageEvent) -> Vec<Value> {
+    let text = &message.text;
+    if message.role == MessageRole::User {
+        return vec![json!({ "type": "session_user_message", "message": { "text": text } })];
+    }
+    let message = json!({ "role": "assistant", "content": [{ "type": "text", "text": text }] });
+    Vec::from(["message_end", "turn_end"].map(|kind| json!({ "type": kind, "message": message })))
+}

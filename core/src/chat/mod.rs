@@ -1,0 +1,72 @@
+//! The built-in assistant: conversations, their histories, the loop, and the models behind it.
+
+mod answering;
+mod call_ai;
+mod commands;
+mod context;
+mod editing;
+mod events;
+mod history;
+mod injection;
+mod message;
+mod message_events;
+mod models;
+mod offer;
+mod options;
+mod reasoning;
+mod repair;
+mod reply;
+mod requester;
+mod requests;
+mod template;
+mod text_calls;
+mod tokens;
+mod turn;
+mod window;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::bus::Router;
+use crate::gates::Gates;
+use crate::schedule::Courier;
+use crate::services::Services;
+use crate::tools::Toolbox;
+
+pub(crate) use answering::Input;
+pub use commands::{CommandCard, CommandInfo, CommandOutput};
+pub(crate) use events::Events;
+pub use events::{ChatTurn, ContextTrim, TurnEvent};
+pub use message::{ChatMessage, ChatRole};
+pub use message_events::{MessageEvent, MessageRole};
+pub(crate) use models::Models;
+pub use options::{ChatOptions, ModelOptions, ToolCallMode};
+pub use requests::ConversationInfo;
+pub(crate) use requests::Requests;
+pub use text_calls::{TextReply, TextTools};
+
+pub(crate) struct Assistant {
+    pub toolbox: Arc<Toolbox>,
+    pub courier: Arc<Courier>,
+    pub models: Models,
+    /// A conversation takes one turn at a time.
+    pub turns: Gates,
+    pub bus: Arc<Router>,
+    /// How the assistant answers plugins' requests, if the app has asked it to.
+    pub for_plugins: Mutex<Option<ChatOptions>>,
+    pub sending: requests::Sending,
+}
+
+impl Assistant {
+    fn services(&self) -> &Arc<Services> {
+        &self.toolbox.dispatcher.services
+    }
+}
+
+/// Joins the texts that are not blank.
+fn paragraphs<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
+    let texts = Vec::from_iter(texts);
+    let filled = texts.iter().map(T::as_ref);
+    Vec::from_iter(filled.filter(|text| !text.trim().is_empty())).join("\n\n")
+}

@@ -1,0 +1,39 @@
+//! A plugin's messages for the model, outside any conversation.
+
+use serde_json::{Value, json};
+
+use crate::chat::models::openai::wire::said_in;
+use crate::chat::{Assistant, ChatOptions};
+use crate::error::{Result, error};
+use crate::hosts::{ModelMessage, ModelRequest, ModelRole};
+
+impl Assistant {
+    pub(super) async fn sample_text(
+        &self,
+        plugin: &str,
+        given: &Value,
+        options: &ChatOptions,
+    ) -> Result<Value> {
+        let messages = given["messages"].as_array().filter(|all| !all.is_empty());
+        let messages = messages.ok_or_else(|| error!(InvalidInput, "it needs messages"))?;
+        let messages = messages.iter().map(|message| {
+            let role = match message["role"].as_str() {
+                Some("system") => ModelRole::System,
+                Some("assistant") => ModelRole::Assistant,
+                _ => ModelRole::User,
+            };
+            ModelMessage::new(role, said_in(message))
+        });
+        let max_tokens = given["maxTokens"].as_f64().filter(|most| *most >= 1.0);
+        let request = ModelRequest {
+            messages: messages.collect(),
+            temperature: given["temperature"].as_f64(),
+            max_tokens: max_tokens.map(|most| most as u32),
+            plugin_id: Some(plugin.to_owned()),
+            ..ModelRequest::default()
+        };
+        let instructions = given["systemPrompt"].as_str().unwrap_or_default();
+        let text = self.ask_once(instructions, request, options).await?;
+        Ok(json!({ "text": text }))
+    }
+}

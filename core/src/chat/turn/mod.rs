@@ -1,0 +1,209 @@
+//! One user message, on its way to an answer.
+
+mod opening;
+
+use std::sync::Arc;
+
+use futures_util::stream::{self, StreamExt};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::OwnedRwLockWriteGuard;
+
+use super::context::{Context, Entry};
+use super::history::{self, Audience};
+use super::message::{ChatRole, StoredMessage, calls_in};
+use super::models::ChosenModel;
+use super::models::openai::wire;
+use super::requester::{Requester, Step};
+use super::window::Window;
+use super::{Assistant, ChatOptions, Events, MessageEvent, MessageRole, TurnEvent, editing};
+use crate::error::{Result, error};
+use crate::executor;
+use crate::hosts::{ModelRequest, StopReason};
+use crate::services::Services;
+use crate::tools::ChatToolCall;
+
+pub(super) use opening::{Additions, Opening, Replaces};
+
+const CALLS_AT_ONCE: usize = 8;
+
+pub(super) struct Turn<'a> {
+    assistant: &'a Assistant,
+    conversation: &'a str,
+    options: &'a ChatOptions,
+    events: Events,
+    /// The words that the user has seen of a reply that is not stored yet.
+    unstored: Mutex<String>,
+    /// The opening message of an answer that stays until this turn has a reply to put in its place.
+    outgoing: Mutex<Option<u64>>,
+    /// Work on the history shares it, so that the next turn waits for that too.
+    alone: Arc<OwnedRwLockWriteGuard<()>>,
+}
+
+impl<'a> Turn<'a> {
+    pub(super) fn new(
+        assistant: &'a Assistant,
+        conversation: &'a str,
+        options: &'a ChatOptions,
+        events: Events,
+        alone: OwnedRwLockWriteGuard<()>,
+    ) -> Self {
+        Self {
+            assistant,
+            conversation,
+            options,
+            events,
+            unstored: Mutex::default(),
+            outgoing: Mutex::default(),
+            alone: Arc::new(alone),
+        }
+    }
+
+    /// Each message is stored as it comes, so a failure or a cancellation loses none.
+    pub(super) async fn run(
+        &self,
+        model: ChosenModel,
+        mut opening: Opening,
+    ) -> Result<(String, StopReason)> {
+        if self.is_handled_by_a_plugin(&mut opening).await? {
+            return Ok(Default::default());
+        }
+        let blank = ModelRequest {
+            conversation_id: Some(self.conversation.to_owned()),
+            temperature: self.options.temperature,
+            ..ModelRequest::default()
+        };
+        let notify = |event| self.notify(event);
+        let mut requester = Requester::new(self.assistant, model, blank, &notify);
+        let mut context = Box::pin(self.begin(opening, &requester)).await?;
+        for steps_left in (0..=self.options.max_steps).rev() {
+            let mut step = match steps_left {
+                0 => Step::Answer,
+                _ => Step::CallOrAnswer,
+            };
+            let reply = loop {
+                let reply = Box::pin(requester.ask(&mut context, step)).await?;
+                if !reply.has_declined {
+                    break reply;
+                } else if step == Step::AnswerAfterDeclining {
+                    return Err(error!(ModelFailed, "the model wrote no answer in words"));
+                }
+                step = Step::AnswerAfterDeclining;
+            };
+            let (calls, text, stop) = (calls_in(&reply.parts), reply.text(), reply.stop.clone());
+            if !calls.is_empty() && steps_left == 0 {
+                break;
+            }
+            self.unstored.lock().clear();
+            let stored = self.store(reply.into_stored(), Some(context.window.clone()));
+            context.current.push(stored.await?);
+            if calls.is_empty() {
+                self.announce_end(&context, &text).await?;
+                return Ok((text, stop));
+            }
+            context.current.extend(self.call_tools(calls).await?);
+            context.result_cap = None;
+        }
+        let most = self.options.max_steps;
+        Err(error!(
+            StepLimit,
+            "the model still called tools after the limit of {most} steps"
+        ))
+    }
+
+    fn notify(&self, event: TurnEvent) {
+        if let TurnEvent::Text(text) = &event {
+            self.unstored.lock().push_str(text);
+        }
+        self.events.send(event);
+    }
+
+    /// Runs the calls side by side.
+    async fn call_tools(&self, calls: Vec<ChatToolCall>) -> Result<Vec<Entry>> {
+        let run = |call: ChatToolCall| async move {
+            self.events.send(TurnEvent::CallStarted(call.clone()));
+            let (toolbox, most) = (
+                &self.assistant.toolbox,
+                self.options.context.max_result_chars,
+            );
+            let progress = self.events.progress_listener();
+            let result = toolbox.call(self.conversation, &call, most, progress);
+            let result = result.await?;
+            let entry = self.store(StoredMessage::of_result(&result), None).await?;
+            self.events.send(TurnEvent::CallEnded(result));
+            Ok(entry)
+        };
+        let runs = stream::iter(Vec::from_iter(calls.into_iter().map(run)));
+        let entries: Vec<_> = runs.buffer_unordered(CALLS_AT_ONCE).collect().await;
+        entries.into_iter().collect()
+    }
+
+    async fn intercept(&self, kind: &str, fields: impl FnOnce() -> Value) -> Result<Option<Value>> {
+        let toolbox = &self.assistant.toolbox;
+        toolbox.intercept(self.conversation, kind, fields).await
+    }
+
+    async fn store(&self, message: StoredMessage, window: Option<Window>) -> Result<Entry> {
+        let outgoing = self.outgoing.lock().take();
+        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        let store = move |services: &Services| {
+            let _alone = alone;
+            let (sequence, _) = history::change(services, &id, |db| {
+                outgoing.map_or(Ok(()), |opening| editing::erase_answer(db, &id, opening))?;
+                window.map_or(Ok(()), |window| window.write(db, &id))?;
+                history::insert(db, &id, Audience::Both, &message)
+            })?;
+            Ok(Entry::new(sequence, message.for_model()))
+        };
+        self.assistant.services().blocking(store).await
+    }
+
+    async fn announce_end(&self, context: &Context, answer: &str) -> Result<()> {
+        self.announce(MessageRole::Assistant, answer).await;
+        let end = || {
+            let messages = context.current.iter().map(|entry| entry.message.clone());
+            json!({ "messages": wire::messages(&Vec::from_iter(messages)) })
+        };
+        self.intercept("agent_end", end).await.map(drop)
+    }
+
+    /// The chat goes on even if the hooks cannot be told.
+    async fn announce(&self, role: MessageRole, text: &str) {
+        let mut event = MessageEvent::new(role, text);
+        event.assistant_id = self.options.assistant_id.clone();
+        if let Err(cause) = self.assistant.emit(self.conversation, event).await {
+            log::warn!("Hooks were not told of a message: {cause}");
+        }
+    }
+
+    /// Stores what the user has seen of a reply that broke off.
+    pub(super) async fn end(self) {
+        if let Some(storing) = self.store_broken_reply() {
+            _ = storing.await;
+        }
+    }
+
+    /// Half a reply does not replace a whole one.
+    fn store_broken_reply(&self) -> Option<tokio::task::JoinHandle<()>> {
+        let text = std::mem::take(&mut *self.unstored.lock());
+        if text.trim().is_empty() || self.outgoing.lock().is_some() {
+            return None;
+        }
+        let mut message = StoredMessage::of_text(ChatRole::Assistant, text);
+        message.stop_reason = Some(StopReason::Interrupted);
+        let services = Arc::clone(self.assistant.services());
+        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        Some(executor::handle().ok()?.spawn_blocking(move || {
+            let _alone = alone;
+            if let Err(cause) = history::append(&services, &id, Audience::Both, message) {
+                log::debug!("The start of a reply was not stored: {cause}");
+            }
+        }))
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.store_broken_reply();
+    }
+}

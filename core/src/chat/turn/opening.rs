@@ -1,0 +1,227 @@
+//! The start of a turn: storing its first message, and gathering what its requests are made from.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use super::Turn;
+use crate::chat::context::{Context, Entry};
+use crate::chat::message::StoredMessage;
+use crate::chat::offer::{Offer, Room};
+use crate::chat::requester::{Requester, too_long};
+use crate::chat::tokens::{self, Budget};
+use crate::chat::window::Window;
+use crate::chat::{MessageRole, editing, history, injection, paragraphs};
+use crate::error::Result;
+use crate::hosts::{ModelInfo, ModelMessage, ModelRequest, ModelRole};
+use crate::parts::MessagePart;
+use crate::services::Services;
+use crate::tools::result_messages::content_block;
+use crate::tools::results::{parts_of_blocks, text_with_placeholders};
+use crate::tools::selection::Candidates;
+
+#[derive(Default)]
+pub(in crate::chat) struct Opening {
+    /// Without a text, the turn answers what was injected, or the last message again.
+    pub text: Option<String>,
+    pub images: Vec<MessagePart>,
+    pub additions: Additions,
+    pub replaces: Replaces,
+}
+
+/// Text that the model gets in this turn alone. It is never stored.
+#[derive(Default)]
+pub(in crate::chat) struct Additions {
+    pub system: Vec<String>,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+/// The part of the history that a turn takes the place of.
+#[derive(Clone, Copy, Default, Eq, PartialEq)]
+pub(in crate::chat) enum Replaces {
+    #[default]
+    Nothing,
+    LastAnswer,
+    /// The user's message with this sequence number, and all after it.
+    From(u64),
+}
+
+impl Turn<'_> {
+    /// Lets extensions change the user's message, or keep it from the model.
+    pub(super) async fn is_handled_by_a_plugin(&self, opening: &mut Opening) -> Result<bool> {
+        // Each plugin takes this only once for a conversation.
+        let start = || json!({ "reason": "startup" });
+        self.intercept("session_start", start).await?;
+        let Some(text) = &mut opening.text else {
+            return Ok(false);
+        };
+        let input = || {
+            let images = Value::from_iter(opening.images.iter().filter_map(content_block));
+            json!({ "text": text, "images": images, "source": "interactive" })
+        };
+        let Some(event) = self.intercept("input", input).await? else {
+            return Ok(false);
+        };
+        if let Some(changed) = event["text"].as_str().filter(|it| !it.trim().is_empty()) {
+            changed.clone_into(text);
+        }
+        opening.images = parts_of_blocks(&event["images"]);
+        opening.images.retain(|it| it.as_model_image().is_some());
+        Ok(event["handled"] == true)
+    }
+
+    pub(super) async fn begin(
+        &self,
+        opening: Opening,
+        requester: &Requester<'_>,
+    ) -> Result<Context> {
+        let (info, budget) = requester.describe().await?;
+        let text = opening.text.iter().filter(|text| !text.trim().is_empty());
+        let said = Vec::from_iter(text.map(MessagePart::text).chain(opening.images));
+        refuse_too_long(&said, &info, budget).await?;
+
+        let services = self.assistant.services();
+        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        let (most_chars, names_owners) = (self.options.max_history_chars, info.calls_tools);
+        let open = move |services: &Services| {
+            let _alone = alone;
+            let candidates = Candidates::read(services, Some(&id))?;
+            let specs = candidates.catalog.specs(names_owners);
+            // What plugins inject must leave room for the user, even at a token a character.
+            let for_injected = budget.and_then(|budget| u32::try_from(budget.usual / 2).ok());
+            let for_injected = most_chars.min(for_injected.unwrap_or(u32::MAX));
+            let open = |db: &Connection| store(db, &id, said, opening.replaces, for_injected);
+            let (sequence, first) = history::change(services, &id, open)?;
+            let context = read_earlier_turns(services, &id, sequence, budget, most_chars)?;
+            Ok((context, sequence, first.for_model(), (candidates, specs)))
+        };
+        let (mut context, sequence, mut first, tools) = services.blocking(open).await?;
+        if opening.replaces == Replaces::LastAnswer {
+            *self.outgoing.lock() = Some(sequence);
+        }
+        if let Some(text) = &opening.text {
+            self.announce(MessageRole::User, text).await;
+        }
+
+        let (limits, prompt) = (&self.options.context, first.text());
+        let room = Room {
+            max_tools: limits.max_tools,
+            budget,
+        };
+        let subject = limits.relevant_to.as_deref().unwrap_or(&prompt);
+        let offer = Offer::choose(services, tools, subject, &room, &context.window.tools).await?;
+        let plugins_prompt = self.plugins_prompt(&offer, &info, budget);
+        let prompts = self.options.system_prompt.iter().chain([&plugins_prompt]);
+        context.system_prompt = paragraphs(prompts.chain(&opening.additions.system));
+        let offered = offer.tools.iter().map(|tool| tool.name.clone());
+        context.window.tools = offered.filter(|_| offer.omitted > 0).collect();
+        (context.tools, context.tools_by_rank) = (offer.tools, offer.by_rank);
+        context.omitted_tools = offer.omitted;
+
+        let Additions { before, after, .. } = opening.additions;
+        let added = self.let_extensions_add(&prompt, &mut context).await?;
+        let before = before.into_iter().map(MessagePart::text);
+        first.parts.splice(..0, before);
+        let after = after.into_iter().chain(added).map(MessagePart::text);
+        first.parts.extend(after);
+        context.current.push(Entry::new(sequence, first));
+        Ok(context)
+    }
+
+    /// Within a budget, plugins' prompts get a fifth of it.
+    fn plugins_prompt(&self, offer: &Offer, info: &ModelInfo, budget: Option<Budget>) -> String {
+        let prompt = |max_chars| match info.calls_tools {
+            true => offer.catalog.prompt(max_chars),
+            false => offer.catalog.instructions(max_chars),
+        };
+        let whole = prompt(self.options.context.max_prompt_chars);
+        match budget.map(|budget| tokens::chars_within(&whole, budget.usual / 5)) {
+            Some(chars) if (chars as usize) < whole.chars().count() => prompt(Some(chars)),
+            _ => whole,
+        }
+    }
+
+    /// Gives the texts to put after the user's message.
+    async fn let_extensions_add(&self, prompt: &str, context: &mut Context) -> Result<Vec<String>> {
+        let start = || json!({ "prompt": prompt, "systemPrompt": context.system_prompt });
+        let event = self.intercept("before_agent_start", start).await?;
+        let event = event.unwrap_or_default();
+        if let Some(changed) = event["systemPrompt"].as_str() {
+            changed.clone_into(&mut context.system_prompt);
+        }
+        let added = event["messages"].as_array().into_iter().flatten();
+        let added = added.map(|message| {
+            let parts = parts_of_blocks(message.get("content").unwrap_or(message));
+            let text = text_with_placeholders(&parts);
+            injection::marked("Context from a plugin's extension", &text)
+        });
+        Ok(added.collect())
+    }
+}
+
+/// Once stored, a message that fits no request would push every earlier turn out.
+async fn refuse_too_long(
+    said: &[MessagePart],
+    info: &ModelInfo,
+    budget: Option<Budget>,
+) -> Result<()> {
+    let Some(budget) = budget else {
+        return Ok(());
+    };
+    let sent = said
+        .iter()
+        .filter(|it| info.takes_images || it.as_text().is_some());
+    let request = ModelRequest {
+        messages: vec![ModelMessage::new(ModelRole::User, sent.cloned().collect())],
+        ..ModelRequest::default()
+    };
+    // A message that is short by the estimate needs no counting.
+    for tokenizer in [None, info.token_counter.as_ref()] {
+        if tokens::of_request(&request, tokenizer, budget).await <= budget.utmost {
+            return Ok(());
+        }
+    }
+    let tokens = tokens::of_request(&request, info.token_counter.as_ref(), budget).await;
+    Err(too_long("the message", tokens, budget))
+}
+
+fn store(
+    db: &Connection,
+    conversation: &str,
+    said: Vec<MessagePart>,
+    replaces: Replaces,
+    most_injected_chars: u32,
+) -> Result<(u64, StoredMessage)> {
+    match replaces {
+        Replaces::Nothing => {}
+        Replaces::LastAnswer => return history::last_opening(db, conversation),
+        Replaces::From(sequence) => {
+            editing::require_users(db, conversation, sequence)?;
+            editing::truncate(db, conversation, sequence)?;
+        }
+    }
+    history::open_turn(db, conversation, said, most_injected_chars)
+}
+
+fn read_earlier_turns(
+    services: &Services,
+    conversation: &str,
+    end: u64,
+    budget: Option<Budget>,
+    most_chars: u32,
+) -> Result<Context> {
+    let mut context = services.registry.store.read(|db| {
+        let most_tokens = budget.map(|budget| budget.usual);
+        let mut window = Window::read(db, conversation, most_tokens, most_chars)?;
+        let bounds = (most_chars.into(), services.limits.value_bytes);
+        Ok(Context {
+            earlier: window.turns_before(db, conversation, end, bounds)?,
+            window,
+            ..Context::default()
+        })
+    })?;
+    context.fit_history(most_chars.into());
+    Ok(context)
+}

@@ -1,0 +1,64 @@
+//! A connected server's tools.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{McpClient, Server};
+use crate::error::{Code, Error, Result, error};
+use crate::hosts::{ProgressReporter, ToolRequest};
+use crate::package::Tool;
+use crate::tools::results::Outcome;
+use crate::tools::sources::{ToolSource, naming};
+
+pub(crate) struct ServerTools {
+    client: Arc<McpClient>,
+    server: Server,
+}
+
+impl ServerTools {
+    pub(crate) fn open(client: &Arc<McpClient>, id: &str) -> Result<Self> {
+        let store = &client.services.registry.store;
+        let server = store.read(|db| Server::with_id(db, id))?;
+        if !server.is_granted() {
+            let host = server.host();
+            return Err(error!(
+                HostNotAllowed,
+                "Host not allowed: {host} (the user has refused it)"
+            ));
+        }
+        let client = Arc::clone(client);
+        Ok(Self { client, server })
+    }
+}
+
+#[async_trait]
+impl ToolSource for ServerTools {
+    fn name(&self) -> &str {
+        &self.server.name
+    }
+
+    fn tools(&self) -> &[Tool] {
+        &self.server.listing.tools
+    }
+
+    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
+        let (McpClient { services, links }, server) = (&*self.client, &self.server);
+        let (arguments, conversation) = (&request.arguments_json, &request.conversation_id);
+        let tool = Tool::among(self.tools(), &request.tool)?;
+        let audited = services.audit_tool(&server.id, &tool.name, Some(conversation));
+        let result = links.call(services, server, tool, arguments, conversation);
+        let result = result.await;
+        let complaint = result.as_ref().ok().and_then(Outcome::complaint);
+        audited.end(result.as_ref().err().or(complaint.as_ref()));
+        let is_the_servers = |failure: &&Error| {
+            matches!(
+                failure.code,
+                Code::NetworkError | Code::ServerFailed | Code::Timeout
+            )
+        };
+        let failure = result.as_ref().err().filter(is_the_servers);
+        self.client.note_health(server, failure).await;
+        result.map_err(|failure| naming(failure, &server.name, &tool.name))
+    }
+}

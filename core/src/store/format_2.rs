@@ -1,0 +1,56 @@
+//! The step from format 1, whose messages had the shape of OpenAI's Chat Completions, to format 2,
+//! whose messages are typed parts.
+
+use rusqlite::{Connection, params};
+use serde_json::{Value, json};
+
+use super::{Json, Queries};
+use crate::error::Result;
+use crate::json::copy;
+
+pub(super) fn migrate(db: &Connection) -> Result<()> {
+    db.execute_batch(include_str!("format_2.sql"))?;
+    let next = "SELECT id, message FROM messages WHERE id > ? ORDER BY id LIMIT 1";
+    let mut last = 0_i64;
+    while let Some((id, Json(old))) = db.row(next, [last], |row| row.try_into())? {
+        let sql = "UPDATE messages SET message = ? WHERE id = ?";
+        db.run(sql, params![Json(message_in_parts(&old)), id])?;
+        last = id;
+    }
+    Ok(())
+}
+
+/// Converts a message of a store or a backup of format 1.
+pub(crate) fn message_in_parts(old: &Value) -> Value {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let providers_data = |holder: &Value, kind: &str| {
+        let json = holder.get(kind)?.to_string();
+        Some(json!({ "type": "other", "kind": kind, "json": json }))
+    };
+    let mut parts = Vec::new();
+    for (field, kind) in [("reasoning_content", "reasoning"), ("content", "text")] {
+        let part = old[field].as_str().filter(|text| !text.is_empty());
+        parts.extend(part.map(|text| json!({ "type": kind, "text": text })));
+    }
+    parts.extend(providers_data(old, "reasoning_details"));
+    for call in old["tool_calls"].as_array().into_iter().flatten() {
+        parts.push(json!({
+            "type": "toolCall",
+            "id": text(&call["id"]),
+            "name": text(&call["function"]["name"]),
+            "argumentsJson": text(&call["function"]["arguments"]),
+        }));
+        parts.extend(providers_data(call, "extra_content"));
+    }
+    let renamed = json!({
+        "toolCallId": old["tool_call_id"],
+        "commandCard": old["card"],
+        "toolCard": old["shown"]["card"],
+        "files": old["shown"]["files"],
+    });
+    let mut new = json!({ "role": old["role"], "parts": parts });
+    copy(&["plugin"], old, &mut new);
+    let keys = ["toolCallId", "commandCard", "toolCard", "files"];
+    copy(&keys, &renamed, &mut new);
+    new
+}

@@ -1,0 +1,262 @@
+//! A model's call: from the name that it knows to a result that it can read.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::approval::{self, Verdict};
+use super::results::{Outcome, ToolResult};
+use super::snapshot::Target;
+use super::sources::{ToolSource, naming};
+use super::{ContextLimits, Owner, Toolbox, conversations, schema, selection, settings};
+use crate::error::{Code, ErrorKind, Result, error};
+use crate::hosts::{PermissionMode, ProgressListener, ProgressReporter, ToolRequest};
+use crate::package::Tool;
+use crate::sandbox::checked_arguments;
+use crate::services::audit::{AuditEntry, AuditKind};
+use crate::{executor, json};
+
+/// Mistral takes only ids of nine letters and digits.
+const CALL_ID_LENGTH: usize = 9;
+
+/// A call that the model made.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ChatToolCall {
+    /// The id that the call's result, approval and progress carry.
+    pub id: String,
+    /// The name that the model knows the tool by.
+    pub name: String,
+    /// The arguments.
+    pub arguments_json: String,
+}
+
+/// How to make one call for an app's own loop.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct ToolCallOptions {
+    /// The provider's id for the call. Without one, Carpel makes one up.
+    pub id: Option<String>,
+    /// Of these limits, `max_result_chars` applies.
+    pub limits: ContextLimits,
+    /// Hears how far the call has come.
+    pub progress: Option<ProgressListener>,
+}
+
+impl ChatToolCall {
+    /// Without an id, the call gets a new one.
+    pub(crate) fn new(id: Option<&str>, name: &str, arguments_json: &str) -> Self {
+        Self {
+            id: id.map_or_else(|| new_call_id(&mut fastrand::Rng::new()), str::to_owned),
+            name: name.to_owned(),
+            arguments_json: arguments_json.to_owned(),
+        }
+    }
+}
+
+pub(crate) fn new_call_id(random: &mut fastrand::Rng) -> String {
+    String::from_iter((0..CALL_ID_LENGTH).map(|_| random.alphanumeric()))
+}
+
+/// A call whose name has led to a tool.
+struct Resolved {
+    conversation: String,
+    mode: PermissionMode,
+    target: Target,
+    is_listed: bool,
+}
+
+/// A call that has passed every check that needs no person.
+struct Prepared {
+    source: Box<dyn ToolSource>,
+    request: ToolRequest,
+    verdict: Verdict,
+}
+
+impl Toolbox {
+    /// Fails only where the model could do nothing about it.
+    pub(crate) async fn call(
+        self: &Arc<Self>,
+        conversation: &str,
+        call: &ChatToolCall,
+        max_chars: Option<u32>,
+        progress: Option<ProgressListener>,
+    ) -> Result<ToolResult> {
+        conversations::check_id(conversation)?;
+        let mut input = None;
+        let run = async {
+            let call = self.as_extensions_leave_it(conversation, call, &mut input);
+            self.run(conversation, call.await?, progress).await
+        };
+        let mut outcome = match Box::pin(run).await {
+            Ok(outcome) => outcome,
+            Err(failure) if matches!(failure.kind(), ErrorKind::Cancelled | ErrorKind::Storage) => {
+                return Err(failure);
+            }
+            Err(failure) => Outcome::of_failure(&failure),
+        };
+        let event = || {
+            let mut event = outcome.to_fields();
+            let input = input.unwrap_or_else(|| call_event(call));
+            json::copy(&["toolName", "toolCallId", "input"], &input, &mut event);
+            event
+        };
+        if let Some(changed) = Box::pin(self.intercept(conversation, "tool_result", event)).await? {
+            outcome.take(changed);
+        }
+        outcome.finish(self.services(), call, max_chars).await
+    }
+
+    /// Extensions come first, so that the user approves the arguments that the tool really gets.
+    async fn as_extensions_leave_it(
+        &self,
+        conversation: &str,
+        call: &ChatToolCall,
+        event: &mut Option<Value>,
+    ) -> Result<ChatToolCall> {
+        self.check_size(call)?;
+        let mut changed = call.clone();
+        let intercepted = self.intercept(conversation, "tool_call", || call_event(call));
+        *event = intercepted.await?;
+        if let Some(event) = event {
+            if event["block"] == true {
+                let text = |key: &str| event[key].as_str().unwrap_or("no reason was given");
+                let (plugin, reason) = (text("pluginId"), text("reason"));
+                return Err(error!(
+                    NotApproved,
+                    "the plugin {plugin} has blocked the call: {reason}"
+                ));
+            }
+            // Untouched arguments stay as the model wrote them, so that it hears what is wrong.
+            if event["input"] != call_event(call)["input"] {
+                changed.arguments_json = event["input"].to_string();
+            }
+        }
+        Ok(changed)
+    }
+
+    pub(crate) async fn run(
+        self: &Arc<Self>,
+        conversation: &str,
+        call: ChatToolCall,
+        listener: Option<ProgressListener>,
+    ) -> Result<Outcome> {
+        self.check_size(&call)?;
+        let (toolbox, id) = (Arc::clone(self), conversation.to_owned());
+        let (resolved, prepared) = executor::blocking(move || {
+            let resolved = toolbox.resolve(id, &call.name)?;
+            let prepared = toolbox.prepare(&resolved, &call);
+            Ok((resolved, prepared))
+        })
+        .await?;
+        let result = match self.approved(prepared).await {
+            Ok(Prepared {
+                source, request, ..
+            }) => {
+                let call_id = request.call_id.clone();
+                let progress = ProgressReporter { call_id, listener };
+                source.call(&request, progress).await
+            }
+            Err(refusal) => {
+                self.services().audit(resolved.refusal_entry(refusal.code));
+                let (owner, tool) = &resolved.target;
+                Err(naming(refusal, owner.label(), tool))
+            }
+        };
+        result.map_err(|failure| approval::placed(failure, conversation, resolved.mode))
+    }
+
+    async fn approved(&self, prepared: Result<Prepared>) -> Result<Prepared> {
+        let mut prepared = prepared?;
+        match &prepared.verdict {
+            Verdict::Run => {}
+            Verdict::Refuse(refusal) => return Err(refusal.clone()),
+            Verdict::Ask { because } => {
+                let request = &mut prepared.request;
+                request.side_effect = prepared.source.side_effect(request).await;
+                approval::ask(self.services(), request.clone(), because).await?;
+            }
+        }
+        Ok(prepared)
+    }
+
+    fn check_size(&self, call: &ChatToolCall) -> Result<()> {
+        let (bytes, limits) = (call.arguments_json.len(), &self.services().limits);
+        json::check_size(bytes, limits, "the arguments' JSON")
+    }
+
+    fn resolve(&self, conversation: String, name: &str) -> Result<Resolved> {
+        let services = self.services();
+        let settings = services.conversation_settings(&conversation)?;
+        let snapshot = services.snapshot_of(&conversation)?;
+        let (is_listed, target) = match snapshot.target(name) {
+            Some(target) => (snapshot.lists(target), target.clone()),
+            // These will be refused, but with the real reason.
+            None if services.app_tools.get(name).is_some() => (false, (Owner::App, name.into())),
+            None => {
+                let (plugin, tool) = services.registry.tool_named(name)?;
+                (false, (Owner::Plugin(plugin), tool))
+            }
+        };
+        let apps_mode = *self.permission_mode.lock();
+        Ok(Resolved {
+            conversation,
+            mode: settings.permission_mode.unwrap_or(apps_mode),
+            target,
+            is_listed,
+        })
+    }
+
+    /// Goes by the tool as it is now, so that nobody is asked about a call that would fail.
+    fn prepare(&self, resolved: &Resolved, call: &ChatToolCall) -> Result<Prepared> {
+        let (services, conversation) = (self.services(), &resolved.conversation);
+        let (owner, name) = &resolved.target;
+        services.refuse_private(conversation)?;
+        let source = self.source(owner, conversation)?;
+        let tool = Tool::among(source.tools(), name)?;
+        if !resolved.is_listed {
+            return Err(error!(
+                ToolNotFound,
+                "it is not in the list of conversation {conversation:?}, which changes only when the app refreshes it"
+            ));
+        }
+        let policy = settings::policy(services, owner.id(), name)?;
+        selection::note_use(services, conversation, &call.name)?;
+        let arguments = schema::as_declared(&tool.parameters, &call.arguments_json);
+        let request = ToolRequest {
+            call_id: call.id.clone(),
+            conversation_id: conversation.clone(),
+            plugin_id: owner.id().to_owned(),
+            plugin_name: source.name().to_owned(),
+            tool: tool.name.clone(),
+            description: tool.description.clone(),
+            arguments_json: checked_arguments(&tool.parameters, &arguments, &services.limits)?,
+            mode: resolved.mode,
+            side_effect: None,
+        };
+        Ok(Prepared {
+            verdict: approval::judge(&request, source.reach(tool), policy),
+            source,
+            request,
+        })
+    }
+}
+
+impl Resolved {
+    fn refusal_entry(&self, code: Code) -> AuditEntry {
+        let (owner, tool) = (self.target.0.id(), &self.target.1);
+        let entry = match code {
+            Code::InvalidArguments => AuditEntry::new(owner, AuditKind::Tool, tool),
+            _ => AuditEntry::new(owner, AuditKind::Denial, &format!("tool:{tool}")),
+        };
+        entry.within(Some(&self.conversation)).ended(Some(code))
+    }
+}
+
+fn call_event(call: &ChatToolCall) -> Value {
+    let input = serde_json::from_str(&call.arguments_json).ok();
+    let input = input.filter(Value::is_object).unwrap_or_else(|| json!({}));
+    json!({ "toolName": call.name, "toolCallId": call.id, "input": input })
+}

@@ -1,0 +1,89 @@
+//! Tools in the shape that a provider's API takes.
+
+use serde::Serializer;
+use serde_json::{Value, json};
+
+use super::catalog::{Catalog, Offering, Owner};
+use super::schema;
+use crate::error::{Result, error};
+use crate::hosts::ModelTool;
+use crate::package::{Effect, Tool};
+
+/// The API that a tool list is for.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ToolFormat {
+    /// The `tools` of OpenAI's Chat Completions, and of the servers that copy it.
+    OpenAi,
+    /// The `tools` of Anthropic's Messages.
+    Anthropic,
+    /// The `functionDeclarations` of a Gemini tool.
+    Gemini,
+    /// The `tools` of MCP's `tools/list`.
+    Mcp,
+    /// The `tools` of OpenAI's Responses.
+    OpenAiResponses,
+}
+
+impl Catalog {
+    /// A JSON array, made without holding the whole tree.
+    pub(crate) fn tools_json(&self, format: ToolFormat) -> Result<String> {
+        let entries = self.each();
+        let entries = entries.map(|(offering, name, tool)| entry(format, name, tool, offering));
+        let mut json = Vec::new();
+        let written = serde_json::Serializer::new(&mut json).collect_seq(entries);
+        written.map_err(|cause| error!(Internal, "{cause}"))?;
+        String::from_utf8(json).map_err(|cause| error!(Internal, "{cause}"))
+    }
+
+    /// `names_owners` adds each tool's plugin to its description, which costs a dozen tokens.
+    pub(crate) fn specs(&self, names_owners: bool) -> Vec<ModelTool> {
+        let specs = self.each().map(|(offering, name, tool)| ModelTool {
+            name: name.to_owned(),
+            description: match names_owners {
+                true => description(tool, offering),
+                false => tool.description.clone(),
+            },
+            parameters_json: schema::portable(&tool.parameters).to_string(),
+        });
+        specs.collect()
+    }
+}
+
+fn description(tool: &Tool, offering: &Offering) -> String {
+    let (about, owner) = (&tool.description, &offering.name);
+    match &offering.owner {
+        Owner::Plugin(id) => format!("{about}\n\nPlugin: {owner} ({id})"),
+        Owner::Server(_) => format!("{about}\n\nMCP server: {owner}"),
+        Owner::App | Owner::Skills | Owner::Development => about.clone(),
+    }
+}
+
+fn entry(format: ToolFormat, name: &str, tool: &Tool, offering: &Offering) -> Value {
+    let mut entry = json!({ "name": name, "description": description(tool, offering) });
+    let declared = &tool.parameters;
+    match format {
+        ToolFormat::OpenAi => {
+            entry["parameters"] = schema::portable(declared);
+            // `json!` would copy the entry.
+            return Value::from_iter([("type", "function".into()), ("function", entry)]);
+        }
+        ToolFormat::OpenAiResponses => {
+            entry["type"] = "function".into();
+            entry["parameters"] = schema::portable(declared);
+            // Strict mode, the default there, would make every parameter required.
+            entry["strict"] = false.into();
+        }
+        ToolFormat::Anthropic => entry["input_schema"] = schema::for_anthropic(declared),
+        ToolFormat::Gemini => {
+            if let Some(parameters) = schema::for_gemini(declared) {
+                entry["parameters"] = parameters;
+            }
+        }
+        ToolFormat::Mcp => {
+            entry["inputSchema"] = schema::for_mcp(declared);
+            entry["annotations"] = json!({ "readOnlyHint": tool.effect == Effect::ReadOnly });
+        }
+    }
+    entry
+}

@@ -1,0 +1,58 @@
+//! What a model may call: the sources of tools, and naming, selection, approval and results.
+
+mod approval;
+mod calls;
+mod capability;
+pub(crate) mod catalog;
+pub(crate) mod conversations;
+pub(crate) mod encoded_media;
+mod extensions;
+pub(crate) mod fit;
+mod formats;
+mod inventory;
+mod prompt;
+mod ranking;
+pub(crate) mod result_messages;
+pub(crate) mod results;
+mod schema;
+pub(crate) mod selection;
+pub(crate) mod settings;
+pub(crate) mod snapshot;
+pub(crate) mod sources;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::hosts::PermissionMode;
+use crate::mcp::McpClient;
+use crate::sandbox::Dispatcher;
+use crate::services::Services;
+
+pub(crate) use approval::Reach;
+pub(crate) use calls::new_call_id;
+pub use calls::{ChatToolCall, ToolCallOptions};
+pub use capability::{
+    Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState,
+};
+pub(crate) use catalog::Owner;
+pub use conversations::ConversationSettings;
+pub(crate) use conversations::check_id as check_conversation_id;
+pub use fit::ContextLimits;
+pub use formats::ToolFormat;
+pub use results::{StagedFile, ToolCard, ToolResult};
+pub use settings::{ToolPolicy, ToolSetting};
+
+/// Takes a model's calls to their tools.
+pub(crate) struct Toolbox {
+    pub dispatcher: Arc<Dispatcher>,
+    pub mcp: Arc<McpClient>,
+    /// The mode of the conversations that have none of their own.
+    pub permission_mode: Mutex<PermissionMode>,
+}
+
+impl Toolbox {
+    fn services(&self) -> &Arc<Services> {
+        &self.dispatcher.services
+    }
+}

@@ -1,0 +1,200 @@
+//! Chooses the tools that a model is offered, when it cannot have them all.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rusqlite::{Connection, params};
+
+use super::catalog::Catalog;
+use super::ranking::{self, ToolText};
+use super::settings::{Decision, ToolPolicy};
+use super::{ContextLimits, Owner};
+use crate::error::Result;
+use crate::executor;
+use crate::services::Services;
+use crate::store::{Json, Queries};
+
+const MOST_RECENT: usize = 4;
+/// What the nearest tool by meaning gains, where the best by words gains one.
+const MEANING_WEIGHT: f64 = 1.5;
+
+/// The tools that are switched on, and the reasons to prefer some.
+pub(crate) struct Candidates {
+    pub catalog: Catalog,
+    pinned: HashSet<String>,
+    /// The latest first.
+    recent: Vec<String>,
+}
+
+/// A tool's name, and why it ranks where it does.
+pub(crate) struct Ranked {
+    pub name: String,
+    pub claim: Claim,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Claim {
+    /// The tool is pinned, or was used lately.
+    Kept,
+    /// The tool matches the message.
+    Matched,
+    None,
+}
+
+impl Candidates {
+    /// A conversation's, or those that a new one gets. Blocks on the disk.
+    pub(crate) fn read(services: &Services, conversation: Option<&str>) -> Result<Self> {
+        let mut catalog = match conversation {
+            Some(id) => services.conversation_catalog(id)?,
+            None => services.current_catalog()?,
+        };
+        let (decisions, recent) = services.registry.store.read(|db| {
+            let recent = conversation.map(|id| recent(db, id)).transpose()?;
+            Ok((Decision::all(db)?, recent.flatten().unwrap_or_default()))
+        })?;
+        let names_where = |holds: fn(&Decision) -> bool| -> HashSet<String> {
+            let decided = decisions.iter().filter(|decision| holds(decision));
+            let names =
+                decided.filter_map(|it| catalog.name_of(&Owner::with_id(&it.plugin), &it.tool));
+            names.map(str::to_owned).collect()
+        };
+        let pinned = names_where(|decision| decision.pinned);
+        let off = names_where(|decision| decision.policy == Some(ToolPolicy::Off));
+        catalog.retain(|name| !off.contains(name));
+        Ok(Self {
+            catalog,
+            pinned,
+            recent,
+        })
+    }
+
+    /// The `max_tools` best tools, in their usual order.
+    pub(crate) async fn narrowed(
+        self,
+        services: &Arc<Services>,
+        limits: &ContextLimits,
+    ) -> Result<Catalog> {
+        let most = limits.max_tools.map_or(usize::MAX, |most| most as usize);
+        if self.catalog.each().count() <= most {
+            return Ok(self.catalog);
+        }
+        let message = limits.relevant_to.as_deref().unwrap_or_default();
+        let (mut catalog, ranked) = self.ranked(services, message).await?;
+        let best: HashSet<_> = ranked.iter().take(most).map(|it| &*it.name).collect();
+        catalog.retain(|name| best.contains(name));
+        Ok(catalog)
+    }
+
+    /// Gives every tool, the one to keep longest first.
+    pub(crate) async fn ranked(
+        self,
+        services: &Arc<Services>,
+        message: &str,
+    ) -> Result<(Catalog, Vec<Ranked>)> {
+        let mut by_meaning = None;
+        if services.has_embedder() && !message.trim().is_empty() {
+            let descriptions = self.catalog.each().map(|(_, _, tool)| {
+                format!("{}: {}", tool.name.replace('_', " "), tool.description)
+            });
+            by_meaning = services.similarities(message, descriptions.collect()).await;
+        }
+        self.ranked_with(message, by_meaning).await
+    }
+
+    /// As [`ranked`](Self::ranked), without waiting for an embedder.
+    pub(crate) async fn ranked_by_words(self, message: &str) -> Result<(Catalog, Vec<Ranked>)> {
+        self.ranked_with(message, None).await
+    }
+
+    async fn ranked_with(
+        self,
+        message: &str,
+        by_meaning: Option<Vec<f32>>,
+    ) -> Result<(Catalog, Vec<Ranked>)> {
+        let message = message.to_owned();
+        executor::blocking(move || {
+            let ranked = self.rank(&message, by_meaning.as_deref());
+            Ok((self.catalog, ranked))
+        })
+        .await
+    }
+
+    fn rank(&self, message: &str, by_meaning: Option<&[f32]>) -> Vec<Ranked> {
+        let texts = self.catalog.each().map(|(offering, _, tool)| ToolText {
+            tool,
+            owner_name: &offering.name,
+            owner_description: &offering.description,
+        });
+        let by_words = ranking::scores(&Vec::from_iter(texts), message);
+        let names = self.catalog.each().map(|(_, name, _)| name);
+        let mut scored = Vec::from_iter(names.zip(fused(&by_words, by_meaning)));
+        // Ties go to the earlier tool.
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+
+        let is_offered = |name: &&str| scored.iter().any(|(offered, _)| offered == name);
+        let mut recent = self.recent.iter().map(String::as_str).filter(is_offered);
+        let pinned = scored.iter().filter(|it| self.pinned.contains(it.0));
+        let mut order = Vec::from_iter(pinned.map(|it| (it.0, Claim::Kept)));
+        // A follow-up such as "And in Bergen?" shares no word with any tool.
+        if by_words.iter().all(|score| *score == 0.0) {
+            order.extend(recent.next().map(|name| (name, Claim::Kept)));
+        }
+        for (name, _) in scored.iter().filter(|it| it.1 > 0.0) {
+            order.push((name, Claim::Matched));
+            order.extend(recent.next().map(|name| (name, Claim::Kept)));
+        }
+        order.extend(recent.map(|name| (name, Claim::Kept)));
+        order.extend(scored.iter().map(|it| (it.0, Claim::None)));
+
+        let mut seen = HashSet::new();
+        order.retain(|(name, _)| seen.insert(*name));
+        let ranked = order.into_iter().map(|(name, claim)| Ranked {
+            name: name.to_owned(),
+            claim,
+        });
+        ranked.collect()
+    }
+}
+
+/// Each kind of score counts by its share of the best. A cosine counts from the mean, since
+/// unrelated texts are far from zero with most models.
+fn fused(by_words: &[f64], by_meaning: Option<&[f32]>) -> Vec<f64> {
+    let shares = |scores: Vec<f64>| {
+        let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        scores.into_iter().map(move |score| score.max(0.0) / best)
+    };
+    let mut scores = Vec::from_iter(shares(by_words.to_vec()));
+    if let Some(cosines) = by_meaning {
+        let mean = cosines.iter().sum::<f32>() / cosines.len() as f32;
+        let leads = cosines.iter().map(|cosine| f64::from(cosine - mean));
+        for (score, share) in scores.iter_mut().zip(shares(leads.collect())) {
+            *score += MEANING_WEIGHT * share;
+        }
+    }
+    scores
+}
+
+/// `None` if nothing is stored for the conversation.
+fn recent(db: &Connection, conversation: &str) -> Result<Option<Vec<String>>> {
+    let sql = "SELECT recent_tools FROM conversations WHERE id = ?";
+    db.row(sql, [conversation], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+}
+
+/// Blocks on the disk. A run of calls to one tool writes only once.
+pub(super) fn note_use(services: &Services, conversation: &str, name: &str) -> Result<()> {
+    let store = &services.registry.store;
+    let names = store.read(|db| recent(db, conversation))?;
+    let Some(mut names) = names.filter(|names| names.first().is_none_or(|last| last != name))
+    else {
+        return Ok(());
+    };
+    names.retain(|other| other != name);
+    names.insert(0, name.to_owned());
+    names.truncate(MOST_RECENT);
+    let sql = "UPDATE conversations SET recent_tools = ? WHERE id = ?";
+    // A full disk must not stop a tool that writes nothing.
+    if let Err(cause) = store.write(|db| db.run(sql, params![Json(&names), conversation])) {
+        log::debug!("The use of {name} was not noted: {cause}");
+    }
+    Ok(())
+}

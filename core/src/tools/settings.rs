@@ -1,0 +1,150 @@
+//! What the user has decided for single tools. Every function here blocks on the disk.
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+
+use super::catalog::Catalog;
+use crate::changes::Topic;
+use crate::error::{Result, error};
+use crate::package::quote;
+use crate::services::Services;
+use crate::store::Queries;
+
+/// Whether one tool runs, in place of what the permission mode would say.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolPolicy {
+    /// The model is not offered the tool, and a call to it is refused.
+    Off,
+    /// Each call needs a yes, in every mode.
+    Ask,
+    /// No call needs a yes. Read-only mode still refuses a tool that changes something.
+    Allow,
+}
+
+impl ToolPolicy {
+    /// The word for the policy in listings and in the store.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Ask => "ask",
+            Self::Allow => "allow",
+        }
+    }
+
+    fn named(word: Option<String>) -> Option<Self> {
+        let all = [Self::Off, Self::Ask, Self::Allow];
+        all.into_iter()
+            .find(|it| word.as_deref() == Some(it.as_str()))
+    }
+}
+
+/// A tool, with what the user has decided for it.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolSetting {
+    /// The name that the model calls the tool by.
+    pub name: String,
+    /// The id of the tool's plugin or MCP server, or `@app` for the app's own.
+    pub plugin_id: String,
+    /// The display name of the tool's plugin or server.
+    pub plugin_name: String,
+    /// The tool's name in its plugin or server.
+    pub tool: String,
+    /// What the tool's author says that it does.
+    pub description: String,
+    /// The tool's own policy. Without one, the permission mode decides.
+    pub policy: Option<ToolPolicy>,
+    /// The tool is offered even when only some are.
+    pub is_pinned: bool,
+}
+
+/// A row of the table, which is also how a backup has it.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Decision {
+    pub plugin: String,
+    pub tool: String,
+    pub policy: Option<ToolPolicy>,
+    pub pinned: bool,
+}
+
+impl Decision {
+    pub(crate) fn all(db: &Connection) -> Result<Vec<Self>> {
+        let sql = "SELECT plugin, tool, policy, pinned FROM tool_settings
+                   WHERE policy NOT NULL OR pinned";
+        db.rows(sql, [], |row| {
+            Ok(Self {
+                plugin: row.get(0)?,
+                tool: row.get(1)?,
+                policy: ToolPolicy::named(row.get(2)?),
+                pinned: row.get(3)?,
+            })
+        })
+    }
+
+    /// Like a grant, leave to run unasked is not taken from a file.
+    pub(crate) fn restore(&self, db: &Connection) -> Result<()> {
+        let policy = self.policy.filter(|policy| *policy != ToolPolicy::Allow);
+        let policy = policy.map(ToolPolicy::as_str);
+        let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET policy = ifnull(?3, policy), pinned = pinned OR ?4";
+        db.run(sql, params![self.plugin, self.tool, policy, self.pinned])?;
+        Ok(())
+    }
+}
+
+pub(super) fn policy(services: &Services, owner: &str, tool: &str) -> Result<Option<ToolPolicy>> {
+    let sql = "SELECT policy FROM tool_settings WHERE plugin = ? AND tool = ?";
+    let read = |db: &Connection| db.row(sql, [owner, tool], |row| row.get(0));
+    Ok(services
+        .registry
+        .store
+        .read(read)?
+        .and_then(ToolPolicy::named))
+}
+
+pub(crate) fn list(services: &Services, catalog: Catalog) -> Result<Vec<ToolSetting>> {
+    let decisions = services.registry.store.read(Decision::all)?;
+    let settings = catalog.each().map(|(offering, name, tool)| {
+        let owner = offering.owner.id();
+        let is_its = |it: &&Decision| it.plugin == owner && it.tool == tool.name;
+        let decision = decisions.iter().find(is_its);
+        ToolSetting {
+            name: name.to_owned(),
+            plugin_id: owner.to_owned(),
+            plugin_name: offering.name.clone(),
+            tool: tool.name.clone(),
+            description: tool.description.clone(),
+            policy: decision.and_then(|it| it.policy),
+            is_pinned: decision.is_some_and(|it| it.pinned),
+        }
+    });
+    Ok(settings.collect())
+}
+
+pub(crate) enum Change {
+    Policy(Option<ToolPolicy>),
+    Pinned(bool),
+}
+
+pub(crate) fn change(services: &Services, owner: &str, tool: &str, change: Change) -> Result<()> {
+    if !services.tools_of(owner)?.iter().any(|it| it.name == tool) {
+        let (owner, tool) = (quote(owner), quote(tool));
+        return Err(error!(ToolNotFound, "{owner} has no tool {tool}"));
+    }
+    services.registry.store.write(|db| match change {
+        Change::Policy(policy) => {
+            let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, 0)
+                       ON CONFLICT DO UPDATE SET policy = ?3";
+            db.run(sql, params![owner, tool, policy.map(ToolPolicy::as_str)])
+        }
+        Change::Pinned(is_pinned) => {
+            let sql = "INSERT INTO tool_settings VALUES (?1, ?2, NULL, ?3)
+                       ON CONFLICT DO UPDATE SET pinned = ?3";
+            db.run(sql, params![owner, tool, is_pinned])
+        }
+    })?;
+    services.registry.observers.notify(&Topic::Inventory);
+    Ok(())
+}

@@ -1,0 +1,253 @@
+//! What a conversation's model was offered, kept so that it is offered the same again.
+//!
+//! Every function here blocks on the disk.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::catalog::{Catalog, Layer, Offering, Owner, Plugins};
+use super::conversations;
+use crate::changes::Topic;
+use crate::error::{Result, error};
+use crate::registry::tool_name_candidates;
+use crate::services::Services;
+use crate::skills::{self, ListedSkill};
+use crate::store::{Json, Queries};
+
+/// A tool, by its owner and its name there.
+pub(super) type Target = (Owner, String);
+
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Snapshot {
+    app: Layer,
+    own: Layer,
+    /// Every name that the model was ever given. None passes to another tool, since the history
+    /// may hold calls to it.
+    names: BTreeMap<String, Target>,
+}
+
+/// How much of a snapshot to take anew.
+#[derive(Clone, Copy, PartialEq)]
+enum Renewal {
+    /// All, if there is none yet.
+    First,
+    /// Only the names that the app has reserved since.
+    Names,
+    /// The conversation's own layer, if there is one.
+    Own,
+    All,
+}
+
+impl Snapshot {
+    pub(super) fn stored(db: &Connection, id: &str) -> Result<Option<Self>> {
+        let sql = "SELECT snapshots.snapshot FROM conversations
+                   JOIN snapshots ON digest = conversations.snapshot WHERE id = ?";
+        db.row(sql, [id], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+    }
+
+    fn store(&self, db: &Connection, id: &str) -> Result<()> {
+        let json = serde_json::to_string(self).map_err(|cause| error!(Internal, "{cause}"))?;
+        let digest = Sha256::digest(&json).to_vec();
+        let sql = "INSERT OR IGNORE INTO snapshots VALUES (?, ?)";
+        db.run(sql, params![digest, json])?;
+        let sql = "UPDATE conversations SET snapshot = ? WHERE id = ?";
+        db.run(sql, params![digest, id]).map(drop)
+    }
+
+    /// The app's offerings that the conversation has none of its own in place of, and its own.
+    pub(super) fn offerings(&self) -> impl Iterator<Item = &Offering> {
+        let apps = self.app.offerings.iter();
+        (apps.filter(|theirs| !self.own.shadows(theirs))).chain(&self.own.offerings)
+    }
+
+    /// The one that counts of each name, by name.
+    pub(crate) fn skills(&self) -> BTreeMap<&str, &ListedSkill> {
+        let weakest_first = self.own.skills.iter().chain(&self.app.skills).rev();
+        weakest_first.map(|skill| (&*skill.name, skill)).collect()
+    }
+
+    pub(super) fn skill(&self, name: &str) -> Option<&ListedSkill> {
+        let mut strongest_first = self.own.skills.iter().chain(&self.app.skills);
+        strongest_first.find(|skill| skill.name == name)
+    }
+
+    pub(super) fn into_catalog(self) -> Catalog {
+        let of_skills = skills::offering(&self.skills());
+        let mut offerings = self.app.offerings;
+        offerings.retain(|theirs| !self.own.shadows(theirs));
+        offerings.extend(self.own.offerings.into_iter().chain(of_skills));
+        let names = self.names.iter();
+        let names = names.map(|(name, (owner, tool))| ((owner, tool.as_str()), name));
+        let names: HashMap<_, _> = names.collect();
+        for Offering { owner, tools, .. } in &mut offerings {
+            for (name, tool) in tools {
+                if let Some(bound) = names.get(&(&*owner, tool.name.as_str())) {
+                    name.clone_from(bound);
+                }
+            }
+        }
+        Catalog(offerings)
+    }
+
+    pub(super) fn target(&self, name: &str) -> Option<&Target> {
+        self.names.get(name)
+    }
+
+    pub(super) fn lists(&self, (owner, tool): &Target) -> bool {
+        let offering = self.offerings().find(|offering| offering.owner == *owner);
+        match offering {
+            Some(offering) => offering.tools.iter().any(|(_, its)| its.name == *tool),
+            None => *owner == Owner::Skills,
+        }
+    }
+
+    /// Names the tools that have none yet. The app chooses first, and then plugins, since their
+    /// prompts mention their tools. Only the app's own tools get the names that it has reserved.
+    fn bind(&mut self, reserved: &[String]) {
+        let mut given = std::mem::take(&mut self.names);
+        let suits = |owner: &Owner, name: &String| *owner == Owner::App || !reserved.contains(name);
+        given.retain(|name, (owner, _)| suits(owner, name));
+        let bound: HashSet<_> = given.values().cloned().collect();
+        let of_skills = skills::offering(&self.skills());
+        let mut offerings = Vec::from_iter(self.offerings().chain(&of_skills));
+        offerings.sort_by(|a, b| a.owner.cmp(&b.owner));
+        for offering in offerings {
+            let prefix = match &offering.owner {
+                Owner::Plugin(id) => id,
+                Owner::App => "app",
+                _ => &offering.name,
+            };
+            for (wish, tool) in &offering.tools {
+                let target = (offering.owner.clone(), tool.name.clone());
+                if bound.contains(&target) {
+                    continue;
+                }
+                // Made only on a clash, which is rare.
+                let others = std::iter::once_with(|| tool_name_candidates(prefix, &tool.name));
+                let mut names = std::iter::once(wish.clone()).chain(others.flatten().skip(1));
+                let free = names.find(|n| suits(&offering.owner, n) && !given.contains_key(n));
+                given.extend(free.map(|name| (name, target)));
+            }
+        }
+        self.names = given;
+    }
+}
+
+impl Layer {
+    fn shadows(&self, theirs: &Offering) -> bool {
+        (self.offerings.iter()).any(|ours| match (&ours.owner, &theirs.owner) {
+            (Owner::Server(_), Owner::Server(_)) => ours.name == theirs.name,
+            (ours, theirs) => ours == theirs,
+        })
+    }
+}
+
+impl Services {
+    /// What a conversation would get if it began now, or without one, the app's part of that.
+    pub(super) fn fresh_snapshot(&self, conversation: Option<&str>) -> Result<Snapshot> {
+        let (plugins, mut snapshot) = (Plugins::read(self)?, Snapshot::default());
+        self.registry.store.read(|db| {
+            if let Some(id) = conversation {
+                snapshot.own = plugins.layer_of(db, id)?;
+            }
+            snapshot.app = plugins.into_apps_layer(db)?;
+            Ok(())
+        })?;
+        snapshot.bind(&self.registry.reserved_tool_names);
+        Ok(snapshot)
+    }
+
+    /// What a new conversation gets.
+    pub(crate) fn current_catalog(&self) -> Result<Catalog> {
+        Ok(self.fresh_snapshot(None)?.into_catalog())
+    }
+
+    /// Stores nothing, so that a call which outlives its conversation leaves nothing behind.
+    pub(crate) fn snapshot_of(&self, id: &str) -> Result<Snapshot> {
+        let stored = self.registry.store.read(|db| Snapshot::stored(db, id))?;
+        stored.map_or_else(|| self.fresh_snapshot(Some(id)), Ok)
+    }
+
+    /// What the conversation has, without fixing that.
+    pub(crate) fn peek_catalog(&self, id: &str) -> Result<Catalog> {
+        Ok(self.snapshot_of(id)?.into_catalog())
+    }
+
+    /// The first use fixes it.
+    pub(crate) fn conversation_catalog(&self, id: &str) -> Result<Catalog> {
+        if self.conversation_settings(id)?.is_private {
+            return Ok(Catalog::default());
+        }
+        let stored = self.registry.store.read(|db| {
+            for name in skills::missing(db, id)? {
+                log::warn!("The skill {name} is attached to {id:?}, but is no longer in the pool");
+            }
+            Snapshot::stored(db, id)
+        })?;
+        let reserved = &self.registry.reserved_tool_names;
+        let is_foreign = |target: &Target| target.0 != Owner::App;
+        let renewal = match stored {
+            None => Renewal::First,
+            // A provider refuses a list that has one name twice.
+            Some(old)
+                if reserved
+                    .iter()
+                    .any(|name| old.target(name).is_some_and(is_foreign)) =>
+            {
+                Renewal::Names
+            }
+            Some(snapshot) => return Ok(snapshot.into_catalog()),
+        };
+        self.renew(id, renewal, |_| Ok(()))?;
+        self.peek_catalog(id)
+    }
+
+    /// Gives whether a list that was fixed has changed.
+    pub(crate) fn refresh_conversation(&self, id: &str) -> Result<bool> {
+        Ok(self.renew(id, Renewal::All, |_| Ok(()))?.1)
+    }
+
+    /// Changes what is mounted for a conversation, and that part of its list, together.
+    pub(crate) fn change_conversation<T>(
+        &self,
+        id: &str,
+        change: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.renew(id, Renewal::Own, change)?.0)
+    }
+
+    fn renew<T>(
+        &self,
+        id: &str,
+        renewal: Renewal,
+        change: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<(T, bool)> {
+        let plugins = Plugins::read(self)?;
+        let outcome = self.registry.store.write(|db| {
+            conversations::create(db, id)?;
+            let (value, old) = (change(db)?, Snapshot::stored(db, id)?);
+            if let (Renewal::First, Some(_)) | (Renewal::Names | Renewal::Own, None) =
+                (renewal, &old)
+            {
+                return Ok((value, false));
+            }
+            let mut new = old.clone().unwrap_or_default();
+            if renewal != Renewal::Names {
+                new.own = plugins.layer_of(db, id)?;
+            }
+            if matches!(renewal, Renewal::First | Renewal::All) {
+                new.app = plugins.into_apps_layer(db)?;
+            }
+            new.bind(&self.registry.reserved_tool_names);
+            if old.as_ref() != Some(&new) {
+                new.store(db, id)?;
+            }
+            Ok((value, old.is_some_and(|old| old != new)))
+        })?;
+        self.registry.observers.notify(&Topic::Inventory);
+        Ok(outcome)
+    }
+}

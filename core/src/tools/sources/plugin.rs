@@ -1,0 +1,91 @@
+//! A plugin's tools.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::ToolSource;
+use crate::error::Result;
+use crate::hosts::{CallbackContext, ProgressReporter, ToolRequest};
+use crate::package::{Manifest, Tool};
+use crate::registry::grants::Grant;
+use crate::sandbox::{Dispatcher, Job, ToolCall};
+use crate::services::{RunningCall, Terms};
+use crate::tools::Reach;
+use crate::tools::results::Outcome;
+
+const TIME_TO_DESCRIBE: Duration = Duration::from_secs(5);
+
+pub(super) struct PluginTools {
+    dispatcher: Arc<Dispatcher>,
+    manifest: Manifest,
+    grants: Vec<Grant>,
+}
+
+impl PluginTools {
+    pub(super) fn open(dispatcher: &Arc<Dispatcher>, id: &str, conversation: &str) -> Result<Self> {
+        let services = &dispatcher.services;
+        Ok(Self {
+            manifest: services.usable_plugin(conversation, id)?.version.manifest,
+            grants: services.registry.grants(id)?,
+            dispatcher: Arc::clone(dispatcher),
+        })
+    }
+
+    /// Such a plugin's tools answer in content blocks, and can describe a call.
+    fn is_of_modules(&self) -> bool {
+        self.manifest.modules().is_some()
+    }
+}
+
+#[async_trait]
+impl ToolSource for PluginTools {
+    fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    fn tools(&self) -> &[Tool] {
+        &self.manifest.tools
+    }
+
+    fn reach(&self, tool: &Tool) -> Reach {
+        Reach::of_plugin(tool, &self.manifest, &self.grants)
+    }
+
+    async fn side_effect(&self, request: &ToolRequest) -> Option<String> {
+        if !self.is_of_modules() {
+            return None;
+        }
+        let input: Value = serde_json::from_str(&request.arguments_json).ok()?;
+        let job = Job::entry("describe", &json!({ "tool": request.tool, "input": input })).ok()?;
+        let terms = Terms {
+            origin: CallbackContext::current(),
+            ..Terms::background(TIME_TO_DESCRIBE, "description")
+        };
+        let plugin = &request.plugin_id;
+        let said = self.dispatcher.dispatch(plugin, job, |_| terms.clone());
+        serde_json::from_str(&said.await.ok()?).ok()?
+    }
+
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
+        let running = RunningCall {
+            id: request.call_id.clone(),
+            report: Arc::new(move |message, fraction| progress.report(&message, fraction)),
+        };
+        let call = ToolCall {
+            plugin: &request.plugin_id,
+            tool: &request.tool,
+            arguments: &request.arguments_json,
+            timeout: None,
+            conversation: Some(&request.conversation_id),
+            running: Some(running),
+        };
+        let json = self.dispatcher.call_tool(call).await?;
+        Ok(match self.is_of_modules() {
+            true => Outcome::of_blocks(&request.plugin_id, &json),
+            false => Outcome::of_json(json),
+        })
+    }
+}
