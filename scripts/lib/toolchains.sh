@@ -16,6 +16,16 @@ packages_of() {
         clang=20 libclang=20 zig=0.15
       ;;
     kotlin) echo gradle=9.3 ktlint=1.8 openjdk=21 ;;
+    model) echo llama.cpp=9222 HuggingFaceTB/SmolLM2-135M-Instruct ;;
+    # The two packages of llama.cpp must have the same ggml interface: see compile_kernels.
+    on-device)
+      echo llama.cpp=9222 HuggingFaceTB/SmolLM2-1.7B-Instruct llama-cpp-python==0.3.23 \
+        bfcl-eval==2026.3.23
+      ;;
+    python)
+      echo python=3.12 gguf==0.19.0 'huggingface_hub==2.8.*' 'mypy==2.5.*' 'numpy==2.4.*' \
+        'ruff==0.17.*'
+      ;;
     shellcheck) echo shellcheck=0.11 ;;
     swift) echo swiftlang swiftlang-dev git libc6-dev libstdc++-14-dev ;;
   esac
@@ -57,6 +67,18 @@ has_actionlint() {
 
 has_cross() {
   is_cached cross
+}
+
+has_python() {
+  is_cached python
+}
+
+has_model() {
+  is_cached model
+}
+
+has_on-device() {
+  is_cached on-device
 }
 
 has_qemu() {
