@@ -3,6 +3,7 @@
 
 mod conversations;
 mod memory;
+mod on_device;
 mod pages;
 mod recall;
 mod sandbox;
@@ -29,6 +30,9 @@ const NAMES: [&str; 13] = [
     "pages",
     "recall",
 ];
+
+/// These need the `on-device` toolchain, and run only by name.
+const BY_NAME: [&str; 2] = ["on-device", "selection"];
 
 /// Counts the targets that were missed.
 #[derive(Default)]
@@ -81,6 +85,8 @@ async fn run(name: &str, is_named: bool, targets: &mut Targets) -> Result<()> {
         "memory" => memory::run(targets).await,
         "pages" => pages::run(targets).await,
         "recall" => recall::run(recall::endpoint()?, targets).await,
+        "on-device" => on_device::run(targets).await,
+        "selection" => on_device::selection::run(targets).await,
         _ => Err(format!("there is no bench {name}").into()),
     }
 }
@@ -99,8 +105,9 @@ async fn main() -> Result<ExitCode> {
     }
     let words = arguments.iter().map(String::as_str);
     let (checks, named): (Vec<_>, Vec<_>) = words.partition(|word| *word == "--check");
-    if !named.iter().all(|name| NAMES.contains(name)) {
-        let names = NAMES.join(" ");
+    let known = [&NAMES[..], &BY_NAME].concat();
+    if !named.iter().all(|name| known.contains(name)) {
+        let names = known.join(" ");
         eprintln!("usage: scripts/bench [--check] [NAME...], of: {names}");
         return Ok(ExitCode::from(2));
     }

@@ -20,7 +20,7 @@ packages_of() {
     # The two packages of llama.cpp must have the same ggml interface: see compile_kernels.
     on-device)
       echo llama.cpp=9222 HuggingFaceTB/SmolLM2-1.7B-Instruct llama-cpp-python==0.3.23 \
-        bfcl-eval==2026.3.23
+        bfcl-eval==2026.3.23 bm25s==0.3.17 PyStemmer==3.1.0
       ;;
     python)
       echo python=3.12 gguf==0.19.0 'huggingface_hub==2.8.*' 'mypy==2.5.*' 'numpy==2.4.*' \
