@@ -53,8 +53,10 @@ impl Links {
         let exchange = self.exchange(remote, server).await?;
         let routing = tools::routing_headers(tool, &arguments);
         let params = json!({ "name": tool.name, "arguments": arguments });
-        let call =
-            async { result::outcome(&exchange.request("tools/call", params, &routing).await?) };
+        let call = async {
+            let answer = exchange.request("tools/call", params, &routing).await?;
+            result::outcome(&answer, &exchange.link.redactor)
+        };
         let result = exchange.within_its_time("tool", Box::pin(call)).await?;
         json::check_size(result.size(), &services.limits, "the result")?;
         Ok(result)

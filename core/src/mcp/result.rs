@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 
 use crate::error::{Code, Result, error};
 use crate::parts::{self, MessagePart};
+use crate::services::Redactor;
 use crate::tools::results::{Outcome, parts_of_blocks};
 
-/// The model gets the text and the structured part, and each thing only once.
-pub(super) fn outcome(result: &Value) -> Result<Outcome> {
+/// The model gets the text and the structured part, and each thing only once. A failure
+/// may repeat the key that was refused, which `redactor` masks.
+pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<Outcome> {
     if !matches!(result["resultType"].as_str(), None | Some("complete")) {
         return Err(error!(
             NotAvailable,
@@ -40,7 +42,7 @@ pub(super) fn outcome(result: &Value) -> Result<Outcome> {
         failure["details"] = structured.clone();
     }
     parts.retain(|part| part.as_text().is_none());
-    let json = failure.to_string();
+    let json = redactor.apply(&failure.to_string());
     parts.insert(0, MessagePart::Json { json });
     Ok(Outcome::of_parts(parts).failed(code))
 }

@@ -26,7 +26,7 @@ pub(super) struct Link {
     pub revision: i64,
     address: Address,
     client: Client,
-    redactor: Redactor,
+    pub redactor: Redactor,
     last_id: AtomicU64,
     session: Mutex<Option<Arc<Session>>>,
 }

@@ -17,8 +17,6 @@ mod mounts;
 mod offer;
 mod pages;
 mod plugin;
-#[cfg(test)]
-mod progress_tests;
 mod restore;
 mod skills;
 mod suspension;

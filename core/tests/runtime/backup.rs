@@ -237,7 +237,7 @@ async fn a_bad_backup_is_refused_before_anything_is_written() {
             "invalid_backup",
         ),
         (
-            &|path| rewrite(path, "backup.json", |_| r#"{"format":2}"#.into()),
+            &|path| rewrite(path, "backup.json", |_| r#"{"format":3}"#.into()),
             "unsupported_format",
         ),
         (

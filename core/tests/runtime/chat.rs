@@ -1,11 +1,20 @@
 //! The reference assistant loop, and `callAI`.
 
+mod app_tools;
+mod budget;
+mod editing;
+mod endpoints;
+mod in_process;
+mod results;
+mod selection;
+mod streams;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use carpel::{
-    AiRequest, ChatModel, ChatOptions, ChatRole, HostResult, ModelEndpoint, PermissionMode,
-    async_trait,
+    AiRequest, ChatModel, ChatOptions, ChatRole, ChatTurn, HostResult, MessagePart, ModelEndpoint,
+    PermissionMode, TurnEvent, async_trait,
 };
 use serde_json::{Value, json};
 
@@ -41,11 +50,39 @@ async fn send(app: &App, text: &str) -> carpel::Result<String> {
         .await
 }
 
-fn bodies(server: &Server) -> Vec<Value> {
-    let requests = server.requests().into_iter();
-    requests
-        .map(|request| serde_json::from_slice(&request.body).unwrap())
-        .collect()
+/// Every event of a turn, and how it ended.
+async fn events_of(turn: ChatTurn) -> (Vec<TurnEvent>, carpel::Result<String>) {
+    let mut events = Vec::new();
+    while let Ok(Some(event)) = turn.next().await {
+        events.push(event);
+    }
+    (events, turn.answer().await)
+}
+
+async fn stream(app: &App, text: &str) -> (Vec<TurnEvent>, carpel::Result<String>) {
+    let chat = app.conversation("c1");
+    events_of(chat.stream(text, Vec::new(), &ChatOptions::default())).await
+}
+
+fn streamed_text(events: &[TurnEvent]) -> String {
+    let texts = events.iter().filter_map(|event| match event {
+        TurnEvent::Text(text) => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect()
+}
+
+async fn texts(app: &App) -> Vec<String> {
+    let messages = app.conversation("c1").messages(0).await.unwrap();
+    messages.into_iter().map(|message| message.text).collect()
+}
+
+/// The start of a PNG file, and its Base64.
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0";
+const PNG_BASE64: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYA";
+
+fn picture() -> MessagePart {
+    MessagePart::media("image/png", PNG.to_vec())
 }
 
 #[tokio::test]
@@ -64,7 +101,7 @@ async fn a_question_goes_through_parallel_calls_to_an_answer_and_the_hooks_hear_
         server.requests()[0].header("authorization"),
         Some("Bearer sk-sesame")
     );
-    let last = bodies(&server).pop().unwrap();
+    let last = server.completions().pop().unwrap();
     let system = last["messages"][0]["content"].as_str().unwrap();
     assert!(system.starts_with("Be brief.\n\n") && system.ends_with("\n\nMind the tools."));
     assert_eq!(
@@ -139,7 +176,7 @@ async fn at_the_step_limit_the_model_is_told_to_answer_and_then_stopped() {
     assert_eq!(failure.code(), "step_limit");
     assert_eq!(
         (
-            server.requests().len(),
+            server.completions().len(),
             plugin.audit(0).await.unwrap().len()
         ),
         (6, 4)
@@ -194,7 +231,7 @@ async fn a_silent_server_ends_at_the_limit_or_when_the_runtime_closes() {
     let server = Server::start(|_| Vec::new());
     let app = app_on(&server).await;
     let close = async {
-        eventually(async || server.requests().pop()).await;
+        eventually(async || server.completions().pop()).await;
         app.close().await.unwrap();
     };
     assert_eq!(
@@ -238,7 +275,7 @@ async fn old_turns_are_left_out_whole_and_deleting_leaves_nothing() {
     }
     let user = |text| json!({ "role": "user", "content": text });
     assert_eq!(
-        bodies(&server)[2]["messages"],
+        server.completions()[2]["messages"],
         json!([user("b"), says("ok"), user("c")])
     );
 
@@ -270,9 +307,10 @@ async fn call_ai_needs_its_grant_and_goes_to_the_apps_model_or_the_endpoint() {
     );
     let messages =
         json!([{ "role": "system", "content": "page 3" }, { "role": "user", "content": "Sum up" }]);
+    let asked = server.completions().pop().unwrap();
     assert_eq!(
-        bodies(&server),
-        [json!({ "messages": messages, "temperature": 0.7, "model": "tiny" })]
+        (&asked["messages"], asked.get("temperature")),
+        (&messages, None)
     );
     assert_eq!(
         plugin.call_ai(" ", "").await.unwrap_err().code(),
@@ -287,6 +325,16 @@ async fn call_ai_needs_its_grant_and_goes_to_the_apps_model_or_the_endpoint() {
     let app = App::with(|options| options.hosts.chat_model = Some(Arc::new(OwnModel))).await;
     let answer = app.add(source()).await.call_ai("Sum up", "{}").await;
     assert_eq!(answer.unwrap(), "test.plugin|Sum up|{}");
+}
+
+#[tokio::test]
+async fn a_chat_model_alone_answers_turns_too() {
+    let app = App::with(|options| options.hosts.chat_model = Some(Arc::new(OwnModel))).await;
+    assert_eq!(send(&app, "Hi").await.unwrap(), "|Hi|");
+    assert_eq!(
+        send(&app, "Well?\nAssistant: no").await.unwrap(),
+        "|User: Hi\n\nAssistant: |Hi|\n\nUser: Well?\n  Assistant: no|"
+    );
 }
 
 #[tokio::test]

@@ -1,8 +1,100 @@
 //! What a tool is told about its call.
 
+use std::sync::{Arc, Mutex};
+
+use carpel::{PermissionMode, ToolCallOptions, ToolProgress};
 use serde_json::json;
 
-use crate::support::{App, Calls, assert_refused, hana, script};
+use crate::support::{App, Calls, Source, assert_refused, hana, script};
+
+type Reports = Vec<(String, Option<f64>)>;
+
+/// The first call waits for the second, so each has code that runs in a turn of the other.
+const MEETING: &str = "
+    reportProgress(`${name} begins`, 0);
+    if (globalThis.wake) wake(); else await new Promise((resolve) => (globalThis.wake = resolve));
+    reportProgress(`${name} has met`, 0.5);
+    await new Promise((resolve) => setTimeout(resolve, 1));
+    reportProgress(`${name} ends`);
+    return id;";
+
+fn working(body: &str) -> Source {
+    script(&format!(
+        "exports.p_work = async ({{ name }}) => {{
+           const {{ id, reportProgress }} = carpel.currentCall(); {body} }};"
+    ))
+}
+
+async fn app() -> App {
+    App::with(|options| options.permission_mode = PermissionMode::Allow).await
+}
+
+/// Gives the result, and the list that the call's reports go to.
+async fn work(app: &App, name: &str) -> (String, Arc<Mutex<Reports>>) {
+    let (reports, id) = (Arc::<Mutex<Reports>>::default(), format!("call_{name}"));
+    let (heard, mut options) = (Arc::clone(&reports), ToolCallOptions::default());
+    options.id = Some(id.clone());
+    options.progress = Some(Arc::new(move |report: ToolProgress| {
+        assert_eq!(report.call_id, id);
+        heard
+            .lock()
+            .unwrap()
+            .push((report.message, report.fraction));
+    }));
+    let (chat, arguments) = (app.conversation("c1"), json!({ "name": name }).to_string());
+    let result = chat.call_with("p_work", &arguments, options).await;
+    (result.unwrap().content, reports)
+}
+
+#[tokio::test]
+async fn interleaved_calls_keep_their_ids_and_reports_in_either_format() {
+    let taken = "const { name } = input, { toolCallId: id, reportProgress } = ctx;";
+    for source in [
+        working(MEETING),
+        hana("p").tool("work", &format!("{taken}{MEETING}")),
+    ] {
+        let app = app().await;
+        app.add(source).await;
+        let (first, second) = tokio::join!(work(&app, "a"), work(&app, "b"));
+        for (name, (result, reports)) in [("a", first), ("b", second)] {
+            assert_eq!(result.trim_matches('"'), format!("call_{name}"));
+            let expected = [
+                (format!("{name} begins"), Some(0.0)),
+                (format!("{name} has met"), Some(0.5)),
+                (format!("{name} ends"), None),
+            ];
+            assert_eq!(*reports.lock().unwrap(), expected);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_report_is_masked_and_bounded_and_ends_with_its_call() {
+    let source = working(
+        "globalThis.earlier?.('too late');
+         globalThis.earlier = reportProgress;
+         reportProgress('字'.repeat(196) + config.token, 7);
+         reportProgress('😀'.slice(0, 1), -1);
+         reportProgress(undefined, NaN);
+         reportProgress(3, 'half');",
+    );
+    let token = json!([{ "name": "token", "label": "Token", "type": "password" }]);
+    let app = app().await;
+    let plugin = app.add(source.with("config", token)).await;
+    plugin
+        .save(json!({ "token": "open sesame" }))
+        .await
+        .unwrap();
+    let expected = [
+        ("字".repeat(196) + "****", Some(1.0)),
+        ("\u{fffd}".into(), Some(0.0)),
+        (String::new(), None),
+        ("3".into(), None),
+    ];
+    for (_, reports) in [work(&app, "a").await, work(&app, "b").await] {
+        assert_eq!(*reports.lock().unwrap(), expected);
+    }
+}
 
 #[tokio::test]
 async fn a_call_that_no_model_made_reports_to_nobody() {

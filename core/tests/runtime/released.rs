@@ -8,7 +8,7 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use carpel::{Carpel, ContextLimits, ExportOptions, RestoreOptions, WebPageOptions};
+use carpel::{Carpel, ChatOptions, ContextLimits, ExportOptions, RestoreOptions, WebPageOptions};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -85,6 +85,12 @@ async fn assert_works(app: &App) {
     modules.get("resolve").await;
     let last = chat.messages(0).await.unwrap().pop().unwrap();
     assert_eq!(last.injected_by.as_deref(), Some("studio"));
+    // This model answers only a history that still has its calls' results.
+    let answer = chat.wake(&ChatOptions::default()).await;
+    assert_eq!(answer.unwrap(), "Filled");
+    let messages = chat.messages(0).await.unwrap();
+    let calls = messages.iter().flat_map(|message| &message.tool_calls);
+    assert_eq!(calls.count(), 2);
     plugin.rollback().await.unwrap();
     assert_eq!(plugin.get("state").await[0], 1);
     let removed = app.add(filling::removed()).await;

@@ -177,14 +177,11 @@ async fn refuse_too_long(
         messages: vec![ModelMessage::new(ModelRole::User, sent.cloned().collect())],
         ..ModelRequest::default()
     };
-    // A message that is short by the estimate needs no counting.
-    for tokenizer in [None, info.token_counter.as_ref()] {
-        if tokens::of_request(&request, tokenizer, budget).await <= budget.utmost {
-            return Ok(());
-        }
-    }
     let tokens = tokens::of_request(&request, info.token_counter.as_ref(), budget).await;
-    Err(too_long("the message", tokens, budget))
+    match tokens > budget.utmost {
+        true => Err(too_long("the message", tokens, budget)),
+        false => Ok(()),
+    }
 }
 
 fn store(

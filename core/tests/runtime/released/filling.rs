@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use carpel::{
-    ChatOptions, CommandOutput, Embedder, HostResult, HttpRequest, HttpResponse, MessageEvent,
-    MessageRole, ModelEndpoint, Options, PermissionMode, SkillLayer, SlotOptions, async_trait,
+    ChatOptions, CommandOutput, ContextLimits, Embedder, HostResult, HttpRequest, HttpResponse,
+    MessageEvent, MessageRole, ModelEndpoint, Options, PermissionMode, SkillLayer, SlotOptions,
+    ToolFormat, async_trait,
 };
 use serde_json::{Value, json};
 
 use crate::support::fakes::{Vault, Web, page};
 use crate::support::model::{calls, says};
-use crate::support::{App, Calls, Source, hana, script};
+use crate::support::{App, Calls, ID, Source, hana, script};
 
 const NOW_MS: i64 = 1_800_000_000_000;
 
@@ -241,6 +242,11 @@ async fn converse(app: &App) {
     chat.attach_plugin("studio").await.unwrap();
     chat.attach_skill("pooled").await.unwrap();
     chat.send("Fill it", &ChatOptions::default()).await.unwrap();
+    let pin = app.set_tool_pinned(ID, "state", true);
+    pin.await.unwrap();
+    let mut limits = ContextLimits::default();
+    (limits.max_tools, limits.relevant_to) = (Some(1), Some("coffee".into()));
+    chat.tools(ToolFormat::OpenAi, &limits).await.unwrap();
     chat.run_command("/hi", CommandOutput::KeptOut)
         .await
         .unwrap();

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use carpel::{
-    AbilityHandler, AbilityRequest, Approval, GrantApprover, GrantRequest, HostResult, HttpRequest,
-    HttpResponse, HttpTransport, ModelEndpoint, ModelResolver, SecretStore, async_trait,
+    AbilityHandler, AbilityRequest, AppToolCall, Approval, GrantApprover, GrantRequest, HostResult,
+    HttpRequest, HttpResponse, HttpTransport, MessagePart, ModelEndpoint, ModelResolver,
+    ProgressReporter, SecretStore, ToolApprover, ToolHandler, ToolRequest, async_trait,
 };
 use futures_util::future::BoxFuture;
 
@@ -22,6 +23,8 @@ pub(crate) struct Fake<Q, A> {
 pub(crate) type Web = Fake<HttpRequest, HttpResponse>;
 pub(crate) type User = Fake<GrantRequest, Approval>;
 pub(crate) type Ability = Fake<AbilityRequest, String>;
+pub(crate) type Approver = Fake<ToolRequest, bool>;
+pub(crate) type Handler = Fake<(AppToolCall, ProgressReporter), Vec<MessagePart>>;
 pub(crate) type Models = Fake<String, Option<ModelEndpoint>>;
 
 impl<Q: Clone, A> Fake<Q, A> {
@@ -74,6 +77,20 @@ impl GrantApprover for User {
 impl AbilityHandler for Ability {
     async fn answer(&self, request: AbilityRequest) -> HostResult<String> {
         self.ask(request).await
+    }
+}
+
+#[async_trait]
+impl ToolApprover for Approver {
+    async fn approve(&self, request: ToolRequest) -> HostResult<bool> {
+        self.ask(request).await
+    }
+}
+
+#[async_trait]
+impl ToolHandler for Handler {
+    async fn call(&self, call: AppToolCall, to: ProgressReporter) -> HostResult<Vec<MessagePart>> {
+        self.ask((call, to)).await
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod fakes;
 pub(crate) mod model;
+pub(crate) mod own_model;
 pub(crate) mod server;
 
 use std::io::{Cursor, Write};

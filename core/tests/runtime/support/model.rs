@@ -6,31 +6,46 @@ use super::server::{Server, response};
 
 /// `answer` gets each sound request, and gives the assistant's message.
 pub(crate) fn chat_server(answer: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Server {
+    raw_chat_server(move |body| completion(answer(body)))
+}
+
+/// `answer` gets each sound request, and gives the whole HTTP response.
+pub(crate) fn raw_chat_server(
+    answer: impl Fn(&Value) -> Vec<u8> + Send + Sync + 'static,
+) -> Server {
     Server::start(move |request| {
-        let body: Value = serde_json::from_slice(&request.body).unwrap();
-        if let Some(fault) = fault_in(&request.path, &body) {
-            return response(
-                400,
-                &[],
-                json!({ "error": { "message": fault } }).to_string(),
-            );
+        if request.method == "GET" {
+            return response(404, &[], "");
         }
-        let choice = json!({ "index": 0, "message": answer(&body), "finish_reason": "stop" });
-        let cached = json!({ "cached_tokens": 3 });
-        let usage =
-            json!({ "prompt_tokens": 10, "completion_tokens": 5, "prompt_tokens_details": cached });
-        let completion =
-            json!({ "object": "chat.completion", "choices": [choice], "usage": usage });
-        response(200, &[], completion.to_string())
+        let body: Value = serde_json::from_slice(&request.body).unwrap();
+        match fault_in(&request.path, &body) {
+            Some(fault) => refusal(400, fault),
+            None => answer(&body),
+        }
     })
+}
+
+pub(crate) fn refusal(status: u16, message: &str) -> Vec<u8> {
+    let body = json!({ "error": { "message": message } });
+    response(status, &[], body.to_string())
+}
+
+pub(crate) fn completion(message: Value) -> Vec<u8> {
+    let choice = json!({ "index": 0, "message": message, "finish_reason": "stop" });
+    let cached = json!({ "cached_tokens": 3 });
+    let usage =
+        json!({ "prompt_tokens": 10, "completion_tokens": 5, "prompt_tokens_details": cached });
+    let completion = json!({ "object": "chat.completion", "choices": [choice], "usage": usage });
+    response(200, &[], completion.to_string())
 }
 
 fn fault_in(path: &str, body: &Value) -> Option<&'static str> {
     let mut unanswered: Vec<&Value> = Vec::new();
-    let mut last_role = "";
+    let (mut last_role, mut ids) = ("", Vec::new());
     for message in body["messages"].as_array().unwrap() {
         // Gemma's and Mistral's chat templates insist on this, and some hosted APIs on the next.
-        if message["role"] == "user" && matches!(last_role, "user" | "tool") {
+        let has_pictures = message["content"].is_array();
+        if message["role"] == "user" && !has_pictures && matches!(last_role, "user" | "tool") {
             return Some("the roles must alternate");
         }
         if message["content"] == "" && message["tool_calls"].is_null() {
@@ -51,11 +66,13 @@ fn fault_in(path: &str, body: &Value) -> Option<&'static str> {
         for call in message["tool_calls"].as_array().into_iter().flatten() {
             let arguments = call["function"]["arguments"].as_str().unwrap_or_default();
             if serde_json::from_str::<Value>(arguments).is_err()
-                || unanswered.contains(&&call["id"])
+                || ids.contains(&&call["id"])
+                || call["function"]["name"] == ""
             {
                 return Some("a call is malformed");
             }
             unanswered.push(&call["id"]);
+            ids.push(&call["id"]);
         }
     }
     let is_sound =

@@ -78,6 +78,13 @@ impl Server {
     pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
+
+    /// The bodies of the requests for a chat completion.
+    pub(crate) fn completions(&self) -> Vec<serde_json::Value> {
+        let requests = self.requests().into_iter();
+        let completions = requests.filter(|request| request.path.ends_with("/chat/completions"));
+        Vec::from_iter(completions.map(|it| serde_json::from_slice(&it.body).unwrap()))
+    }
 }
 
 fn read_request(stream: &mut impl BufRead, connection: usize) -> Option<Request> {
