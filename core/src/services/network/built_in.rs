@@ -119,7 +119,9 @@ fn relay(response: http::Response<Body>, is_head: bool, mut relay: Relay) -> io:
     let encoding = head.headers.get("content-encoding");
     let is_gzip = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
     let is_bodiless = is_head || matches!(head.status.as_u16(), 204 | 304);
-    if is_gzip && !is_bodiless && body.content_length() != Some(0) {
+    let length = head.headers.get("content-length");
+    let is_empty = length.is_some_and(|length| length == "0");
+    if is_gzip && !is_bodiless && !is_empty {
         head.headers.remove("content-encoding");
         head.headers.remove("content-length");
     }
