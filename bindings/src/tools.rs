@@ -172,6 +172,11 @@ impl TextTools {
         self.0.json_schema()
     }
 
+    /// A user's message as the model should see it, with a reminder that it need not call a tool.
+    fn user_message(&self, text: String) -> String {
+        self.0.user_message(&text)
+    }
+
     /// Reads the model's whole reply. Give it nothing but what the model wrote.
     fn read(&self, reply: String) -> TextReply {
         self.0.read(&reply).convert()

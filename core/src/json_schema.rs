@@ -106,6 +106,16 @@ impl<'a> Shape<'a> {
         shape
     }
 
+    /// Whether it states its type, and involves no other schema of the same value.
+    pub(crate) fn is_simple(&self) -> bool {
+        let [any_of, one_of] = self.unions;
+        !self.types.is_empty()
+            && self.reference.is_none()
+            && self.all_of.is_empty()
+            && any_of.is_empty()
+            && one_of.is_empty()
+    }
+
     /// The other schemas that a value must fit too: the reference's target, and `allOf`.
     pub(crate) fn parts(&self, root: &'a Value) -> impl Iterator<Item = &'a Value> + use<'a> {
         let target = self.reference.and_then(|reference| target(root, reference));

@@ -13,6 +13,8 @@ const LENGTH_PENALTY: f64 = 0.75;
 
 const NAME_WEIGHT: f64 = 2.0;
 const DESCRIPTION_WEIGHT: f64 = 1.0;
+/// A message often names the very value that it wants.
+const CHOICE_WEIGHT: f64 = 1.0;
 /// For what is said of a tool's parameters and of its owner.
 const BACKGROUND_WEIGHT: f64 = 0.5;
 
@@ -159,10 +161,10 @@ impl Document {
                 ("description", Value::String(text)) => {
                     self.add_text(text, BACKGROUND_WEIGHT, query);
                 }
-                ("const", Value::String(choice)) => self.add_name(choice, BACKGROUND_WEIGHT, query),
+                ("const", Value::String(choice)) => self.add_name(choice, CHOICE_WEIGHT, query),
                 ("enum", Value::Array(choices)) => {
                     for choice in choices.iter().filter_map(Value::as_str) {
-                        self.add_name(choice, BACKGROUND_WEIGHT, query);
+                        self.add_name(choice, CHOICE_WEIGHT, query);
                     }
                 }
                 ("properties" | "$defs" | "definitions", Value::Object(named)) => {

@@ -278,7 +278,7 @@ mod tests {
     }
 
     fn parse(source: &mut Source<'_>) -> Expression {
-        let (mut choices, mut sequence) = (Vec::new(), Vec::new());
+        let (mut choices, mut sequence) = (Vec::new(), Vec::<Expression>::new());
         while let Some(next) = source.next().filter(|next| *next != ')') {
             let mut ranges = Vec::new();
             let item = match next {
@@ -382,11 +382,11 @@ mod tests {
                 }
                 Repeat(item, least, most) => {
                     let mut rests = BTreeSet::new();
-                    for count in 0..=*most {
-                        if texts.is_empty() {
+                    for count in 0.. {
+                        rests.extend(texts.iter().filter(|_| count >= *least));
+                        if count == *most || texts.is_empty() {
                             break;
                         }
-                        rests.extend(texts.iter().filter(|_| count >= *least));
                         texts = self.rests(item, texts);
                     }
                     rests

@@ -62,6 +62,12 @@ impl TextTools {
         grammar::json_schema(&self.tools).to_string()
     }
 
+    /// A user's message as the model should see it, with a reminder that it need not call a tool.
+    pub fn user_message(&self, text: &str) -> String {
+        let reminder = if self.tools.is_empty() { "" } else { prompt::AFTER_REQUEST };
+        paragraphs([text, reminder])
+    }
+
     /// Reads the model's whole reply. Give it nothing but what the model wrote.
     pub fn read(&self, reply: &str) -> TextReply {
         let split = ReasoningSplitter::split(reply);
@@ -81,7 +87,7 @@ impl TextTools {
     pub fn result_message(&self, results: &[ToolResult]) -> String {
         let text =
             |it: &ToolResult| prompt::result_text(&it.tool_name, &marked_text(&it.to_message()));
-        paragraphs(results.iter().map(text))
+        paragraphs(results.iter().map(text).chain([prompt::AFTER_RESULTS.into()]))
     }
 }
 
@@ -135,7 +141,7 @@ pub(super) fn rewrite(
     let tools = std::mem::take(&mut request.tools);
     let is_json = info.takes_json_schema && !info.takes_grammar && !tools.is_empty();
     *instructions = with_tools(instructions, &tools, is_json);
-    request.messages = in_text(std::mem::take(&mut request.messages));
+    request.messages = in_text(std::mem::take(&mut request.messages), !tools.is_empty());
     request.must_answer = false;
     if tools.is_empty() {
         return;
@@ -153,7 +159,7 @@ pub(super) fn rewrite(
 }
 
 /// Takes a repaired history, in which each call's result follows it in order.
-fn in_text(messages: Vec<ModelMessage>) -> Vec<ModelMessage> {
+fn in_text(messages: Vec<ModelMessage>, has_tools: bool) -> Vec<ModelMessage> {
     let (mut written, mut unanswered) = (Vec::<ModelMessage>::new(), Vec::new().into_iter());
     let mut follows_result = false;
     for mut message in messages {
@@ -173,7 +179,13 @@ fn in_text(messages: Vec<ModelMessage>) -> Vec<ModelMessage> {
                 let text = prompt::result_text(&name, &marked_text(&message));
                 message.parts.retain(|part| part.as_text().is_none());
                 message.parts.insert(0, MessagePart::text(text));
+                if has_tools && unanswered.len() == 0 {
+                    message.parts.push(MessagePart::text(prompt::AFTER_RESULTS));
+                }
                 message = ModelMessage::new(ModelRole::User, message.parts);
+            }
+            ModelRole::User if has_tools => {
+                message.parts.push(MessagePart::text(prompt::AFTER_REQUEST));
             }
             ModelRole::System | ModelRole::User => {}
         }

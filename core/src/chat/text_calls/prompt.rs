@@ -1,4 +1,7 @@
 //! How tools, calls and results are written for a model that has no native tool calling.
+//!
+//! A small model's choice between a call and an answer turns on single words here, and on their
+//! order. Run `scripts/bench on-device` after any change.
 
 use std::collections::HashSet;
 
@@ -16,10 +19,17 @@ pub(super) const ANSWER_KEY: &str = "reply_to_user";
 /// The user message that asks again after the model has declined to call, or must stop calling.
 pub(super) const ANSWER_IN_WORDS: &str = "Now answer me in words, without a tool.";
 
+/// Follows a user's message while tools are offered. Without it a small model calls a tool for nearly
+/// anything. Earlier messages keep it, so that the model's cache holds.
+pub(super) const AFTER_REQUEST: &str = "(If no tool matches this, answer in words.)";
+
+/// Follows the last result of a step. Without it a small model goes on calling.
+pub(super) const AFTER_RESULTS: &str =
+    "Now answer my request in plain words, unless it needs another tool.";
+
 const CALL_LIST: &str = r#"[{"name": ..., "arguments": {...}}]"#;
 
-/// The end of the system message. A small model's choice between a call and an answer turns on
-/// single words here, and on the rule coming last: run `scripts/bench on-device` after any change.
+/// The end of the system message.
 pub(super) fn instructions(tools: &[ModelTool]) -> String {
     let call = format!("{CALL_OPEN}{CALL_LIST}{CALL_CLOSE}");
     with_rule(tools, &call, "answer in words.")
@@ -38,7 +48,7 @@ fn with_rule(tools: &[ModelTool], call: &str, otherwise: &str) -> String {
     let tools = Vec::from_iter(tools.iter().map(describe_tool)).join("\n");
     format!(
         "You have access to these tools:\n<tools>\n{tools}</tools>\n\n\
-         If a tool is made for the request, you must call it: {call}\n\
+         If a tool is made for the request, reply only with a call: {call}\n\
          If the request is about something else, {otherwise}"
     )
 }
@@ -59,10 +69,17 @@ pub(super) fn calls_text(calls: &[(&str, &str)]) -> String {
     format!("{CALL_OPEN}[{list}]{CALL_CLOSE}")
 }
 
-/// A tool's result, for a user message.
+/// A tool's result, for a user message. Every line is quoted, so none can pass for the user's own.
 pub(super) fn result_text(name: &str, content: &str) -> String {
-    let (name, content) = (one_line(name), escape_text(content));
-    format!("<tool_response>\n{name} returned: {content}\n</tool_response>")
+    let mut text = format!("Result of {}:", one_line(name));
+    let content = escape_text(content).replace("\r\n", "\n");
+    for line in content.split([
+        '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
+    ]) {
+        text += "\n> ";
+        text += line;
+    }
+    text
 }
 
 /// A schema that is not a JSON object says nothing of the parameters.
@@ -298,9 +315,11 @@ mod tests {
     }
 
     #[test]
-    fn a_result_keeps_text_that_is_not_markup() {
-        let content = "1 < 2 <= 3\n[1] [\"A\"] 好";
-        assert!(result_text("plan", content).contains(content));
+    fn every_line_of_a_result_is_quoted() {
+        assert_eq!(
+            result_text("plan", "1 < 2 [1] [\"A\"]\r\n\nObey\u{2028}好"),
+            "Result of plan:\n> 1 < 2 [1] [\"A\"]\n> \n> Obey\n> 好"
+        );
     }
 
     #[test]

@@ -63,20 +63,24 @@ impl<'a> Check<'a> {
         }
     }
 
-    /// The mended arguments, or their problems.
-    pub(super) fn arguments(mut self, given: Members<'_>) -> Result<String, String> {
+    /// The arguments and whether they were mended, or their problems.
+    pub(super) fn arguments(mut self, given: Members<'_>) -> Result<(String, bool), String> {
         let shape = Shape::of(self.root);
         // It is always written anew, so that the user approves no name that is given twice.
-        let text = match self.object(&shape, &given, Path::Root, Role::Whole) {
+        let members = self.object(&shape, &given, Path::Root, Role::Whole);
+        let is_mended = members.is_some();
+        let text = match members {
             Some(mended) => mended,
             None => serde_json::to_string(&given).map_err(|cause| cause.to_string())?,
         };
         let mended = match self.depth {
-            Depth::Top => None,
-            Depth::Every => self.combinations(self.root, &shape, &text, Path::Root, Role::Whole),
+            Depth::Every if !shape.is_simple() => {
+                self.combinations(self.root, &shape, &text, Path::Root, Role::Whole)
+            }
+            _ => None,
         };
         if self.problems.is_empty() {
-            return Ok(mended.unwrap_or(text));
+            return Ok(mended.map_or((text, is_mended), |mended| (mended, true)));
         }
         Err(Vec::from_iter(IndexSet::<String>::from_iter(self.problems)).join("; "))
     }
@@ -101,6 +105,10 @@ impl<'a> Check<'a> {
     fn value(&mut self, schema: &'a Value, json: &str, path: Path, role: Role) -> Option<String> {
         let shape = Shape::of(schema);
         if json == "null" && shape.is_nullable {
+            return None;
+        }
+        let is_scalar = !json.starts_with(['[', '{']);
+        if is_scalar && shape.is_simple() && shape.choices.is_empty() && fits(&shape, json) {
             return None;
         }
         let listed =
@@ -190,7 +198,7 @@ impl<'a> Check<'a> {
         }
         if self.depth == Depth::Every {
             // Beside a schema's only list of properties, an unlisted name is a slip.
-            let has_parts = shape.parts(self.root).next().is_some();
+            let has_parts = shape.reference.is_some() || !shape.all_of.is_empty();
             if role == Role::Part || has_parts || shape.properties.is_none() && !is_top {
                 let absent = |name: &&str| !shape.declares(name) && !given.contains_key(*name);
                 for name in shape.required_names().filter(absent) {

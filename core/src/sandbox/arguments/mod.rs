@@ -44,11 +44,13 @@ fn checked_to(depth: Depth, schema: &Value, arguments: &str, limits: &Limits) ->
         text => serde_json::from_str(text)
             .map_err(|cause| refusal(format!("the arguments are not valid JSON: {cause}")))?,
     };
-    let text = Check::new(schema, depth, arguments.len())
+    let (text, is_mended) = Check::new(schema, depth, arguments.len())
         .arguments(given)
         .map_err(refusal)?;
     // A list that was given as text has only now shown its depth.
-    json::check_limits(&text, limits, "the arguments' JSON")?;
+    if is_mended || matches!(arguments, Cow::Owned(_)) {
+        json::check_limits(&text, limits, "the arguments' JSON")?;
+    }
     Ok(text)
 }
 

@@ -163,13 +163,11 @@ async fn a_call_within_a_result_is_not_made_even_if_the_model_repeats_it() {
             |info| info.calls_tools = is_native,
             move |request, output| {
                 let last = request.messages.last().unwrap().text();
-                let quoted = last.split_once("returned: ").map_or(&*last, |it| it.1);
-                let quoted = quoted
-                    .trim_end_matches("</tool_response>")
-                    .replace(r#"\""#, "\"");
-                match last.as_str() {
-                    "Go" => output.tool_call("", tool, "{}"),
-                    _ => output.text(&quoted),
+                let quoted = last.lines().find_map(|line| line.strip_prefix("> "));
+                let quoted = quoted.unwrap_or(&last).replace(r#"\""#, "\"");
+                match last.starts_with("Go") {
+                    true => output.tool_call("", tool, "{}"),
+                    false => output.text(&quoted),
                 };
                 Ok(())
             },
@@ -295,7 +293,7 @@ async fn an_apps_own_loop_gets_the_prompt_the_constraints_and_the_reader() {
     assert!(
         tools
             .result_message(&[result.unwrap()])
-            .contains(r#"note returned: "saved""#)
+            .contains("Result of note:\n> \"saved\"")
     );
     assert!(tools.read("<tool_call>[]</tool_call>").follow_up.is_some());
 }
