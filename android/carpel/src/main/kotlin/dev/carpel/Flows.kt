@@ -19,6 +19,19 @@ fun Plugin.dataUpdates(key: String): Flow<String?> = updates(::watchData) { getD
 /** The built-in assistant's history, now and after each message. */
 fun Conversation.messageUpdates(): Flow<List<ChatMessage>> = updates(::watchMessages) { messages() }
 
+/**
+ * The turn's events, up to [TurnEvent.Finished] or its failure. Collect it once. The turn begins when it is
+ * collected, and is cancelled if the collector stops early.
+ */
+fun ChatTurn.events(): Flow<TurnEvent> =
+    flow {
+        try {
+            while (true) emit(next() ?: break)
+        } finally {
+            this@events.cancel()
+        }
+    }
+
 /** How many memories there are, and how many have their vector. */
 fun Memories.progressUpdates(): Flow<EmbeddingProgress> = updates(::watch) { progress() }
 

@@ -37,6 +37,18 @@ class Prompts :
 
     override suspend fun approve(request: ToolRequest): Boolean = ask(Prompt.ForTool(request)) == Approval.ALLOW
 
+    /** Lets the prompt's tool run unasked from here on, and says yes to each of its waiting calls. */
+    suspend fun allowAlways(
+        prompt: Prompt.ForTool,
+        carpel: Carpel,
+    ) {
+        val (pluginId, tool) = prompt.request.run { pluginId to tool }
+        carpel.setToolPolicy(pluginId, tool, ToolPolicy.ALLOW)
+        for (other in waiting.value.filterIsInstance<Prompt.ForTool>()) {
+            if (other.request.pluginId == pluginId && other.request.tool == tool) other.answer(Approval.ALLOW)
+        }
+    }
+
     private suspend fun ask(prompt: Prompt): Approval {
         queue.update { it + prompt }
         try {

@@ -12,7 +12,6 @@ import kotlin.test.assertTrue
 private const val DAY_MS = 86_400_000L
 
 class AssistantTest {
-    /** A model that calls [tool], and then says that it is done. */
     @Test
     fun `an app's own loop gets fitting tools, a prompt, approval and an audit log`() =
         scenario {
@@ -30,7 +29,8 @@ class AssistantTest {
             assertEquals(50, chat.prompt(limits).length)
 
             assertEquals("not_approved", chat.call("journal_write", """{"text":"now"}""").errorCode)
-            assertEquals(ToolResult("{\"su…", null, true), chat.call("journal_write", """{"text":"please"}""", limits))
+            val cut = chat.call("journal_write", """{"text":"please"}""", limits)
+            assertEquals(Triple("{\"su…", null, true), Triple(cut.content, cut.errorCode, cut.isCut))
             chat.setPermissionMode(PermissionMode.READ_ONLY)
             assertEquals("read_only_mode", chat.call("journal_write", """{"text":"please"}""").errorCode)
             assertEquals(listOf(AuditKind.DENIAL, AuditKind.TOOL, AuditKind.DENIAL), journal.audit().map { it.kind })

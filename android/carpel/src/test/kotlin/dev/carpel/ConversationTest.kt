@@ -52,7 +52,7 @@ class ConversationTest {
             val server = chat.mcpServer("docs")
             assertEquals(listOf("find"), server.connect(url, mapOf("X-Key" to "k")))
             assertContains(chat.tools(ToolFormat.OPEN_AI), "docs_find")
-            assertEquals("\"k\"", chat.call("docs_find", "{}").content)
+            assertEquals("k", chat.call("docs_find", "{}").content)
             server.revoke(server.grants().single().name)
             assertEquals("host_not_allowed", chat.call("docs_find", "{}").errorCode)
             server.disconnect()

@@ -71,4 +71,20 @@ class StateTest {
             abandoned.cancel()
             prompts.waiting.first { it.isEmpty() }
         }
+
+    @Test
+    fun `allowing a tool always answers its other calls, and no other tool's`() =
+        scenario {
+            val prompts = Prompts()
+            val carpel = open(CarpelOptions(toolApprover = prompts, permissionMode = PermissionMode.ASK))
+            carpel.add()
+            val chat = carpel.conversation("c1")
+            val (first, second, other) = listOf("echo", "echo", "fail").map { async { chat.call(it, "{}") } }
+            val waiting = prompts.waiting.first { it.size == 3 }.filterIsInstance<Prompt.ForTool>()
+            prompts.allowAlways(waiting.first { it.request.tool == "echo" }, carpel)
+            assertEquals(listOf(null, null), listOf(first, second).map { it.await().errorCode })
+            assertEquals(null, chat.call("echo", "{}").errorCode)
+            waiting.single { it.request.tool == "fail" }.answer(Approval.DENY)
+            assertEquals("not_approved", other.await().errorCode)
+        }
 }

@@ -13,6 +13,7 @@ import java.util.zip.ZipEntry
 import java.util.zip.ZipOutputStream
 import kotlin.io.path.createTempDirectory
 import kotlin.test.assertFailsWith
+import kotlin.time.Duration
 import kotlin.time.Duration.Companion.minutes
 
 const val PROBE = "tests/plugins/probe"
@@ -69,13 +70,12 @@ class Fixture(
     ) = plugin(install(inspectBytes(zipOf(folder, edit))).current.id)
 
     /** Gives the server's URL. */
-    fun serve(answer: (HttpExchange) -> String): String {
+    fun serve(answer: (HttpExchange) -> String) = listen { it.reply(200, answer(it)) }
+
+    /** As [serve], for a handler that writes the response itself. */
+    fun listen(handle: (HttpExchange) -> Unit): String {
         val server = HttpServer.create(InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0)
-        server.createContext("/") { exchange ->
-            val body = answer(exchange).toByteArray()
-            exchange.sendResponseHeaders(200, body.size.toLong())
-            exchange.responseBody.use { it.write(body) }
-        }
+        server.createContext("/") { it.use(handle) }
         server.start()
         servers.add(server)
         return "http://127.0.0.1:${server.address.port}"
@@ -88,18 +88,29 @@ class Fixture(
     }
 }
 
+fun HttpExchange.reply(
+    status: Int,
+    body: String,
+) {
+    val bytes = body.toByteArray()
+    sendResponseHeaders(status, bytes.size.toLong())
+    responseBody.write(bytes)
+}
+
 // The limit only keeps a broken test from hanging.
-fun scenario(body: suspend Fixture.() -> Unit) =
-    runBlocking {
-        withTimeout(2.minutes) {
-            val fixture = Fixture(this)
-            try {
-                fixture.body()
-            } finally {
-                fixture.cleanUp()
-            }
+fun scenario(
+    limit: Duration = 2.minutes,
+    body: suspend Fixture.() -> Unit,
+) = runBlocking {
+    withTimeout(limit) {
+        val fixture = Fixture(this)
+        try {
+            fixture.body()
+        } finally {
+            fixture.cleanUp()
         }
     }
+}
 
 inline fun failure(work: () -> Unit): CarpelException = assertFailsWith<CarpelException>(block = work)
 
@@ -107,29 +118,6 @@ fun approver(answer: suspend (GrantRequest) -> Approval) =
     object : GrantApprover {
         override suspend fun approve(request: GrantRequest) = answer(request)
     }
-
-/** A loopback model that calls one tool, and answers once it has the result or if it has no tools. */
-fun Fixture.modelCalling(
-    tool: String,
-    argumentsJson: String = """{"text":"hi"}""",
-    answer: String = "Done",
-): ModelEndpoint {
-    val arguments = argumentsJson.replace("\"", "\\\"")
-    val call = """{"tool_calls":[{"id":"1","function":{"name":"$tool","arguments":"$arguments"}}]}"""
-    val url =
-        serve {
-            val request = it.requestBody.reader().readText()
-            val answers = """"role":"tool"""" in request || """"tools":""" !in request
-            """{"choices":[{"message":${if (answers) """{"content":"$answer"}""" else call}}]}"""
-        }
-    return ModelEndpoint("tiny", url)
-}
-
-/** A loopback model that answers whether it was sent this text. */
-fun Fixture.modelLookingFor(text: String): ModelEndpoint {
-    val url = serve { """{"choices":[{"message":{"content":"${text in it.requestBody.reader().readText()}"}}]}""" }
-    return ModelEndpoint("tiny", url)
-}
 
 /** A loopback MCP server whose tool `find` gives one of the request's headers. */
 fun Fixture.mcpServerEchoing(header: String) =

@@ -1,0 +1,29 @@
+// The generated interfaces are not `fun` interfaces, so these take a lambda in their place.
+
+package dev.carpel
+
+/** A [TokenCounter] that counts with [count]. */
+fun TokenCounter(count: suspend (text: String) -> Int): TokenCounter =
+    object : TokenCounter {
+        override suspend fun countTokens(text: String) = count(text)
+    }
+
+/** A [ToolProgressListener] that tells [listen]. It runs on the tool's thread, so it must return at once. */
+fun ToolProgressListener(listen: (ToolProgress) -> Unit): ToolProgressListener =
+    object : ToolProgressListener {
+        override fun onProgress(progress: ToolProgress) = listen(progress)
+    }
+
+/** Gives the assistant a tool of the app's own, which [handle] runs. The model reads the text of what it throws. */
+fun Carpel.addTool(
+    tool: AppTool,
+    handle: suspend (call: AppToolCall, progress: ProgressReporter) -> List<MessagePart>,
+) = addTool(
+    tool,
+    object : ToolHandler {
+        override suspend fun call(
+            call: AppToolCall,
+            progress: ProgressReporter,
+        ) = handle(call, progress)
+    },
+)
