@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use carpel::{PermissionMode, ToolFormat};
+use carpel::PermissionMode;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::abilities::FixedAbility;
 use crate::commands::{
     assistant, backup, call, chat, check, doctor, events, install, market, memory, mount, new,
-    pack, page, scenarios, server, skill, slash, stored,
+    pack, page, scenarios, server, skill, slash, stored, tool,
 };
+use crate::model::ModelSetup;
 
 /// Installs, manages and runs JavaScript plugins for an assistant.
 #[derive(Parser)]
@@ -52,21 +53,14 @@ pub(crate) struct Setup {
     /// An app's ability that always gives this answer; a plugin needs the grant app:NAME
     #[arg(long, global = true, value_name = "NAME=JSON", value_parser = FixedAbility::parse)]
     pub ability: Vec<FixedAbility>,
+    /// A JSON array of an app's own tools, each with a fixed result or a command to run
+    #[arg(long, global = true, value_name = "FILE")]
+    pub app_tools: Vec<PathBuf>,
     /// Offer models the plugin_dev tools, for the plugins in folders under this one
     #[arg(long, global = true, env = "CARPEL_DEV_ROOT", value_name = "DIR")]
     pub dev_root: Option<PathBuf>,
-    /// An OpenAI-compatible API for chat and model settings; its key is CARPEL_MODEL_KEY
-    #[arg(long, global = true, env = "CARPEL_MODEL_URL", value_name = "URL")]
-    pub model_url: Option<String>,
-    /// The chat model's name there
-    #[arg(
-        long,
-        global = true,
-        env = "CARPEL_MODEL",
-        value_name = "NAME",
-        default_value = "default"
-    )]
-    pub model: String,
+    #[command(flatten)]
+    pub model: ModelSetup,
     /// An OpenAI-compatible API for the memory bank; its key is CARPEL_EMBEDDING_KEY
     #[arg(long, global = true, env = "CARPEL_EMBEDDING_URL", value_name = "URL")]
     pub embedding_url: Option<String>,
@@ -113,7 +107,7 @@ pub(crate) enum Command {
     },
     /// Print a plugin's log
     Logs { id: String },
-    /// Print a plugin's calls, hook and cron runs, contacts and denials
+    /// Print a plugin's calls, hook and cron runs, contacts and denials; @app is the app's tools
     Audit { id: String },
     /// Show or change a plugin's settings; an empty value clears one
     Config {
@@ -141,12 +135,14 @@ pub(crate) enum Command {
     Call(call::Call),
     /// Print the tool list that a model gets
     Tools {
-        /// The API that the list is for
+        /// The API that the list is for, or a prompt or a constraint for a model without tools
         #[arg(long, value_enum, default_value = "openai")]
-        format: Format,
+        format: assistant::Format,
         #[command(flatten)]
         view: assistant::View,
     },
+    /// Set each tool's policy and pin, make a model's call, or read calls from its text
+    Tool(tool::Tool),
     /// Print the plugins' part of the system prompt
     Prompt {
         #[command(flatten)]
@@ -202,25 +198,6 @@ impl Command {
     /// Whether its result, and so its failure too, is JSON even without `--json`.
     pub(crate) fn prints_json(&self) -> bool {
         matches!(self, Self::Call(_) | Self::Page(_))
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Format {
-    Openai,
-    Anthropic,
-    Gemini,
-    Mcp,
-}
-
-impl From<Format> for ToolFormat {
-    fn from(format: Format) -> Self {
-        match format {
-            Format::Openai => Self::OpenAi,
-            Format::Anthropic => Self::Anthropic,
-            Format::Gemini => Self::Gemini,
-            Format::Mcp => Self::Mcp,
-        }
     }
 }
 

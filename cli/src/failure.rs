@@ -1,6 +1,9 @@
 //! Why a command did not succeed.
 
 use std::fmt::Display;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -10,6 +13,7 @@ pub(crate) struct Failure {
     pub reason: String,
     pub location: Option<carpel::Location>,
     pub stack: Option<String>,
+    pub http_status: Option<u16>,
 }
 
 impl Failure {
@@ -19,11 +23,31 @@ impl Failure {
             reason: reason.to_string(),
             location: None,
             stack: None,
+            http_status: None,
         }
     }
 
     pub(crate) fn invalid(reason: impl Display) -> Self {
         Self::new("invalid_input", reason)
+    }
+
+    /// A file that the user named is missing or wrong.
+    pub(crate) fn in_file(file: &Path, cause: impl Display) -> Self {
+        Self::invalid(format_args!("{}: {cause}", file.display()))
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let mut json = json!({ "success": false, "error": self.reason, "code": self.code });
+        if let Some(location) = &self.location {
+            json["location"] = json!(location);
+        }
+        if let Some(stack) = &self.stack {
+            json["stack"] = json!(stack);
+        }
+        if let Some(status) = self.http_status {
+            json["httpStatus"] = json!(status);
+        }
+        json
     }
 }
 
@@ -32,6 +56,7 @@ impl From<carpel::Error> for Failure {
         Self {
             location: error.location().cloned(),
             stack: error.stack().map(str::to_owned),
+            http_status: error.http_status(),
             ..Self::new(error.code(), error.reason())
         }
     }

@@ -5,16 +5,15 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use carpel::{
-    Carpel, Conversation, HostResult, ModelEndpoint, ModelResolver, Options, Plugin, async_trait,
-};
+use carpel::{Carpel, Conversation, ModelEndpoint, Options, Plugin};
 use tempfile::TempDir;
 
 use crate::arguments::Setup;
 use crate::commands::assistant::unused_id;
 use crate::failure::{Failure, Result};
-use crate::interrupt;
 use crate::terminal::{self, Terminal};
+use crate::tool_prompt::ToolPrompt;
+use crate::{app_tools, interrupt};
 
 /// How long the user is left waiting without a word.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -25,6 +24,7 @@ pub(crate) struct Host {
     scratch: Vec<TempDir>,
     passing_conversation: Option<Conversation>,
     delivering: Option<Carpel>,
+    tool_prompt: Arc<ToolPrompt>,
     /// Runs however the command ends, while the stores are still open.
     pub at_exit: Option<Pin<Box<dyn Future<Output = ()>>>>,
 }
@@ -37,6 +37,7 @@ impl Host {
             scratch: Vec::new(),
             passing_conversation: None,
             delivering: None,
+            tool_prompt: Arc::default(),
             at_exit: None,
         }
     }
@@ -44,28 +45,21 @@ impl Host {
     /// What suits a command that exits soon: nothing runs unless it asks.
     pub(crate) fn options(&self) -> Result<Options> {
         let setup = &self.setup;
-        let endpoint = |model: &str, url: &Option<String>, key_variable| {
-            let key = std::env::var(key_variable).unwrap_or_default();
-            url.as_ref().map(|url| ModelEndpoint::new(model, url, key))
-        };
         let mut options = Options::default();
         options.manual_delivery = true;
         options.proxy = setup.proxy.clone();
         if let Some(file) = &setup.ca_file {
-            let pem = std::fs::read_to_string(file)
-                .map_err(|cause| Failure::invalid(format_args!("{}: {cause}", file.display())))?;
-            options.extra_roots_pem = Some(pem);
+            let pem = std::fs::read_to_string(file);
+            options.extra_roots_pem = Some(pem.map_err(|cause| Failure::in_file(file, cause))?);
         }
-        options.chat_endpoint = endpoint(&setup.model, &setup.model_url, "CARPEL_MODEL_KEY");
-        options.embedding_endpoint = endpoint(
-            &setup.embedding_model,
-            &setup.embedding_url,
-            "CARPEL_EMBEDDING_KEY",
-        );
-        options.hosts.models = (options.chat_endpoint.clone()).map(|e| Arc::new(Models(e)) as _);
+        setup.model.apply_to(&mut options)?;
+        options.embedding_endpoint = setup.embedding_url.as_ref().map(|url| {
+            let key = std::env::var("CARPEL_EMBEDDING_KEY").unwrap_or_default();
+            ModelEndpoint::new(&setup.embedding_model, url, key)
+        });
         if terminal::is_attended() {
             options.hosts.grant_approver = Some(Arc::new(Terminal));
-            options.hosts.tool_approver = Some(Arc::new(Terminal));
+            options.hosts.tool_approver = Some(self.tool_prompt.clone());
         }
         Ok(options)
     }
@@ -103,6 +97,10 @@ impl Host {
             .bus()
             .set_assistant(Some(carpel::ChatOptions::default()));
         self.opened.push(carpel.clone());
+        self.tool_prompt.serve(&carpel).await;
+        for file in &self.setup.app_tools {
+            app_tools::add(&carpel, file)?;
+        }
         for ability in &self.setup.ability {
             ability.add_to(&carpel)?;
         }
@@ -163,17 +161,5 @@ async fn wait_for_hooks(carpel: &Carpel) {
         _ = carpel.deliver_events() => {}
         () = interrupt::next() => {}
         () = explain => {}
-    }
-}
-
-/// A `model` setting holds the name of a model at the chat endpoint.
-struct Models(ModelEndpoint);
-
-#[async_trait]
-impl ModelResolver for Models {
-    async fn resolve(&self, reference: String) -> HostResult<Option<ModelEndpoint>> {
-        let mut endpoint = self.0.clone();
-        endpoint.model_id = reference;
-        Ok(Some(endpoint))
     }
 }

@@ -1,14 +1,19 @@
 //! The `carpel` command: Carpel's reference host.
 
 mod abilities;
+mod app_tools;
 mod arguments;
+mod call_rows;
 mod commands;
 mod dev;
 mod failure;
 mod host;
 mod interrupt;
+mod model;
 mod output;
+mod program;
 mod terminal;
+mod tool_prompt;
 
 use clap::Parser;
 

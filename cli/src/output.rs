@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::terminal::{self, harmless};
 
 /// A result, for programs and for people.
@@ -54,8 +54,8 @@ pub(crate) fn finish(result: Result<Output>, prints_json: bool) -> i32 {
         Ok(Output {
             text: Some(text), ..
         }) if !prints_json => print(&harmless(text)),
-        Ok(output) => print(&output.json),
-        Err(failure) if prints_json => print(&as_json(failure)),
+        Ok(output) => print_json(&output.json),
+        Err(failure) if prints_json => print_json(&failure.to_json().to_string()),
         Err(failure) => {
             terminal::say(format_args!(
                 "carpel: {} [{}]",
@@ -74,22 +74,36 @@ pub(crate) fn print(text: &str) -> std::io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
-    match writeln!(std::io::stdout(), "{text}") {
+    write(format_args!("{text}\n"))
+}
+
+/// JSON lets a string hold the control characters from U+007F on, some of which steer a terminal.
+pub(crate) fn print_json(json: &str) -> std::io::Result<()> {
+    let mut escaped = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(letter)),
+            _ => escaped.push(letter),
+        }
+    }
+    print(&escaped)
+}
+
+/// Prints more of a model's words at once.
+pub(crate) fn print_piece(text: &str) -> std::io::Result<()> {
+    // A piece may end between the two characters of a line break.
+    let text = harmless(&text.replace('\r', ""));
+    terminal::note_printed(&text);
+    write(format_args!("{text}"))
+}
+
+fn write(text: std::fmt::Arguments<'_>) -> std::io::Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_fmt(text).and_then(|()| stdout.flush()) {
         // The reader has all that it wants, as `head` does.
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
-}
-
-fn as_json(failure: &Failure) -> String {
-    let mut json = json!({ "success": false, "error": failure.reason, "code": failure.code });
-    if let Some(location) = &failure.location {
-        json["location"] = json!(location);
-    }
-    if let Some(stack) = &failure.stack {
-        json["stack"] = json!(stack);
-    }
-    json.to_string()
 }
 
 /// A time in the system's zone.

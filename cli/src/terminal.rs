@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::PoisonError;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use carpel::{Approval, GrantRequest, HostResult, ToolRequest, async_trait};
+use carpel::{Approval, GrantRequest, HostResult, async_trait};
 use tokio::sync::{Mutex, mpsc};
 
 use crate::failure::{Failure, Result};
-use crate::output::one_line;
 
 /// How many lines are read ahead, and how many are held back during a question.
 const MOST_LINES: usize = 1000;
@@ -20,6 +20,8 @@ static INPUT: Mutex<Input> = Mutex::const_new(Input {
 });
 /// While a question is open, what is to be said after it.
 static HELD_BACK: std::sync::Mutex<Option<Vec<String>>> = std::sync::Mutex::new(None);
+/// A streamed answer has left the cursor in the middle of a line.
+static IS_MID_LINE: AtomicBool = AtomicBool::new(false);
 
 type Line = std::io::Result<String>;
 
@@ -58,7 +60,12 @@ impl OpenQuestion {
     fn show(text: &str) -> Self {
         let mut held_back = held_back();
         *held_back = Some(Vec::new());
-        _ = write!(std::io::stderr(), "{} [y/n] ", harmless(text));
+        _ = write!(
+            std::io::stderr(),
+            "{}{} [y/n] ",
+            fresh_line(),
+            harmless(text)
+        );
         Self { is_answered: false }
     }
 }
@@ -93,8 +100,27 @@ pub(crate) fn say(text: impl Display) {
     let text = harmless(&text.to_string());
     match &mut *held_back() {
         Some(lines) if lines.len() < MOST_LINES => lines.push(text),
-        _ => _ = writeln!(std::io::stderr(), "{text}"),
+        _ => _ = writeln!(std::io::stderr(), "{}{text}", fresh_line()),
     }
+}
+
+/// Hears what went to standard output, so that what is said next starts on a line of its own.
+pub(crate) fn note_printed(text: &str) {
+    if std::io::stdout().is_terminal() {
+        IS_MID_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);
+    }
+}
+
+fn fresh_line() -> &'static str {
+    match IS_MID_LINE.swap(false, Ordering::Relaxed) {
+        true => "\n",
+        false => "",
+    }
+}
+
+/// Waits until no question is open, and keeps any from opening until the guard is dropped.
+pub(crate) async fn between_questions() -> impl Sized {
+    INPUT.lock().await
 }
 
 pub(crate) fn is_attended() -> bool {
@@ -113,8 +139,8 @@ pub(crate) async fn read_line(prompt: &str) -> std::io::Result<Option<String>> {
     input.next().await.transpose()
 }
 
-/// `None` unless a person said yes or no.
-async fn ask(question: &str) -> Option<bool> {
+/// What a person typed, in lower case.
+pub(crate) async fn answer_to(question: &str) -> Option<String> {
     if !is_attended() {
         return None;
     }
@@ -123,7 +149,12 @@ async fn ask(question: &str) -> Option<bool> {
     let mut open = OpenQuestion::show(question);
     let answer = input.next().await?.ok()?;
     open.is_answered = true;
-    match answer.trim().to_lowercase().as_str() {
+    Some(answer.trim().to_lowercase())
+}
+
+/// `None` unless a person said yes or no.
+async fn ask(question: &str) -> Option<bool> {
+    match answer_to(question).await?.as_str() {
         "y" | "yes" => Some(true),
         "n" | "no" => Some(false),
         _ => None,
@@ -156,24 +187,6 @@ impl carpel::GrantApprover for Terminal {
             Some(false) => Approval::Deny,
             None => Approval::NotNow,
         })
-    }
-}
-
-#[async_trait]
-impl carpel::ToolApprover for Terminal {
-    async fn approve(&self, request: ToolRequest) -> HostResult<bool> {
-        let (tool, arguments) = (
-            one_line(&request.tool),
-            request.arguments_json.replace('\n', " "),
-        );
-        let effect =
-            (request.side_effect).map(|text| format!(" The plugin says: {}.", one_line(&text)));
-        let effect = effect.unwrap_or_default();
-        let question = format!(
-            "Let the model call {tool} of {} with {arguments}?{effect}",
-            request.plugin_id
-        );
-        Ok(ask(&question).await == Some(true))
     }
 }
 

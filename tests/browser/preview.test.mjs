@@ -89,6 +89,22 @@ test("markup from a plugin or its data is shown as text", async (t) => {
   assert.equal(await page.locator("img, b").count(), 0);
 });
 
+test("an app's ability waits for its grant, which is shown in the app's words", async (t) => {
+  const plugin = {
+    manifest: { tools: [{ name: "city", description: "" }] },
+    "main.js": "exports.city = () => carpel.abilities.call('location');",
+  };
+  const { page } = await preview(t, plugin, "--ability", 'location="Oslo"');
+  assert.match(await callTool(page, "city"), /app:location/);
+  await shows(page.locator("#grants .key"), [
+    "app:location: Read the answer given with --ability location",
+  ]);
+  await screenshot(page, "ability");
+  await page.getByRole("button", { name: "Grant app:location" }).click();
+  await page.getByRole("button", { name: "Revoke app:location" }).waitFor();
+  assert.equal(await callTool(page, "city"), '"Oslo"');
+});
+
 test("hooks fire from their buttons, and settings are saved from their page", async (t) => {
   const { page, phone } = await preview(t, "plugins/journal");
   const fire = (name) => page.getByRole("button", { name, exact: true }).click();

@@ -1,12 +1,13 @@
 //! `tools`, `prompt` and `conversation`.
 
-use carpel::{Capability, Carpel, ContextLimits, ToolFormat};
+use carpel::{Capability, Carpel, ChatMessage, ChatRole, ContextLimits, ToolFormat};
 use serde_json::json;
 
+use super::slash;
 use crate::arguments::Mode;
 use crate::failure::Result;
 use crate::host::Host;
-use crate::output::Output;
+use crate::output::{Output, one_line};
 
 pub(super) const DEFAULT_CONVERSATION: &str = "default";
 
@@ -46,6 +47,19 @@ impl Fit {
     }
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Format {
+    Openai,
+    Anthropic,
+    Gemini,
+    Mcp,
+    OpenaiResponses,
+    Text,
+    Grammar,
+    JsonText,
+    JsonSchema,
+}
+
 #[derive(clap::Args)]
 pub(crate) struct View {
     /// As this conversation gets it; the first use fixes that
@@ -59,9 +73,22 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub(super) async fn tools(self, host: &mut Host, format: ToolFormat) -> Result<Output> {
+    pub(super) async fn tools(self, host: &mut Host, format: Format) -> Result<Output> {
         let (conversation, limits) = self.open(host).await?;
-        Output::json(conversation.tools(format, &limits).await?)
+        let for_api = async |api| Output::json(conversation.tools(api, &limits).await?);
+        let in_text = || conversation.text_tools(&limits);
+        let named = |key: &str, text: String| Output::new(&json!({ key: text }), text);
+        match format {
+            Format::Openai => for_api(ToolFormat::OpenAi).await,
+            Format::Anthropic => for_api(ToolFormat::Anthropic).await,
+            Format::Gemini => for_api(ToolFormat::Gemini).await,
+            Format::Mcp => for_api(ToolFormat::Mcp).await,
+            Format::OpenaiResponses => for_api(ToolFormat::OpenAiResponses).await,
+            Format::Text => named("prompt", in_text().await?.prompt(false)),
+            Format::Grammar => named("grammar", in_text().await?.grammar()),
+            Format::JsonText => named("prompt", in_text().await?.prompt(true)),
+            Format::JsonSchema => Output::json(in_text().await?.json_schema()),
+        }
     }
 
     pub(super) async fn prompt(self, host: &mut Host) -> Result<Output> {
@@ -104,6 +131,9 @@ pub(crate) struct Conversation {
     /// Bring its tools and prompt up to date with what is installed
     #[arg(long)]
     refresh: bool,
+    /// Show each message's number, for chat's --edit and --truncate
+    #[arg(long)]
+    numbered: bool,
     /// Erase all that is stored about it
     #[arg(long, conflicts_with_all = ["private", "mode", "attach", "detach", "refresh"])]
     delete: bool,
@@ -139,9 +169,33 @@ impl Conversation {
         );
         let mode = (settings.permission_mode).map_or("not set", carpel::PermissionMode::as_str);
         let mut lines = vec![format!("private: {}\nmode: {mode}", settings.is_private)];
-        lines.extend(messages.iter().map(super::chat::describe));
+        lines.extend(messages.iter().map(|message| match self.numbered {
+            true => format!("{}\t{}", message.sequence, describe(message)),
+            false => describe(message),
+        }));
         let mut json = json!(settings);
         json["messages"] = json!(messages);
         Output::new(&json, lines.join("\n"))
     }
+}
+
+fn describe(message: &ChatMessage) -> String {
+    let speaker = match message.role {
+        ChatRole::User if message.injected_by.is_some() => "plugin",
+        ChatRole::User | ChatRole::Command => "user",
+        ChatRole::Assistant => "assistant",
+        ChatRole::Tool => "tool",
+        ChatRole::Card => &message
+            .command_card
+            .as_ref()
+            .map(slash::heading)
+            .unwrap_or_default(),
+    };
+    let calls =
+        (message.tool_calls.iter()).map(|call| format!(" {}({})", call.name, call.arguments_json));
+    one_line(&format!(
+        "{speaker}: {}{}",
+        message.text,
+        String::from_iter(calls)
+    ))
 }

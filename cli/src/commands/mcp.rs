@@ -1,14 +1,20 @@
 //! `mcp`: the installed tools, for an MCP client.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use carpel::{ContextLimits, Conversation, PermissionMode, ToolFormat};
+use carpel::{
+    ContextLimits, Conversation, PermissionMode, ToolCallOptions, ToolFormat, ToolProgress,
+    ToolResult,
+};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::mpsc;
 
 use crate::failure::{Failure, Result};
 use crate::host::Host;
@@ -17,6 +23,9 @@ use crate::output::Output;
 const CONVERSATION: &str = "mcp";
 /// Plugins are installed by other processes, which tell nobody.
 const LOOK_FOR_CHANGES: Duration = Duration::from_secs(2);
+/// A tool can report progress faster than a client reads it, so reports are dropped beyond this.
+const MOST_UNSENT: usize = 100;
+const WHOLE: f64 = 100.0;
 
 struct Server {
     conversation: Conversation,
@@ -103,20 +112,75 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = serde_json::to_string(&request.arguments).map_err(internal)?;
-        let limits = ContextLimits::default();
-        let call = self.conversation.call(&request.name, &arguments, &limits);
+        let call = self.call_with_progress(&request.name, &arguments, &context);
         let result = context.ct.run_until_cancelled(call).await;
         let result = result
             .ok_or_else(|| internal("cancelled"))?
             .map_err(internal)?;
-        let content = |text| vec![ContentBlock::text(text)];
-        match result.error_code.as_deref() {
-            None => Ok(CallToolResult::success(content(result.content)).into()),
-            // The protocol makes an unknown tool an error of the request, and the rest results.
-            Some("tool_not_found") => Err(ErrorData::invalid_params(result.content, None)),
-            Some(_) => Ok(CallToolResult::error(content(result.content)).into()),
+        // The protocol makes an unknown tool an error of the request, and the rest results.
+        if result.error_code.as_deref() == Some("tool_not_found") {
+            return Err(ErrorData::invalid_params(result.content, None));
         }
+        let json = ToolFormat::Mcp.result_messages(&[result]);
+        let [result]: [CallToolResult; 1] = serde_json::from_str(&json).map_err(internal)?;
+        // The constructors add the field that later versions of the protocol require.
+        Ok(match result.is_error {
+            Some(true) => CallToolResult::error(result.content).into(),
+            _ => CallToolResult::success(result.content).into(),
+        })
     }
+}
+
+impl Server {
+    /// Every report goes out before the result, after which a client no longer takes any.
+    async fn call_with_progress(
+        &self,
+        name: &str,
+        arguments: &str,
+        context: &RequestContext<RoleServer>,
+    ) -> carpel::Result<ToolResult> {
+        let mut options = ToolCallOptions::default();
+        let Some(token) = context.meta.get_progress_token() else {
+            return self.conversation.call_with(name, arguments, options).await;
+        };
+        let (sender, mut reports) = mpsc::channel(MOST_UNSENT);
+        options.progress = Some(Arc::new(move |report: ToolProgress| {
+            _ = sender.try_send(report)
+        }));
+        let mut call = std::pin::pin!(self.conversation.call_with(name, arguments, options));
+        let mut reached = None;
+        let result = loop {
+            let report = tokio::select! {
+                result = &mut call => break result,
+                Some(report) = reports.recv() => report,
+            };
+            let notice = notice(&token, report, &mut reached);
+            _ = context.peer.notify_progress(notice).await;
+        };
+        reports.close();
+        while let Ok(report) = reports.try_recv() {
+            let notice = notice(&token, report, &mut reached);
+            _ = context.peer.notify_progress(notice).await;
+        }
+        result
+    }
+}
+
+/// The protocol wants a number that rises each time: a percentage, or else a count of the reports.
+fn notice(
+    token: &ProgressToken,
+    report: ToolProgress,
+    reached: &mut Option<f64>,
+) -> ProgressNotificationParam {
+    let progress = match report.fraction {
+        Some(fraction) => reached.map_or(0.0, f64::next_up).max(fraction * WHOLE),
+        None => reached.unwrap_or_default() + 1.0,
+    };
+    *reached = Some(progress);
+    let mut notice = ProgressNotificationParam::new(token.clone(), progress);
+    notice.total = report.fraction.map(|_| WHOLE.max(progress));
+    notice.message = Some(report.message).filter(|message| !message.is_empty());
+    notice
 }
 
 fn internal(cause: impl ToString) -> ErrorData {

@@ -21,6 +21,7 @@ pub(crate) mod server;
 pub(crate) mod skill;
 pub(crate) mod slash;
 pub(crate) mod stored;
+pub(crate) mod tool;
 
 use crate::arguments::Command;
 use crate::failure::{Failure, Result};
@@ -34,6 +35,9 @@ pub(crate) async fn run(command: Command, host: &mut Host) -> Result<Output> {
         Command::List => listings::list(&host.open().await?).await,
         Command::Show { id } => listings::show(&host.plugin(&id).await?).await,
         Command::Logs { id } => listings::logs(&host.plugin(&id).await?).await,
+        Command::Audit { id } if id == carpel::APP_TOOLS_ID => {
+            listings::audit(&host.open().await?.tool_audit(0).await?)
+        }
         Command::Audit { id } => listings::audit(&host.plugin(&id).await?.audit(0).await?),
         Command::Enable { id } => {
             host.plugin(&id).await?.set_enabled(true).await?;
@@ -74,7 +78,8 @@ pub(crate) async fn run(command: Command, host: &mut Host) -> Result<Output> {
         Command::Config { id, values } => stored::config(&host.plugin(&id).await?, values).await,
         Command::Data { id, action } => action.run(&host.plugin(&id).await?).await,
         Command::Call(call) => call.run(host).await,
-        Command::Tools { format, view } => view.tools(host, format.into()).await,
+        Command::Tools { format, view } => view.tools(host, format).await,
+        Command::Tool(tool) => tool.run(host).await,
         Command::Prompt { view } => view.prompt(host).await,
         Command::Conversation(conversation) => conversation.run(&host.open().await?).await,
         Command::Skill(skill) => skill.run(&host.open().await?).await,

@@ -124,7 +124,7 @@ fn chat_carries_a_question_through_a_tool_to_an_answer() {
     assert_eq!((ran.code, ran.out), (0, greeting(1) + &greeting(2)));
     assert!(
         ran.err
-            .starts_with("assistant: say_hello({\"name\":\"world\"})\ntool: ")
+            .starts_with("→ say_hello(name: world)\n✓ say_hello done\n")
     );
     assert_eq!(
         home.ok(&["data", JOURNAL, "list"])

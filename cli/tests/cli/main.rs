@@ -5,6 +5,7 @@ mod abilities;
 mod assistant;
 mod authoring;
 mod calls;
+mod chat;
 mod conversations;
 mod hana;
 mod kills;
@@ -14,6 +15,7 @@ mod mcp;
 #[path = "../../../core/tests/runtime/support/model.rs"]
 #[allow(dead_code)]
 mod model;
+mod models;
 mod pages;
 #[path = "../../../core/tests/runtime/support/server.rs"]
 #[allow(dead_code)]
@@ -21,3 +23,4 @@ mod server;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod tools;

@@ -2,23 +2,32 @@
 
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ProgressNotificationParam};
 use rmcp::service::{NotificationContext, RunningService};
 use rmcp::transport::TokioChildProcess;
 use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
-use crate::support::{HELLO, Home};
+use crate::support::{HELLO, Home, PNG};
 
 #[derive(Default)]
 struct Client {
     tools_changed: Notify,
+    progress: watch::Sender<Vec<ProgressNotificationParam>>,
 }
 
 impl ClientHandler for Client {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.tools_changed.notify_one();
+    }
+
+    async fn on_progress(
+        &self,
+        notice: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
+        self.progress.send_modify(|notices| notices.push(notice));
     }
 }
 
@@ -84,6 +93,61 @@ async fn a_client_lists_and_calls_tools_and_hears_of_another_process_installing(
         outcome(call(&session, "echo", json!({ "text": "hi" })).await),
         (false, json!("hi"))
     );
+    session.cancel().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_hana_tool_without_required_is_listed_and_gives_parts_progress_and_failures() {
+    let home = Home::with(&[]);
+    let script = format!(
+        "export const parameters = {{ type: 'object', properties: {{ fails: {{ type: 'boolean' }} }} }};
+         export function execute({{ fails }}, ctx) {{
+           if (fails) return {{ content: [{{ type: 'text', text: 'No ink' }}], isError: true }};
+           for (const step of ['Axes', 'Bars']) ctx.reportProgress(step, 0.5);
+           return {{ content: [
+             {{ type: 'text', text: 'A chart' }},
+             {{ type: 'image', mimeType: 'image/png', data: '{PNG}' }},
+             {{ type: 'audio', mimeType: 'audio/wav', data: 'UklGRg==' }},
+             {{ type: 'resource_link', uri: 'https://charts.test/1' }},
+             {{ type: 'resource', resource: {{ uri: 'chart:1', mimeType: 'application/pdf', blob: 'JVBERg==' }} }},
+           ] }};
+         }}"
+    );
+    home.ok(&["install", &home.hana_tool("chart", &script), "--yes"]);
+    let session = connect(&home, &["mcp"]).await;
+    let tools = session.list_all_tools().await.unwrap();
+    // This client passes a null on, but the TypeScript one refuses the whole list for it.
+    assert_eq!(tools[0].name, "chart_run");
+    assert_ne!(tools[0].input_schema.get("required"), Some(&Value::Null));
+
+    let parts = call(&session, "chart_run", json!({}))
+        .await
+        .unwrap()
+        .content;
+    let text = &parts[0].as_text().unwrap().text;
+    assert!(
+        text.starts_with("A chart\n") && !text.contains(PNG),
+        "{text}"
+    );
+    assert_eq!(parts[1].as_image().unwrap().data, PNG);
+    assert_eq!(parts[2].as_audio().unwrap().mime_type, "audio/wav");
+    assert_eq!(
+        parts[3].as_resource_link().unwrap().uri,
+        "https://charts.test/1"
+    );
+    assert_eq!(json!(parts[4])["resource"]["blob"], "JVBERg==");
+    let mut heard = session.service().progress.subscribe();
+    let mut notices = heard.wait_for(|all| all.len() == 2).await.unwrap().clone();
+    notices.sort_by(|a, b| a.message.cmp(&b.message));
+    assert_eq!(notices[0].message.as_deref(), Some("Axes"));
+    assert_eq!((notices[0].progress, notices[0].total), (50.0, Some(100.0)));
+    assert!(notices[1].progress > notices[0].progress);
+
+    let failed = call(&session, "chart_run", json!({ "fails": true }))
+        .await
+        .unwrap();
+    assert_eq!(failed.is_error, Some(true));
+    assert_eq!(failed.content[0].as_text().unwrap().text, "No ink");
     session.cancel().await.unwrap();
 }
 

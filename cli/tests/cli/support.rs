@@ -8,6 +8,8 @@ use tempfile::TempDir;
 
 pub(crate) const HELLO: &str = "dev.carpel.hello";
 pub(crate) const PROBE: &str = "test.probe";
+/// One pixel, in Base64.
+pub(crate) const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 pub(crate) struct Home(TempDir);
 
@@ -38,6 +40,21 @@ impl Home {
         self.0.path().join(name).to_str().unwrap().to_owned()
     }
 
+    /// Writes a file and the folders above it, and gives its path.
+    pub(crate) fn write(&self, name: &str, content: &impl ToString) -> String {
+        let file = self.0.path().join(name);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, content.to_string()).unwrap();
+        self.path(name)
+    }
+
+    /// Writes the tool `run` of a HanaAgent plugin, and gives the plugin's path.
+    pub(crate) fn hana_tool(&self, id: &str, script: &str) -> String {
+        let script = format!("export const name = 'run', description = 'Runs'; {script}");
+        self.write(&format!("{id}/tools/run.js"), &script);
+        self.path(id)
+    }
+
     /// Writes a plugin folder whose manifest has these keys too, and gives its path.
     pub(crate) fn plugin(&self, keys: &Value, script: &str) -> String {
         let mut manifest = json!({
@@ -60,6 +77,7 @@ impl Home {
         command.args(arguments).current_dir("..").env_clear();
         command
             .env("CARPEL_HOME", self.path("store"))
+            .env("CARPEL_MODEL", "test")
             .env("TZ", "UTC");
         command
             .stdin(Stdio::piped())

@@ -85,8 +85,45 @@ fn a_line_typed_before_a_question_is_the_next_message_and_not_its_answer() {
     session.answer(QUESTION, "n\n");
     assert!(session.answer(QUESTION, "y\n").contains("not_approved"));
     session.until("Hello, world!");
-    let request = server.requests().swap_remove(2);
-    assert!(String::from_utf8_lossy(&request.body).contains(r#""content":"yes""#));
+    assert!(
+        server.completions()[2]
+            .to_string()
+            .contains(r#""content":"yes""#)
+    );
+}
+
+#[test]
+fn always_allows_the_calls_that_wait_and_those_of_later_commands() {
+    let server = calling(calls(&[("say_hello", r#"{"name":"world"}"#); 2]));
+    let (home, url) = (Home::with(&["plugins/hello"]), server.url("/v1"));
+    let chat = ["chat", "Greet", "--mode=ask", "--model-url", &url];
+    let mut session = Session::start(&home, &chat);
+    assert!(
+        session
+            .answer(QUESTION, "always\n")
+            .contains(r#"Type "always""#)
+    );
+    assert!(!session.until("Hello, world!").contains(QUESTION));
+    assert_eq!(session.exit_code(), Some(0));
+    assert_eq!(home.ok(&["tool", "list"])[0]["policy"], "allow");
+    assert!(home.run(&chat).out.contains(r#""count":4"#));
+}
+
+#[test]
+fn an_ability_is_asked_for_in_the_apps_words() {
+    let home = Home::with(&[]);
+    let keys = json!({ "tools": [{ "name": "city", "description": "" }] });
+    let plugin = home.plugin(
+        &keys,
+        "exports.city = () => carpel.abilities.call('location');",
+    );
+    let call = ["call", &plugin, "city", r#"--ability=location="Oslo""#];
+    let mut session = Session::start(&home, &call);
+    assert_eq!(
+        session.answer(QUESTION, "y\n"),
+        "Give mine the grant app:location (Read the answer given with --ability location)? [y/n] "
+    );
+    session.until("Oslo");
 }
 
 #[test]

@@ -1,0 +1,248 @@
+//! `chat`.
+
+mod event_lines;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use carpel::{
+    Carpel, ChatOptions, ChatTurn, Conversation, MessagePart, ModelMessage, StopReason, TokenUsage,
+    TurnEvent,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use self::transcript::Transcript;
+use super::assistant::Fit;
+use super::slash;
+use crate::arguments::Mode;
+use crate::call_rows::RowOptions;
+use crate::failure::{Failure, Result};
+use crate::host::Host;
+use crate::output::Output;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub(crate) struct Chat {
+    /// One message or slash command; without it, each line of standard input is one
+    message: Option<String>,
+    /// Attach a picture in PNG, JPEG, GIF or WebP to the message
+    #[arg(long, value_name = "FILE", requires = "message")]
+    #[arg(conflicts_with_all = ["wake", "regenerate"])]
+    image: Vec<PathBuf>,
+    /// Keep the history under this id, and go on from it
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Let the model see the output of slash commands
+    #[arg(long)]
+    inject: bool,
+    /// Send a message that starts with / to the model like any other
+    #[arg(long, conflicts_with = "inject")]
+    no_slash_commands: bool,
+    /// Only have the model answer what was injected into the conversation
+    #[arg(long, requires = "conversation", conflicts_with = "message")]
+    wake: bool,
+    /// Only have the model answer the conversation's last message again
+    #[arg(long, requires = "conversation", conflicts_with_all = ["message", "wake"])]
+    regenerate: bool,
+    /// Put the message in place of the user's with this number, and erase all after it
+    #[arg(long, value_name = "SEQUENCE", requires_all = ["conversation", "message"])]
+    #[arg(conflicts_with_all = ["wake", "regenerate", "truncate", "import"])]
+    edit: Option<u64>,
+    /// First erase the message with this number, and all after it
+    #[arg(long, value_name = "SEQUENCE", requires = "conversation")]
+    truncate: Option<u64>,
+    /// First append this history, a JSON array of messages as OpenAI's Chat Completions has them
+    #[arg(long, value_name = "FILE", requires = "conversation")]
+    import: Option<PathBuf>,
+    /// Print each event of a turn as a line of JSON, in place of the answer and the rows
+    #[arg(long)]
+    events: bool,
+    #[command(flatten)]
+    rows: RowOptions,
+    /// Which tool calls need a yes
+    #[arg(long, value_enum, default_value = "auto")]
+    mode: Mode,
+    /// Instructions for the assistant
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
+    /// How often the model may call tools before it must answer
+    #[arg(long, value_name = "N", default_value_t = ChatOptions::default().max_steps)]
+    max_steps: u32,
+    /// Cut each tool result to N characters
+    #[arg(long, value_name = "N")]
+    max_result_chars: Option<u32>,
+    #[command(flatten)]
+    fit: Fit,
+}
+
+/// What `--json` says beside the history.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Summary {
+    reply: Option<String>,
+    stop_reason: Option<StopReason>,
+    /// Of each request whose server has told it.
+    usage: Vec<TokenUsage>,
+}
+
+/// Follows the turns of one command.
+struct Follower<'a> {
+    chat: &'a Chat,
+    carpel: &'a Carpel,
+    host: &'a mut Host,
+    summary: Summary,
+}
+
+impl Chat {
+    pub(super) async fn run(self, host: &mut Host) -> Result<Output> {
+        if self.events && host.setup.json {
+            return Err(Failure::invalid("give either --events or --json"));
+        }
+        let changes_history = self.truncate.is_some() || self.import.is_some();
+        let talks = self.message.is_some() || self.wake || self.regenerate || !changes_history;
+        if talks && !host.setup.model.has_model() {
+            let reason = "give --model-url, such as http://localhost:11434/v1";
+            return Err(Failure::new("not_available", reason));
+        }
+        let images = self.image.iter().map(|file| read_image(file));
+        let images = images.collect::<Result<_>>()?;
+        let mut options = host.options()?;
+        options.manual_delivery = false;
+        options.permission_mode = self.mode.into();
+        let carpel = host.open_with(options).await?;
+        let conversation = host.conversation(&carpel, self.conversation.as_deref());
+        host.deliver_at_exit(&carpel);
+        self.change_history(&conversation).await?;
+        let mut follower = Follower {
+            chat: &self,
+            carpel: &carpel,
+            host,
+            summary: Summary::default(),
+        };
+        if talks {
+            let talked = self.talk(&conversation, images, &mut follower).await;
+            carpel.deliver_events().await?;
+            talked?;
+        }
+        let mut json = json!(follower.summary);
+        json["messages"] = json!(conversation.messages(0).await?);
+        Output::new(&json, "")
+    }
+
+    /// A file that cannot be read erases nothing.
+    async fn change_history(&self, conversation: &Conversation) -> Result<()> {
+        let imported = self.import.as_deref().map(read_history).transpose()?;
+        if let Some(sequence) = self.truncate {
+            let messages = conversation.messages(sequence.saturating_sub(1)).await?;
+            // Numbers run through the whole store, so another conversation's could erase all this one.
+            if messages.first().map(|first| first.sequence) != Some(sequence) {
+                let reason = format!("the conversation has no message {sequence}");
+                return Err(Failure::invalid(reason));
+            }
+            conversation.truncate(sequence).await?;
+        }
+        if let Some(messages) = imported {
+            conversation.import_messages(messages).await?;
+        }
+        Ok(())
+    }
+
+    fn options(&self) -> ChatOptions {
+        let mut options = ChatOptions::default();
+        options.system_prompt = self.system.clone();
+        options.max_steps = self.max_steps;
+        options.context = self.fit.limits();
+        options.context.max_result_chars = self.max_result_chars;
+        options.command_output = slash::output(self.inject);
+        options.slash_commands = !self.no_slash_commands;
+        options
+    }
+
+    async fn talk(
+        &self,
+        conversation: &Conversation,
+        images: Vec<MessagePart>,
+        follower: &mut Follower<'_>,
+    ) -> Result<()> {
+        let options = self.options();
+        follower.carpel.bus().set_assistant(Some(options.clone()));
+        let only_turn = match (&self.message, self.edit) {
+            (Some(text), Some(place)) => Some(conversation.edit(place, text, images, &options)),
+            (Some(text), None) => Some(conversation.stream(text, images, &options)),
+            _ if self.regenerate => Some(conversation.regenerate(&options)),
+            _ => self.wake.then(|| conversation.stream_wake(&options)),
+        };
+        if let Some(turn) = only_turn {
+            return follower.follow(turn).await;
+        }
+        while let Some(line) = terminal::read_line("> ").await? {
+            if line.trim().is_empty() {
+                continue;
+            }
+            let turn = conversation.stream(&line, Vec::new(), &options);
+            match follower.follow(turn).await {
+                Err(failure) if terminal::is_attended() => terminal::say(failure.reason),
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Follower<'_> {
+    async fn follow(&mut self, turn: ChatTurn) -> Result<()> {
+        let turn = Arc::new(turn);
+        let interrupted = Arc::clone(&turn);
+        // The turn runs on the core's threads, and must end before its store closes.
+        self.host.at_exit = Some(Box::pin(async move {
+            interrupted.cancel();
+            _ = interrupted.answer().await;
+        }));
+        let mut transcript = Transcript::new(self.carpel, &self.chat.rows, !self.host.setup.json);
+        loop {
+            let event = match turn.next().await {
+                Ok(Some(event)) => event,
+                Ok(None) => return Ok(()),
+                Err(error) => {
+                    let failure = Failure::from(error);
+                    transcript.close();
+                    if self.chat.events {
+                        event_lines::print_failure(&failure)?;
+                    }
+                    return Err(failure);
+                }
+            };
+            if self.chat.events {
+                event_lines::print(&event)?;
+            } else {
+                transcript.show(&event).await?;
+            }
+            self.summary.note(event);
+        }
+    }
+}
+
+impl Summary {
+    fn note(&mut self, event: TurnEvent) {
+        match event {
+            TurnEvent::Usage(usage) => self.usage.push(usage),
+            TurnEvent::Finished { answer, reason } => {
+                (self.reply, self.stop_reason) = (Some(answer), Some(reason));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The core tells the format from the bytes.
+fn read_image(file: &Path) -> Result<MessagePart> {
+    let data = std::fs::read(file).map_err(|cause| Failure::in_file(file, cause))?;
+    Ok(MessagePart::media("image/*", data))
+}
+
+fn read_history(file: &Path) -> Result<Vec<ModelMessage>> {
+    let json = std::fs::read_to_string(file).map_err(|cause| Failure::in_file(file, cause))?;
+    ModelMessage::from_openai_json(&json).map_err(|cause| Failure::in_file(file, cause.reason()))
+}
