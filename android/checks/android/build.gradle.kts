@@ -27,7 +27,7 @@ val guide by tasks.registering {
         val packages =
             "android.app android.content android.net android.os android.widget androidx.activity " +
                 "androidx.activity.compose androidx.compose.material3 androidx.compose.runtime " +
-                "dev.carpel dev.carpel.android dev.carpel.compose kotlinx.coroutines"
+                "de.kherud.llama dev.carpel dev.carpel.android dev.carpel.compose kotlinx.coroutines"
         val imports = packages.split(" ").map { "import $it.*" }
         folder
             .get()
@@ -90,6 +90,8 @@ dependencies {
         "${module}CompileOnly"(sourceSets.main.get().output)
     }
     "sampleCompileOnly"(compose.output)
+    "sampleCompileOnly"(libs.serialization.json)
+    "sampleCompileOnly"(libs.llama)
 
     testImplementation(testFixtures(project(":carpel")))
     testImplementation(kotlin("test-junit"))

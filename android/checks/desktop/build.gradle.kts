@@ -25,6 +25,7 @@ dependencies {
     testImplementation(libs.coroutines.test)
     testImplementation(libs.desktop.material3)
     testImplementation(libs.desktop.test)
+    testImplementation(libs.serialization.json)
     testImplementation(
         "org.jetbrains.compose.desktop:desktop-jvm-$system-$processor:${libs.versions.composeDesktop.get()}",
     )

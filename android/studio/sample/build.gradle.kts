@@ -48,4 +48,5 @@ for (name in listOf("habits", "journal", "notes")) {
 dependencies {
     implementation(project(":carpel-compose"))
     implementation(libs.activity.compose)
+    implementation(libs.serialization.json)
 }

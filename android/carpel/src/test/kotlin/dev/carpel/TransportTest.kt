@@ -15,7 +15,7 @@ class TransportTest {
         val chunks = Channel<String>()
         val disposed = CompletableDeferred<Unit>()
 
-        override suspend fun open(request: HttpRequest) =
+        override suspend fun start(request: HttpRequest) =
             if (request.url.startsWith("https://api.test/")) HttpStream(status = 200, body = this) else null
 
         override suspend fun chunk(): ByteArray? {

@@ -1,9 +1,6 @@
 package dev.carpel.sample
 
-import androidx.compose.runtime.mutableStateOf
-import androidx.compose.ui.test.hasSetTextAction
 import androidx.compose.ui.test.hasText
-import androidx.compose.ui.test.isEnabled
 import androidx.compose.ui.test.performTextInput
 import androidx.compose.ui.unit.IntSize
 import dev.carpel.CarpelOptions
@@ -15,12 +12,11 @@ import dev.carpel.NO_HOSTS
 import dev.carpel.PermissionMode
 import dev.carpel.Prompts
 import dev.carpel.RELAY
-import dev.carpel.SecretStore
 import dev.carpel.ToolCard
 import dev.carpel.ToolFormat
+import dev.carpel.ToolPolicy
 import dev.carpel.UserFile
 import dev.carpel.compose.DesktopPlatform
-import dev.carpel.compose.Phone
 import dev.carpel.compose.ToolCardView
 import dev.carpel.compose.onPhone
 import dev.carpel.dataUpdates
@@ -35,7 +31,6 @@ import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.SupervisorJob
 import kotlinx.coroutines.cancel
 import kotlinx.coroutines.flow.first
-import java.util.concurrent.ConcurrentHashMap
 import kotlin.test.AfterTest
 import kotlin.test.Test
 import kotlin.test.assertContains
@@ -43,34 +38,6 @@ import kotlin.test.assertEquals
 import kotlin.test.assertNotNull
 import kotlin.test.assertNull
 import kotlin.test.assertTrue
-
-private class Secrets : SecretStore {
-    private val values = ConcurrentHashMap<String, String>()
-
-    override suspend fun get(key: String) = values[key]
-
-    override suspend fun set(
-        key: String,
-        value: String,
-    ) = values.set(key, value)
-
-    override suspend fun delete(key: String) {
-        values -= key
-    }
-}
-
-private fun Phone.start(assistant: Assistant) {
-    val place = mutableStateOf(Place.CHAT)
-    show { AssistantScreen(assistant, place) }
-}
-
-private fun Phone.type(text: String) = find(hasSetTextAction()).performTextInput(text)
-
-private fun Phone.say(text: String) {
-    type(text)
-    find(hasText("Send") and isEnabled())
-    tap("Send")
-}
 
 class SampleTest {
     private val scope = CoroutineScope(SupervisorJob())
@@ -106,7 +73,6 @@ class SampleTest {
             phone.tap("Allow")
             phone.see(answer)
             phone.see("Send")
-            phone.picture("chat")
 
             phone.tap("Plugins")
             phone.tap("Open: Notes")
@@ -172,9 +138,10 @@ class SampleTest {
     @Test
     fun `the model gets a refreshed plugin, and the inventory's skill and server`() =
         onPhone { phone ->
-            val carpel = open(CarpelOptions(permissionMode = PermissionMode.ALLOW))
-            val chat = Chat(carpel, Secrets(), scope).apply { save(modelCalling("docs_find")).join() }
-            phone.start(Assistant(carpel, Prompts(), chat))
+            val prompts = Prompts()
+            val carpel = open(CarpelOptions(toolApprover = prompts, permissionMode = PermissionMode.ALLOW))
+            val chat = Chat(carpel, Secrets(), scope).apply { save(modelCalling("docs_find", answer = "Found")).join() }
+            phone.start(Assistant(carpel, prompts, chat))
             assertEquals("[]", chat.conversation.tools(ToolFormat.OPEN_AI))
             carpel.add(JOURNAL)
             phone.see("Refresh")
@@ -184,6 +151,7 @@ class SampleTest {
             assertContains(chat.conversation.tools(ToolFormat.OPEN_AI), "journal_write")
 
             phone.tap("Tools")
+            phone.tap("Skills and servers")
             phone.tap("Connect an MCP server")
             phone.box("Name *").performTextInput("docs")
             phone.box("URL *").performTextInput(mcpServerEchoing("authorization"))
@@ -208,9 +176,15 @@ class SampleTest {
             assertContains(chat.conversation.prompt(), "Brewing")
 
             phone.tap("Back")
+            phone.scrollTo("Ask: docs_find")
+            phone.tap("Ask: docs_find")
+            chat.state.first { it.tools.any { tool -> tool.policy == ToolPolicy.ASK } }
+            phone.tap("Chat")
             phone.say("Find it")
+            phone.tap("Allow")
+            phone.see("Found")
+            phone.tap("docs_find")
             phone.find(hasText("Bearer", substring = true))
-            phone.see("Done")
         }
 
     @Test
@@ -239,7 +213,8 @@ class SampleTest {
 
             phone.tap("Save: Ticket")
             phone.see("Saved as copy.txt")
-            phone.see("← Booked: The 9:05")
+            phone.tap("relay_plan")
+            phone.see("Booked: The 9:05")
             assertEquals("Seat 12\n", DesktopPlatform.saved)
             plugin.setEnabled(false)
             phone.see("One way")

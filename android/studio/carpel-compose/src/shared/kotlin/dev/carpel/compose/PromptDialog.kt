@@ -12,26 +12,42 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.collectAsState
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.key
+import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.remember
+import androidx.compose.runtime.rememberCoroutineScope
+import androidx.compose.runtime.setValue
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.text.font.FontFamily
 import androidx.compose.ui.text.style.TextOverflow
 import dev.carpel.Approval
+import dev.carpel.Carpel
 import dev.carpel.Prompt
 import dev.carpel.Prompts
 
 /** Puts the oldest waiting prompt to the user. Place it once, at the root of the app's content. */
 @Composable
-fun PromptDialog(prompts: Prompts) {
+fun PromptDialog(prompts: Prompts) = OldestPrompt(prompts, null)
+
+/** The same dialog, with "Always allow" for a tool's call, which sets the tool's policy in [carpel]. */
+@Composable
+fun PromptDialog(
+    prompts: Prompts,
+    carpel: Carpel,
+) = OldestPrompt(prompts, carpel)
+
+@Composable
+private fun OldestPrompt(
+    prompts: Prompts,
+    carpel: Carpel?,
+) {
+    val scope = rememberCoroutineScope()
     val waiting by prompts.waiting.collectAsState()
     val prompt = waiting.firstOrNull() ?: return
     val words = words()
     val (title, text) =
         when (prompt) {
             is Prompt.ForGrant -> {
-                with(
-                    prompt.request,
-                ) { words.asksTo(pluginName) to (description ?: words.grant(grant)) }
+                with(prompt.request) { words.asksTo(pluginName) to (description ?: words.grant(grant)) }
             }
 
             is Prompt.ForTool -> {
@@ -41,11 +57,16 @@ fun PromptDialog(prompts: Prompts) {
     val putOff = { prompt.answer(Approval.NOT_NOW) }
     // A tap that was meant for the prompt before must not land on this one.
     key(prompt) {
+        var failure by remember { mutableStateOf<String?>(null) }
         AlertDialog(
             onDismissRequest = putOff,
             confirmButton = {
                 Wrap(isAtEnd = true) {
                     if (prompt is Prompt.ForGrant) TextButton(putOff) { Text(words.notNow) }
+                    if (prompt is Prompt.ForTool && carpel != null) {
+                        val allowAlways = { scope.attempt({ failure = it }) { prompts.allowAlways(prompt, carpel) } }
+                        TextButton(allowAlways) { Text(words.allowAlways) }
+                    }
                     TextButton({ prompt.answer(Approval.DENY) }) { Text(words.deny) }
                     Button({ prompt.answer(Approval.ALLOW) }) { Text(words.allow) }
                 }
@@ -56,6 +77,7 @@ fun PromptDialog(prompts: Prompts) {
                 val call = (prompt as? Prompt.ForTool)?.request
                 val parts = remember { call?.run { "$tool $argumentsJson" }.orEmpty().chunked(2000) }
                 LazyColumn {
+                    failure?.let { item { ErrorBanner(it, Modifier.padding(bottom = Gap)) } }
                     items(listOfNotNull(text, call?.sideEffect?.let(words::claim))) {
                         Text(it, Modifier.padding(bottom = Gap), maxLines = 6, overflow = TextOverflow.Ellipsis)
                     }

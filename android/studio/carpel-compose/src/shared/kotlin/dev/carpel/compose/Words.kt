@@ -33,8 +33,11 @@ internal class Words(
     val inventory = say("Skills and servers", "技能与服务器")
     val memories = say("Memories", "记忆库")
     val allow = say("Allow", "允许")
+    val allowAlways = say("Always allow", "始终允许")
     val deny = say("Don’t allow", "不允许")
     val notNow = say("Not now", "暂不")
+    val picture = say("Picture", "图片")
+    val unreadablePicture = say("This picture cannot be shown.", "无法显示此图片。")
 
     fun blocked(name: String) = say("Blocked: ", "已拦截：") + grant(name)
 

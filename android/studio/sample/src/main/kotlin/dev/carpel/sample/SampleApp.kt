@@ -9,6 +9,7 @@ import dev.carpel.android.CarpelOwner
 import dev.carpel.android.DeviceFeature
 import dev.carpel.android.KeystoreSecrets
 import dev.carpel.android.open
+import dev.carpel.android.pickFile
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.MainScope
 import kotlinx.coroutines.async
@@ -16,6 +17,8 @@ import kotlinx.coroutines.withContext
 
 // HanaAgent's public index. It is fetched only when the user opens the marketplace.
 private const val MARKETPLACE = "https://raw.githubusercontent.com/liliMozi/OH-Plugins/main/marketplace.json"
+
+private val PICTURE_TYPES = listOf("image/png", "image/jpeg", "image/gif", "image/webp")
 
 class SampleApp :
     Application(),
@@ -36,12 +39,13 @@ class SampleApp :
                 carpel.installBuiltIn(carpel.inspectBytes(assets.open("plugins/$name").use { it.readBytes() }))
             }
         }
-        val chat = Chat(carpel, KeystoreSecrets(this), scope)
+        // To answer on the device, give an AssistantModel here. docs/android.md has one over llama.cpp.
+        val chat = Chat(carpel, KeystoreSecrets(this), scope, ownModel = null)
         pages.conversation = chat.conversation
         // A schedule may call the model as soon as this returns.
         chat.loading.join()
         // scripts/package-android waits for this line.
         Log.i("CarpelSample", "Ready with ${carpel.plugins().size} plugins")
-        return Assistant(carpel, prompts, chat, MARKETPLACE)
+        return Assistant(carpel, prompts, chat, MARKETPLACE) { pickFile(this, PICTURE_TYPES) }
     }
 }

@@ -4,6 +4,7 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.MutableState
 import dev.carpel.Carpel
 import dev.carpel.Prompts
+import dev.carpel.UserFile
 import dev.carpel.compose.PageScreen
 import dev.carpel.compose.PluginsScreen
 import dev.carpel.compose.PromptDialog
@@ -14,9 +15,11 @@ class Assistant(
     val prompts: Prompts,
     val chat: Chat,
     val marketplace: String? = null,
+    /** Null if the user cancels. */
+    val pickPicture: suspend () -> UserFile? = { null },
 )
 
-enum class Place { CHAT, TOOLS, PLUGINS }
+enum class Place { CHAT, TOOLS, INVENTORY, PLUGINS }
 
 @Composable
 fun AssistantScreen(
@@ -25,9 +28,10 @@ fun AssistantScreen(
 ) {
     val back = { place.value = Place.CHAT }
     when (place.value) {
-        Place.CHAT -> ChatScreen(assistant.chat) { place.value = it }
-        Place.TOOLS -> PageScreen(back, open = assistant.chat.conversation::openInventory)
+        Place.CHAT -> ChatScreen(assistant.chat, assistant.pickPicture) { place.value = it }
+        Place.TOOLS -> ToolsScreen(assistant.chat) { place.value = it }
+        Place.INVENTORY -> PageScreen({ place.value = Place.TOOLS }, open = assistant.chat.conversation::openInventory)
         Place.PLUGINS -> PluginsScreen(assistant.carpel, marketplace = assistant.marketplace, onLeave = back)
     }
-    PromptDialog(assistant.prompts)
+    PromptDialog(assistant.prompts, assistant.carpel)
 }

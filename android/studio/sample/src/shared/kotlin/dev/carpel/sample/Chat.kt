@@ -1,17 +1,22 @@
 package dev.carpel.sample
 
+import dev.carpel.AssistantModel
 import dev.carpel.CapabilityState
 import dev.carpel.Carpel
 import dev.carpel.ChatMessage
 import dev.carpel.ChatOptions
-import dev.carpel.ChatRole
-import dev.carpel.CommandInfo
+import dev.carpel.ChatTurn
 import dev.carpel.CommandOutput
+import dev.carpel.MessagePart
 import dev.carpel.ModelEndpoint
 import dev.carpel.SecretStore
+import dev.carpel.ToolPolicy
+import dev.carpel.ToolSetting
+import dev.carpel.TurnEvent
+import dev.carpel.UserFile
 import dev.carpel.description
+import dev.carpel.events
 import dev.carpel.inventoryUpdates
-import dev.carpel.messageUpdates
 import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Job
@@ -21,67 +26,48 @@ import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.flow.update
 import kotlinx.coroutines.launch
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
 
 private const val URL = "sample/url"
 private const val MODEL = "sample/model"
 private const val KEY = "sample/key"
 
-private val ChatMessage.isInjected get() = injectedBy != null || commandCard?.injectedText != null
-
-data class ChatState(
-    val messages: List<ChatMessage> = emptyList(),
-    /** Null until the user has named one. */
-    val endpoint: ModelEndpoint? = null,
-    val commands: List<CommandInfo> = emptyList(),
-    /** Whether the model gets the output of the next slash commands. */
-    val sharesCommandOutput: Boolean = false,
-    /** Something was installed or changed after the chat's tools were fixed. */
-    val isOutdated: Boolean = false,
-    val isAnswering: Boolean = false,
-    val error: String? = null,
-) {
-    /** A plugin has written something that the model has not seen. */
-    val canWake: Boolean
-        get() {
-            val last = messages.lastOrNull { it.role != ChatRole.COMMAND && (it.commandCard == null || it.isInjected) }
-            return last?.isInjected == true && endpoint != null && !isAnswering
-        }
-
-    /** A command needs no model. */
-    fun canSend(draft: String) = draft.isNotBlank() && !isAnswering && (endpoint != null || draft.startsWith("/"))
-
-    /** The commands that [draft] could become. */
-    fun suggestions(draft: String) = commands.filter { draft.isNotEmpty() && "/${it.name}".startsWith(draft) }
-}
-
-/** The chat's view model: one conversation with Carpel's built-in assistant. */
+/**
+ * The chat's view model: one conversation with Carpel's built-in assistant. [ownModel] runs in this process,
+ * and answers unless the user names a server.
+ */
 class Chat(
     val carpel: Carpel,
     private val secrets: SecretStore,
     private val scope: CoroutineScope,
+    private val ownModel: AssistantModel? = null,
 ) {
     val conversation = carpel.conversation("sample")
-    private val current = MutableStateFlow(ChatState())
+    private val current = MutableStateFlow(ChatState(hasOwnModel = ownModel != null))
+    private val reading = Mutex()
     private var turn: Job? = null
 
     val state: StateFlow<ChatState> = current.asStateFlow()
 
-    /** Ends once the saved endpoint is in use. */
+    /** Ends once the chosen model is in use. */
     val loading =
         attempt {
-            val url = secrets.get(URL) ?: return@attempt
+            val url = secrets.get(URL)
+            if (url == null) return@attempt carpel.setAssistantModel(ownModel)
             use(ModelEndpoint(secrets.get(MODEL).orEmpty(), url, secrets.get(KEY).orEmpty()))
         }
 
     init {
         // HanaAgent plugins ask it for sessions and for the model.
         carpel.bus().setAssistant(ChatOptions())
-        attempt { conversation.messageUpdates().collect { all -> current.update { it.copy(messages = all) } } }
+        attempt { conversation.watchMessages().use { changes -> while (changes.next()) withHistory { it } } }
         attempt {
             carpel.inventoryUpdates(conversation).collect { inventory ->
                 val commands = conversation.commands()
+                val tools = conversation.toolSettings()
                 val isOutdated = inventory.any { it.state == CapabilityState.AWAITS_REFRESH }
-                current.update { it.copy(commands = commands, isOutdated = isOutdated) }
+                current.update { it.copy(commands = commands, tools = tools, isOutdated = isOutdated) }
             }
         }
     }
@@ -89,13 +75,42 @@ class Chat(
     /** A message, or a slash command. */
     fun send(text: String) {
         val output = if (state.value.sharesCommandOutput) CommandOutput.INJECTED else CommandOutput.KEPT_OUT
-        if (state.value.canSend(text)) take { conversation.send(text, ChatOptions(commandOutput = output)) }
+        if (!state.value.canSend(text)) return
+        val attachments = listOfNotNull(state.value.attachment)
+        detach()
+        take { conversation.stream(text, attachments, ChatOptions(commandOutput = output)) }
     }
 
     /** Has the model answer what plugins have written. */
     fun wake() {
-        if (state.value.canWake) take { conversation.wake() }
+        if (state.value.canWake) take { conversation.streamWake() }
     }
+
+    fun regenerate() {
+        if (state.value.canRegenerate) take(state.value.lastAnswer) { conversation.regenerate() }
+    }
+
+    /** Erases all that follows the message. Its pictures stay. */
+    fun edit(
+        message: ChatMessage,
+        text: String,
+    ) {
+        if (state.value.canEdit(message)) take { conversation.edit(message.sequence, text, message.pictures) }
+    }
+
+    fun attach(pick: suspend () -> UserFile?) =
+        attempt {
+            // Carpel reads the picture's real type from its bytes.
+            val picture = MessagePart.Image("image/*", pick()?.bytes ?: return@attempt)
+            current.update { it.copy(attachment = picture) }
+        }
+
+    fun detach() = current.update { it.copy(attachment = null) }
+
+    fun setPolicy(
+        tool: ToolSetting,
+        policy: ToolPolicy?,
+    ) = attempt { carpel.setToolPolicy(tool.pluginId, tool.tool, policy) }
 
     fun shareCommandOutput(isShared: Boolean) = current.update { it.copy(sharesCommandOutput = isShared) }
 
@@ -110,7 +125,7 @@ class Chat(
         attempt {
             turn?.cancelAndJoin()
             conversation.delete()
-            current.update { it.copy(error = null) }
+            current.update { it.copy(trim = null, error = null) }
         }
 
     fun save(endpoint: ModelEndpoint) =
@@ -121,13 +136,46 @@ class Chat(
             use(endpoint)
         }
 
-    private fun take(action: suspend () -> Unit) {
-        current.update { it.copy(isAnswering = true, error = null) }
-        turn = attempt(action).apply { invokeOnCompletion { current.update { it.copy(isAnswering = false) } } }
+    fun useOwnModel() =
+        attempt {
+            for (key in listOf(URL, MODEL, KEY)) secrets.delete(key)
+            use(null)
+        }
+
+    private fun take(
+        replaces: Set<Long> = emptySet(),
+        begin: () -> ChatTurn,
+    ) {
+        current.update {
+            val after = it.messages.lastOrNull()?.sequence ?: 0
+            it.copy(turn = RunningTurn(after, replaces), trim = null, error = null)
+        }
+        turn = attempt { begin().use { it.events().collect(::show) } }
+        turn?.invokeOnCompletion { current.update { it.copy(turn = null) } }
     }
 
-    private fun use(endpoint: ModelEndpoint) {
+    private suspend fun show(event: TurnEvent) {
+        val advance = { state: ChatState -> state.copy(turn = state.turn?.with(event)) }
+        when (event) {
+            is TurnEvent.Trimmed -> current.update { it.copy(trim = event.trim) }
+
+            // The stored reply takes the place of the streamed one in one step, so that nothing flickers.
+            is TurnEvent.CallStarted, is TurnEvent.Finished -> withHistory(advance)
+
+            else -> current.update(advance)
+        }
+    }
+
+    /** One at a time, so that an older reading never replaces a newer one. */
+    private suspend fun withHistory(change: (ChatState) -> ChatState) =
+        reading.withLock {
+            val messages = conversation.messages()
+            current.update { change(it.copy(messages = messages)) }
+        }
+
+    private fun use(endpoint: ModelEndpoint?) {
         carpel.setChatEndpoint(endpoint)
+        carpel.setAssistantModel(ownModel.takeIf { endpoint == null })
         current.update { it.copy(endpoint = endpoint, error = null) }
     }
 

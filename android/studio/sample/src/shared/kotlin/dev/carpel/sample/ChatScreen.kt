@@ -23,19 +23,24 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.collectAsState
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
+import androidx.compose.runtime.remember
 import androidx.compose.runtime.saveable.rememberSaveable
 import androidx.compose.runtime.setValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.unit.dp
+import dev.carpel.UserFile
 
 @Composable
 fun ChatScreen(
     chat: Chat,
+    pickPicture: suspend () -> UserFile?,
     go: (Place) -> Unit,
 ) = Surface(Modifier.fillMaxSize()) {
     val state by chat.state.collectAsState()
     var isChoosingModel by rememberSaveable { mutableStateOf(false) }
+    var editing by rememberSaveable { mutableStateOf<Long?>(null) }
+    val entries = remember(state.messages, state.turn?.replaces) { transcript(state.shownMessages) }
     Column(Modifier.safeDrawingPadding()) {
         Row(
             Modifier.heightIn(min = 60.dp).padding(start = 16.dp, end = 4.dp),
@@ -56,14 +61,27 @@ fun ChatScreen(
             verticalArrangement = Arrangement.spacedBy(10.dp, Alignment.Bottom),
         ) {
             item("end") { Spacer(Modifier.height(1.dp)) }
+            if (state.canRegenerate) item { SmallButton("Regenerate", chat::regenerate) }
             state.error?.let { item { Text(it, color = MaterialTheme.colorScheme.error) } }
-            if (state.endpoint == null) item { Button({ isChoosingModel = true }) { Text("Choose a model to begin") } }
+            if (!state.hasModel) item { Button({ isChoosingModel = true }) { Text("Choose a model to begin") } }
             if (state.canWake) item { OutlinedButton(chat::wake) { Text("Have the assistant answer") } }
-            items(state.messages.asReversed(), key = { it.sequence }) { Message(chat.carpel, it) }
+            state.trim?.let(::describe)?.let { item { Note(it) } }
+            state.turn?.retry?.let { item { Note(describe(it)) } }
+            state.turn?.takeIf { !it.isStoredIn(state.messages) }?.let { item("reply") { UnfinishedReply(it) } }
+            items(entries.asReversed(), key = { it.message.sequence }) { entry ->
+                val edit = { editing = entry.message.sequence }
+                Message(chat.carpel, entry, state.turn, edit.takeIf { state.canEdit(entry.message) })
+            }
         }
-        Composer(state, chat)
+        Composer(state, chat) { chat.attach(pickPicture) }
     }
-    if (isChoosingModel) ModelDialog(state.endpoint, { chat.save(it) }) { isChoosingModel = false }
+    if (isChoosingModel) {
+        val useOwn: () -> Unit = { chat.useOwnModel() }
+        ModelDialog(state.endpoint, { chat.save(it) }, useOwn.takeIf { state.hasOwnModel }) { isChoosingModel = false }
+    }
+    state.messages.find { it.sequence == editing }?.let { message ->
+        EditDialog(message.text, { chat.edit(message, it) }) { editing = null }
+    }
 }
 
 @Composable

@@ -7,15 +7,18 @@ import androidx.compose.foundation.layout.Row
 import androidx.compose.foundation.layout.fillMaxWidth
 import androidx.compose.foundation.layout.heightIn
 import androidx.compose.foundation.layout.padding
+import androidx.compose.foundation.layout.sizeIn
 import androidx.compose.foundation.lazy.LazyColumn
 import androidx.compose.foundation.lazy.items
 import androidx.compose.foundation.selection.toggleable
 import androidx.compose.material3.Button
 import androidx.compose.material3.Checkbox
+import androidx.compose.material3.IconButton
 import androidx.compose.material3.MaterialTheme
 import androidx.compose.material3.OutlinedButton
 import androidx.compose.material3.OutlinedTextField
 import androidx.compose.material3.Text
+import androidx.compose.material3.TextButton
 import androidx.compose.runtime.Composable
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
@@ -24,25 +27,40 @@ import androidx.compose.runtime.setValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.semantics.Role
+import androidx.compose.ui.semantics.contentDescription
+import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.text.TextRange
 import androidx.compose.ui.text.input.TextFieldValue
 import androidx.compose.ui.text.style.TextOverflow
 import androidx.compose.ui.unit.dp
+import dev.carpel.compose.PictureView
 
 @Composable
 internal fun Composer(
     state: ChatState,
     chat: Chat,
+    onAttach: () -> Unit,
 ) = Column(Modifier.padding(start = 16.dp, top = 4.dp, end = 16.dp, bottom = 16.dp)) {
     var draft by rememberSaveable(stateSaver = TextFieldValue.Saver) { mutableStateOf(TextFieldValue()) }
     val write = { text: String -> draft = TextFieldValue(text, TextRange(text.length)) }
     if (draft.text.startsWith("/")) CommandHelp(state, draft.text, write, chat::shareCommandOutput)
+    state.attachment?.let {
+        Row(Modifier.padding(bottom = 8.dp), verticalAlignment = Alignment.CenterVertically) {
+            PictureView(it, Modifier.sizeIn(maxWidth = 120.dp, maxHeight = 72.dp))
+            TextButton(chat::detach) { Text("Remove") }
+        }
+    }
     Row(horizontalArrangement = Arrangement.spacedBy(8.dp), verticalAlignment = Alignment.CenterVertically) {
         OutlinedTextField(
             draft,
             { draft = it },
             Modifier.weight(1f),
             placeholder = { Text("Message or /command", maxLines = 1) },
+            leadingIcon = {
+                IconButton(onAttach, Modifier.semantics { contentDescription = "Attach a picture" }) {
+                    Text("+", style = MaterialTheme.typography.headlineSmall)
+                }
+            },
             maxLines = 5,
             shape = MaterialTheme.shapes.extraLarge,
         )

@@ -8,6 +8,7 @@ import androidx.compose.foundation.text.KeyboardOptions
 import androidx.compose.foundation.verticalScroll
 import androidx.compose.material3.AlertDialog
 import androidx.compose.material3.Button
+import androidx.compose.material3.OutlinedButton
 import androidx.compose.material3.OutlinedTextField
 import androidx.compose.material3.Text
 import androidx.compose.material3.TextButton
@@ -27,6 +28,8 @@ import dev.carpel.ModelEndpoint
 internal fun ModelDialog(
     saved: ModelEndpoint?,
     onSave: (ModelEndpoint) -> Unit,
+    /** Null if the app has no model of its own. */
+    onUseOwn: (() -> Unit)?,
     onClose: () -> Unit,
 ) {
     var draft by remember { mutableStateOf(saved ?: ModelEndpoint("", "")) }
@@ -46,19 +49,31 @@ internal fun ModelDialog(
         title = { Text("Model") },
         text = {
             Column(Modifier.verticalScroll(rememberScrollState()), Arrangement.spacedBy(8.dp)) {
+                if (onUseOwn != null &&
+                    saved == null
+                ) {
+                    Text("The model on this device answers, unless you name a server.")
+                }
+                if (onUseOwn != null && saved != null) {
+                    val useOwn = {
+                        onUseOwn()
+                        onClose()
+                    }
+                    OutlinedButton(useOwn) { Text("Use the model on this device") }
+                }
                 Text(
                     "Any server that speaks OpenAI’s Chat Completions, such as http://10.0.2.2:11434/v1 from an emulator.",
                 )
-                Entry("Base URL", draft.baseUrl, KeyboardType.Uri) { draft = draft.copy(baseUrl = it) }
-                Entry("Model name", draft.modelId, KeyboardType.Ascii) { draft = draft.copy(modelId = it) }
-                Entry("API key", draft.apiKey, KeyboardType.Password) { draft = draft.copy(apiKey = it) }
+                Field("Base URL", draft.baseUrl, KeyboardType.Uri) { draft = draft.copy(baseUrl = it) }
+                Field("Model name", draft.modelId, KeyboardType.Ascii) { draft = draft.copy(modelId = it) }
+                Field("API key", draft.apiKey, KeyboardType.Password) { draft = draft.copy(apiKey = it) }
             }
         },
     )
 }
 
 @Composable
-private fun Entry(
+private fun Field(
     label: String,
     value: String,
     type: KeyboardType,
