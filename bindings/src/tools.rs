@@ -177,7 +177,8 @@ impl TextTools {
         self.0.user_message(&text)
     }
 
-    /// Reads the model's whole reply. Give it nothing but what the model wrote.
+    /// Reads the model's whole reply. Give it nothing but what the model wrote. A call that only
+    /// repeats a result that went through `resultMessage` stays text.
     fn read(&self, reply: String) -> TextReply {
         self.0.read(&reply).convert()
     }

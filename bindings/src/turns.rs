@@ -43,6 +43,9 @@ impl ChatTurn {
 pub(crate) enum TurnEvent {
     /// More of the model's words, to append to those since the last call.
     Text { text: String },
+    /// The words since the last call have turned out to be reasoning, as when a model's template
+    /// opens its `<think>` block. Take them away: they come again as reasoning.
+    TextWithdrawn,
     /// More of the model's reasoning.
     Reasoning { text: String },
     /// The model has called a tool. The call is checked and approved after this.
@@ -69,6 +72,7 @@ impl Convert<TurnEvent> for carpel::TurnEvent {
     fn convert(self) -> TurnEvent {
         match self {
             Self::Text(text) => TurnEvent::Text { text },
+            Self::TextWithdrawn => TurnEvent::TextWithdrawn,
             Self::Reasoning(text) => TurnEvent::Reasoning { text },
             Self::CallStarted(call) => TurnEvent::CallStarted {
                 call: call.convert(),

@@ -108,13 +108,13 @@ pub(crate) trait StreamingTransport: Send + Sync {
     ///
     /// Returning nothing hands the request back, unsent: to the app's `HttpTransport` if it has
     /// one, or else to the built-in client.
-    async fn open(&self, request: HttpRequest) -> Result<Option<HttpStream>, HostError>;
+    async fn start(&self, request: HttpRequest) -> Result<Option<HttpStream>, HostError>;
 }
 
 #[async_trait]
 impl carpel::StreamingTransport for App<dyn StreamingTransport> {
-    async fn open(&self, request: carpel::HttpRequest) -> HostResult<Option<carpel::HttpStream>> {
-        let Some(stream) = call_out(self.0.open(request.convert())).await? else {
+    async fn start(&self, request: carpel::HttpRequest) -> HostResult<Option<carpel::HttpStream>> {
+        let Some(stream) = call_out(self.0.start(request.convert())).await? else {
             return Ok(None);
         };
         let body = DisposedOnDrop(stream.body);

@@ -56,7 +56,14 @@ impl Assistant {
         mut request: ModelRequest,
         options: &ChatOptions,
     ) -> Result<String> {
-        let messages = std::mem::take(&mut request.messages).into_iter();
+        let mut messages = std::mem::take(&mut request.messages);
+        // Two messages in a row are one question here, and not a turn that failed.
+        messages.dedup_by(|next, last| {
+            let is_run = next.role == last.role;
+            last.parts.extend(next.parts.extract_if(.., |_| is_run));
+            is_run
+        });
+        let messages = messages.into_iter();
         let mut context = Context {
             system_prompt: instructions.to_owned(),
             current: messages.map(|message| Entry::new(0, message)).collect(),

@@ -1,10 +1,11 @@
 //! What a turn's requests are made from, and what gives way when that is too much.
 //!
-//! Old results are shortened first. Then the turn's own results are, down to half of the room. Only
+//! Old results and reasoning are shortened first. Then the turn's own results are, down to half of the room. Only
 //! then are the oldest turns left out, and last of all the least relevant tools.
 
 use std::borrow::Cow;
 
+use super::models::openai::wire::REASONING_DATA;
 use super::window::Window;
 use super::{ContextTrim, repair, tokens};
 use crate::hosts::{ModelMessage, ModelRole, ModelTool};
@@ -13,6 +14,7 @@ use crate::tools::fit;
 
 /// What is left of an old result: enough to show what it was about.
 const OLD_RESULT_TOKENS: u64 = 120;
+const OLD_REASONING_CHARS: u32 = 120;
 const LEAST_RESULT_TOKENS: u64 = 48;
 /// Room for a message's markers, and for the mark that says where it was cut.
 const CUT_OVERHEAD_TOKENS: u64 = 24;
@@ -55,6 +57,21 @@ impl Entry {
         self.message.role == ModelRole::Tool
     }
 
+    /// The characters that [`shorten`](Self::shorten) may take away.
+    pub(super) fn spare_chars(&self) -> u64 {
+        let is_spare = |part: &&MessagePart| {
+            matches!(
+                part,
+                MessagePart::Reasoning { .. } | MessagePart::Other { .. }
+            )
+        };
+        let spare = self.message.parts.iter().filter(is_spare);
+        match self.is_result() {
+            true => self.chars,
+            false => spare.map(MessagePart::size).sum::<usize>() as u64,
+        }
+    }
+
     fn measure(&mut self) {
         let chars = self.message.parts.iter().map(|part| match part {
             MessagePart::Image { .. } => 0,
@@ -83,6 +100,15 @@ impl Entry {
     /// Makes a message of an earlier turn small.
     pub(super) fn shorten(&mut self) {
         self.keep_images(0);
+        let is_reasoning_data = |part: &MessagePart| matches!(part, MessagePart::Other { kind, .. } if kind == REASONING_DATA);
+        self.message.parts.retain(|part| !is_reasoning_data(part));
+        for part in &mut self.message.parts {
+            // Strict servers want the field back, but not all of its text.
+            if let MessagePart::Reasoning { text } = part {
+                fit::cut(text, Some(OLD_REASONING_CHARS));
+                text.shrink_to_fit();
+            }
+        }
         self.measure();
         if self.is_result() && !self.is_shortened {
             self.cut_result(OLD_RESULT_TOKENS);

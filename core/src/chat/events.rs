@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use tokio::sync::{Mutex, Notify, mpsc};
+use tokio::task::JoinHandle;
 
 use super::CommandCard;
 use crate::error::{Error, Result, error};
@@ -23,6 +24,9 @@ const MOST_UNREAD: usize = 1000;
 pub enum TurnEvent {
     /// More of the model's words, to append to those since the last call.
     Text(String),
+    /// The words since the last call have turned out to be reasoning, as when a model's template
+    /// opens its `<think>` block. Take them away: they come again as [`Reasoning`](Self::Reasoning).
+    TextWithdrawn,
     /// More of the model's reasoning.
     Reasoning(String),
     /// The model has called a tool. The call is checked and approved after this.
@@ -73,6 +77,8 @@ pub struct ContextTrim {
 pub(crate) struct Events {
     queue: Option<mpsc::UnboundedSender<Result<TurnEvent>>>,
     unread: Arc<AtomicUsize>,
+    /// Stores the start of a cancelled reply. The app hears of the cancellation only after it.
+    pub(super) last_write: Arc<parking_lot::Mutex<Option<JoinHandle<()>>>>,
 }
 
 impl Events {
@@ -89,7 +95,12 @@ impl Events {
         Some(Arc::new(move |progress| {
             if unread.load(Ordering::Relaxed) < MOST_UNREAD {
                 let (queue, unread) = (queue.upgrade(), Arc::clone(&unread));
-                Self { queue, unread }.send(TurnEvent::CallProgress(progress));
+                Self {
+                    queue,
+                    unread,
+                    ..Self::default()
+                }
+                .send(TurnEvent::CallProgress(progress));
             }
         }))
     }
@@ -122,10 +133,12 @@ impl ChatTurn {
     pub(crate) fn new(run: impl FnOnce(Events) -> BoxFuture<'static, Result<String>>) -> Self {
         let (sender, queue) = mpsc::unbounded_channel();
         let (unread, cancelled) = (Arc::default(), Arc::new(Notify::new()));
-        let turn = run(Events {
+        let events = Events {
             queue: Some(sender.clone()),
             unread: Arc::clone(&unread),
-        });
+            ..Events::default()
+        };
+        let (last_write, turn) = (Arc::clone(&events.last_write), run(events));
         let cancel = Arc::clone(&cancelled);
         let work = async move {
             let outcome = tokio::select! {
@@ -133,6 +146,10 @@ impl ChatTurn {
                 () = cancel.notified() => Err(error!(Cancelled, "the turn was cancelled")),
                 outcome = turn => outcome,
             };
+            let last_write = last_write.lock().take();
+            if let Some(write) = last_write {
+                _ = write.await;
+            }
             if let Err(failure) = outcome {
                 _ = sender.send(Err(failure));
             }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::CommandCard;
+use super::{CommandCard, repair};
 use crate::hosts::{ModelMessage, ModelRole, StopReason};
 use crate::parts::{self, MessagePart};
-use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult};
+use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media};
 
 /// Who a message of the built-in assistant's history is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -37,7 +37,7 @@ pub struct ChatMessage {
     pub role: ChatRole,
     /// The message's text, without its reasoning. It may be empty when the model calls tools.
     pub text: String,
-    /// The calls that the model made.
+    /// The calls that the model made. Their arguments are always a JSON object.
     pub tool_calls: Vec<ChatToolCall>,
     /// The call that this is the result of.
     pub tool_call_id: Option<String>,
@@ -131,6 +131,10 @@ impl StoredMessage {
     }
 
     pub(super) fn for_app(self, sequence: u64, time_ms: i64) -> ChatMessage {
+        let mut tool_calls = calls_in(&self.parts);
+        for call in &mut tool_calls {
+            call.arguments_json = repair::as_object(&call.arguments_json);
+        }
         ChatMessage {
             sequence,
             time_ms,
@@ -139,7 +143,7 @@ impl StoredMessage {
                 Some(card) => card.output.clone(),
                 None => parts::text_of(&self.parts),
             },
-            tool_calls: calls_in(&self.parts),
+            tool_calls,
             tool_call_id: self.tool_call_id,
             injected_by: self.plugin,
             command_card: self.command_card,
@@ -151,7 +155,19 @@ impl StoredMessage {
         }
     }
 
-    pub(super) fn for_model(self) -> ModelMessage {
+    pub(super) fn for_model(mut self) -> ModelMessage {
+        // A result that was imported or migrated may still hold Base64.
+        let mut files = Vec::new();
+        for part in self
+            .parts
+            .iter_mut()
+            .filter(|_| self.role == ChatRole::Tool)
+        {
+            if let MessagePart::Text { text } | MessagePart::Json { json: text } = part {
+                files.extend(encoded_media::extract(text));
+            }
+        }
+        self.parts.extend(files);
         ModelMessage {
             role: match self.role {
                 ChatRole::Assistant => ModelRole::Assistant,

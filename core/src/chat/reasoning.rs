@@ -3,6 +3,7 @@
 use std::mem::take;
 
 const TAGS: [&str; 3] = ["think", "thinking", "thought"];
+const CLOSING_TAG: &str = "</think>";
 
 /// Passes text on until a marker, and holds back whatever may be the marker's start.
 pub(super) struct UntilMarker {
@@ -58,6 +59,8 @@ pub(super) enum ReasoningSplitter {
     Thinking(UntilMarker),
     /// The white space after the block belongs to neither.
     AfterThinking,
+    /// The reply has opened no block, but its template may have.
+    PerhapsAnswering,
     Answering,
 }
 
@@ -104,7 +107,7 @@ impl ReasoningSplitter {
                     return self.push(&rest);
                 } else if !may_open {
                     split.answer = take(blank) + tag;
-                    *self = Self::Answering;
+                    *self = Self::PerhapsAnswering;
                 }
             }
             Self::Thinking(until_closed) => {
@@ -121,9 +124,25 @@ impl ReasoningSplitter {
                     *self = Self::Answering;
                 }
             }
-            Self::Answering => split.answer = text.to_owned(),
+            Self::PerhapsAnswering | Self::Answering => split.answer = text.to_owned(),
         }
         split
+    }
+
+    /// Whether the last `fresh` bytes of a reply, which are not pushed yet, show that the text
+    /// given as its answer was reasoning.
+    pub(super) fn is_misled(&mut self, reply: &str, fresh: usize) -> bool {
+        let near = reply.floor_char_boundary(reply.len().saturating_sub(fresh + CLOSING_TAG.len()));
+        let has_tag = || {
+            reply
+                .get(near..)
+                .is_some_and(|end| end.contains(CLOSING_TAG))
+        };
+        if !matches!(self, Self::PerhapsAnswering) || !has_tag() {
+            return false;
+        }
+        *self = Self::Answering;
+        split_at_lone_closing_tag(reply).is_some()
     }
 
     fn finish(self) -> Split {
@@ -140,7 +159,7 @@ impl ReasoningSplitter {
 /// Some chat templates open the block themselves, so that the reply only closes it. A tag that is
 /// spoken of has a space or a quotation mark before it.
 fn split_at_lone_closing_tag(text: &str) -> Option<(&str, &str)> {
-    let (before, after) = text.split_once("</think>")?;
+    let (before, after) = text.split_once(CLOSING_TAG)?;
     let is_spoken_of = before.ends_with([' ', '`', '"', '\'']) || before.contains("<think>");
     (!is_spoken_of).then_some((before, after))
 }

@@ -106,7 +106,7 @@ fn legal_name(name: &str) -> String {
 }
 
 /// Servers parse the history's arguments. The call's result says what was wrong with them.
-fn as_object(arguments: &str) -> String {
+pub(super) fn as_object(arguments: &str) -> String {
     match serde_json::from_str(arguments) {
         Ok(Value::Object(_)) => arguments.to_owned(),
         Ok(Value::String(encoded_twice)) => as_object(&encoded_twice),

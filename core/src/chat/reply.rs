@@ -31,7 +31,6 @@ pub(super) enum CallsInText {
 pub(super) struct Reply {
     pub parts: Vec<MessagePart>,
     pub stop: StopReason,
-    pub usage: Option<TokenUsage>,
     /// The model wrote only that it needs no tool.
     pub has_declined: bool,
 }
@@ -64,7 +63,7 @@ pub(super) struct ReplyReader<'a> {
     /// The reported calls, and the provider's own data.
     parts: Vec<MessagePart>,
     stop: StopReason,
-    usage: Option<TokenUsage>,
+    pub usage: Option<TokenUsage>,
     /// The app has heard something of this reply, so that it cannot be asked for again.
     pub has_shown: bool,
 }
@@ -119,6 +118,13 @@ impl<'a> ReplyReader<'a> {
             (text, after_end) = until_end.push(&text);
         }
         self.written += &text;
+        if self.splitter.is_misled(&self.written, text.len()) {
+            (self.notify)(TurnEvent::TextWithdrawn);
+            self.shown.clear();
+            self.splitter = ReasoningSplitter::default();
+            self.call_reader = CallReader::new(&self.context.tools);
+            text.clone_from(&self.written);
+        }
         let split = self.splitter.push(&text);
         let answer = match self.calls_in_text {
             CallsInText::Nowhere => split.answer,
@@ -158,7 +164,6 @@ impl<'a> ReplyReader<'a> {
         Ok(Reply {
             parts: said.chain(self.parts).collect(),
             stop: self.stop,
-            usage: self.usage,
             has_declined,
         })
     }

@@ -43,6 +43,8 @@ pub(super) struct Requester<'a> {
     notify: &'a (dyn Fn(TurnEvent) + Sync),
     /// The size that a server's refusal has shown its context to be under.
     learnt_context: Option<u32>,
+    /// The server has refused this turn's pictures.
+    omits_images: bool,
     last_trim: ContextTrim,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Requester<'a> {
             blank,
             notify,
             learnt_context: None,
+            omits_images: false,
             last_trim: ContextTrim::default(),
         }
     }
@@ -80,11 +83,15 @@ impl<'a> Requester<'a> {
     }
 
     pub(super) async fn ask(&mut self, context: &mut Context, step: Step) -> Result<Reply> {
-        let (mut retries, mut amendments) = (0, 0);
+        let (mut retries, mut amendments, mut too_long_refusal) = (0, 0, None);
         loop {
             let (info, budget) = self.describe().await?;
-            context.keep_images(if info.takes_images { MOST_IMAGES } else { 0 });
-            let prepared = self.fit(context, &info, budget, step).await?;
+            let sends_images = info.takes_images && !self.omits_images;
+            context.keep_images(if sends_images { MOST_IMAGES } else { 0 });
+            // A size that was guessed from a refusal says less than the refusal does.
+            let prepared = self.fit(context, &info, budget, step).await;
+            let prepared =
+                prepared.map_err(|failure| too_long_refusal.take().unwrap_or(failure))?;
             self.tell_of(context.trim_so_far());
             let Failure { error, remedy } = match self.generate(context, &info, &prepared).await {
                 Ok(reply) => return Ok(reply),
@@ -98,11 +105,16 @@ impl<'a> Requester<'a> {
                     retries += 1;
                 }
                 Remedy::Amended if amendments < MOST_AMENDMENTS => amendments += 1,
+                Remedy::OmitImages if !self.omits_images => {
+                    log::warn!("The turn goes on without its pictures: {error}");
+                    self.omits_images = true;
+                }
                 Remedy::Shrink if amendments < MOST_AMENDMENTS => {
                     let (request, unbounded) = (&prepared.request, Budget::new(u32::MAX, None));
                     let tokenizer = info.token_counter.as_ref();
                     let refused = tokens::of_request(request, tokenizer, unbounded).await;
                     self.learnt_context = u32::try_from(refused * 3 / 4).ok();
+                    too_long_refusal = Some(error);
                     amendments += 1;
                 }
                 _ => return Err(error),
@@ -238,12 +250,12 @@ impl<'a> Requester<'a> {
             true => Failure::from(failure.error),
             false => failure,
         })?;
-        let reply = reader.finish()?;
-        if let Some(usage) = reply.usage {
+        let (usage, reply) = (reader.usage, reader.finish());
+        if let Some(usage) = usage {
             (self.notify)(TurnEvent::Usage(usage));
             self.assistant.note_usage(&info.id, request, usage).await;
         }
-        Ok(reply)
+        Ok(reply?)
     }
 
     /// The time limit is on each silence, since a phone takes minutes over a long reply.

@@ -20,7 +20,7 @@ pub(super) struct Window {
     pub start: u64,
     /// The number of turns before `start`.
     pub dropped_turns: u32,
-    /// Results and pictures before this sequence number are shortened.
+    /// Results, reasoning and pictures before this sequence number are shortened.
     pub whole_from: u64,
     /// The tools that were offered, if those were not all.
     pub tools: Vec<String>,
@@ -68,21 +68,20 @@ impl Window {
              AND audience IN ('both', 'model') ORDER BY id DESC",
         )?;
         let mut rows = statement.query(params![conversation, self.start, end])?;
-        let (mut newest_first, mut chars, mut result_chars, mut bytes) = (Vec::new(), 0, 0, 0);
+        let (mut newest_first, mut chars, mut spare_chars, mut bytes) = (Vec::new(), 0, 0, 0);
         while chars <= most_chars
             && let Some(row) = rows.next()?
         {
             let mut entry = Entry::new(row.get(0)?, message_at(row, 1)?.for_model());
-            let is_result = entry.message.role == ModelRole::Tool;
             bytes += entry.images().map(MessagePart::size).sum::<usize>() as u64;
-            result_chars += if is_result { entry.chars } else { 0 };
-            if result_chars > most_chars || bytes > most_bytes {
+            spare_chars += entry.spare_chars();
+            if spare_chars > most_chars || bytes > most_bytes {
                 self.whole_from = self.whole_from.max(entry.sequence + 1);
             }
             if entry.sequence < self.whole_from {
                 entry.shorten();
             }
-            chars += if is_result { 0 } else { entry.chars };
+            chars += entry.chars - entry.spare_chars();
             newest_first.push(entry);
         }
         let is_mid_turn = |oldest: &mut Entry| oldest.message.role != ModelRole::User;

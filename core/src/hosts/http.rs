@@ -94,5 +94,5 @@ pub trait StreamingTransport: Send + Sync {
     ///
     /// `None` hands the request back, unsent: to the app's
     /// [`HttpTransport`](super::HttpTransport) if it has one, or else to the built-in client.
-    async fn open(&self, request: HttpRequest) -> HostResult<Option<HttpStream>>;
+    async fn start(&self, request: HttpRequest) -> HostResult<Option<HttpStream>>;
 }

@@ -303,8 +303,9 @@ impl ModelOutput {
         self.send(part.size(), Delta::Part(part))
     }
 
-    pub(crate) fn heartbeat(&self) {
-        self.send(0, Delta::Heartbeat);
+    /// `held_bytes` have come, and are kept until their call or block is whole.
+    pub(crate) fn heartbeat(&self, held_bytes: usize) {
+        self.send(held_bytes, Delta::Heartbeat);
     }
 
     /// An empty delta counts as a byte, so that an endless run of them ends too.

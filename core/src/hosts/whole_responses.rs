@@ -19,7 +19,7 @@ pub(crate) struct WholeResponses(pub Arc<dyn HttpTransport>);
 
 #[async_trait]
 impl StreamingTransport for WholeResponses {
-    async fn open(&self, request: HttpRequest) -> HostResult<Option<HttpStream>> {
+    async fn start(&self, request: HttpRequest) -> HostResult<Option<HttpStream>> {
         let whole = self.0.send(request).await?;
         let body = OneChunk(Some(whole.body));
         Ok(Some(HttpStream::new(whole.status, whole.headers, body)))

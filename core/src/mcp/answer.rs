@@ -5,13 +5,15 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::error::{Error, Result, error};
-use crate::hosts::HttpResponse;
-use crate::json;
+use crate::services::network::{Response, sse};
+use crate::{executor, json};
 
 const INVALID_PARAMS: i64 = -32602;
 const USUAL_PAUSE_MS: u64 = 1000;
 /// Keeps a server from making the client spin.
 const SHORTEST_PAUSE_MS: u64 = 100;
+/// A stream that ends with its answer leaves a connection that can be used again.
+const TIME_TO_END: Duration = Duration::from_millis(50);
 
 pub(super) enum Answer {
     Result(Value),
@@ -21,17 +23,84 @@ pub(super) enum Answer {
     Refused(u16, String),
 }
 
-/// What it takes to resume a stream.
-#[derive(Default)]
-pub(super) struct Stream {
-    pub last_event: Option<String>,
-    retry_ms: Option<u64>,
+/// Reads the responses to one request, of which there are several if its stream is resumed.
+pub(super) struct Reader<'a> {
+    id: u64,
+    on_progress: &'a (dyn Fn(&Value) + Sync),
+    events: sse::Reader,
 }
 
-impl Stream {
+impl<'a> Reader<'a> {
+    /// `on_progress` gets the parameters of each `notifications/progress` for the request.
+    pub(super) fn new(id: u64, on_progress: &'a (dyn Fn(&Value) + Sync)) -> Self {
+        Self {
+            id,
+            on_progress,
+            events: sse::Reader::default(),
+        }
+    }
+
+    pub(super) fn last_event(&self) -> Option<String> {
+        self.events.last_id.clone()
+    }
+
     pub(super) fn pause(&self) -> Duration {
-        let wish = self.retry_ms.unwrap_or(USUAL_PAUSE_MS);
+        let wish = self.events.retry_ms.unwrap_or(USUAL_PAUSE_MS);
         Duration::from_millis(wish.max(SHORTEST_PAUSE_MS))
+    }
+
+    /// `None` if the response ends without the answer.
+    pub(super) async fn read(&mut self, mut response: Response) -> Result<Option<Answer>> {
+        let status = response.status;
+        if !(200..300).contains(&status) {
+            let body = parse(&response.collect().await?.response.text());
+            let message = body["error"]["message"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
+            return Ok(Some(match body["error"]["code"].as_i64() {
+                Some(code @ INVALID_PARAMS) if body["id"] == self.id => {
+                    Answer::Error(code, message)
+                }
+                _ => Answer::Refused(status, message),
+            }));
+        }
+        let kind = response.header("content-type").unwrap_or_default();
+        if !kind.to_ascii_lowercase().starts_with("text/event-stream") {
+            return Ok(self.take(&response.collect().await?.response.text()));
+        }
+        while let Some(chunk) = response.chunk().await? {
+            let events = self.events.push(&chunk);
+            if let Some(answer) = events.iter().find_map(|event| self.take(&event.data)) {
+                _ = executor::within(TIME_TO_END, response.bytes()).await;
+                return Ok(Some(answer));
+            }
+        }
+        Ok(self
+            .events
+            .finish()
+            .and_then(|event| self.take(&event.data)))
+    }
+
+    fn take(&self, text: &str) -> Option<Answer> {
+        let mut message = parse(text);
+        let is_progress = message["method"] == "notifications/progress";
+        if is_progress && message["params"]["progressToken"] == self.id {
+            (self.on_progress)(&message["params"]);
+        }
+        // A server's own requests have ids too.
+        if message["id"] != self.id || !message["method"].is_null() {
+            return None;
+        }
+        let failure = &message["error"];
+        if failure.is_null() {
+            return Some(Answer::Result(message["result"].take()));
+        }
+        let text = failure["message"].as_str().unwrap_or("it failed");
+        Some(Answer::Error(
+            failure["code"].as_i64().unwrap_or(0),
+            text.to_owned(),
+        ))
     }
 }
 
@@ -62,58 +131,6 @@ impl Answer {
     }
 }
 
-/// `None` if the response ends without the answer.
-pub(super) fn read(response: &HttpResponse, id: u64, stream: &mut Stream) -> Option<Answer> {
-    let text = response.text();
-    if !(200..300).contains(&response.status) {
-        let body = parse(&text);
-        let message = body["error"]["message"].as_str().unwrap_or_default();
-        return Some(match body["error"]["code"].as_i64() {
-            Some(code @ INVALID_PARAMS) if body["id"] == id => Answer::Error(code, message.into()),
-            _ => Answer::Refused(response.status, message.to_owned()),
-        });
-    }
-    let kind = response.header("content-type").unwrap_or_default();
-    if !kind.to_ascii_lowercase().starts_with("text/event-stream") {
-        return answer_in(&text, id);
-    }
-    let mut data = String::new();
-    // The last event counts even without its blank line.
-    for line in text.lines().chain([""]) {
-        let (field, value) = line.split_once(':').unwrap_or((line, ""));
-        let value = value.strip_prefix(' ').unwrap_or(value);
-        match field {
-            "" if line.is_empty() => {
-                if let Some(answer) = answer_in(&std::mem::take(&mut data), id) {
-                    return Some(answer);
-                }
-            }
-            "data" => data.extend([value, "\n"]),
-            "id" => stream.last_event = Some(value.to_owned()).filter(|id| !id.is_empty()),
-            "retry" => stream.retry_ms = value.parse().ok(),
-            _ => {}
-        }
-    }
-    None
-}
-
 fn parse(text: &str) -> Value {
     serde_json::from_str(&json::without_lone_surrogates(text)).unwrap_or_default()
-}
-
-fn answer_in(text: &str, id: u64) -> Option<Answer> {
-    let mut message = parse(text);
-    // A server's own requests have ids too.
-    if message["id"] != id || !message["method"].is_null() {
-        return None;
-    }
-    let failure = &message["error"];
-    if failure.is_null() {
-        return Some(Answer::Result(message["result"].take()));
-    }
-    let text = failure["message"].as_str().unwrap_or("it failed");
-    Some(Answer::Error(
-        failure["code"].as_i64().unwrap_or(0),
-        text.to_owned(),
-    ))
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::session::{Exchange, Link};
 use super::{Listing, Server, result, tools};
 use crate::error::{Result, error};
+use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::Services;
 use crate::services::network::Remote;
@@ -43,14 +44,15 @@ impl Links {
         services: &Arc<Services>,
         server: &Server,
         tool: &Tool,
-        arguments: &str,
-        conversation: &str,
+        request: &ToolRequest,
+        progress: ProgressReporter,
     ) -> Result<Outcome> {
-        let arguments: Value =
-            serde_json::from_str(arguments).map_err(|cause| error!(InvalidArguments, "{cause}"))?;
+        let arguments: Value = serde_json::from_str(&request.arguments_json)
+            .map_err(|cause| error!(InvalidArguments, "{cause}"))?;
         let mut remote = remote(services, server, services.limits.tool_timeout);
-        remote.conversation = Some(conversation.to_owned());
-        let exchange = self.exchange(remote, server).await?;
+        remote.conversation = Some(request.conversation_id.clone());
+        let mut exchange = self.exchange(remote, server).await?;
+        exchange.progress = progress.listener.is_some().then_some(progress);
         let routing = tools::routing_headers(tool, &arguments);
         let params = json!({ "name": tool.name, "arguments": arguments });
         let call = async {
@@ -92,7 +94,11 @@ impl Links {
             links.shift_remove_index(0);
         }
         links.insert(server.id.clone(), Arc::clone(&link));
-        Ok(Exchange { remote, link })
+        Ok(Exchange {
+            remote,
+            link,
+            progress: None,
+        })
     }
 }
 
@@ -112,7 +118,14 @@ fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
     // Its log goes with it.
     remote.is_audited = false;
     if let Ok(handle) = executor::handle() {
-        handle.spawn(Exchange { remote, link }.end_session());
+        handle.spawn(
+            Exchange {
+                remote,
+                link,
+                progress: None,
+            }
+            .end_session(),
+        );
     }
 }
 

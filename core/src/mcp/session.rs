@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::Address;
-use super::answer::{self, Answer, Stream};
+use super::answer::{self, Answer};
 use crate::error::{Result, error};
-use crate::hosts::HttpResponse;
-use crate::services::network::{Client, Remote, Request};
+use crate::hosts::ProgressReporter;
+use crate::services::network::{Client, Remote, Request, Response};
 use crate::services::{Redactor, Services};
 use crate::{executor, limits};
 
@@ -44,6 +44,7 @@ struct Session {
 pub(super) struct Exchange {
     pub remote: Remote,
     pub link: Arc<Link>,
+    pub progress: Option<ProgressReporter>,
 }
 
 /// Tells the server when nobody waits for a request any more.
@@ -200,6 +201,9 @@ impl Exchange {
             headers.extend_from_slice(routing);
         }
         let id = self.next_id();
+        if self.progress.is_some() {
+            params["_meta"]["progressToken"] = id.into();
+        }
         let message = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
         let mut outstanding = Outstanding(Some((self, session, id)));
         let answer = async {
@@ -216,30 +220,43 @@ impl Exchange {
         &self,
         session: &Session,
         id: u64,
-        mut response: HttpResponse,
+        mut response: Response,
     ) -> Result<Answer> {
-        let mut stream = Stream::default();
+        let on_progress = |params: &Value| self.report_progress(params);
+        let mut reader = answer::Reader::new(id, &on_progress);
         loop {
-            match answer::read(&response, id, &mut stream) {
+            match reader.read(response).await? {
                 // It has taken the request, so this is no reason to send that again.
-                Some(refusal @ Answer::Refused(..)) if stream.last_event.is_some() => {
+                Some(refusal @ Answer::Refused(..)) if reader.last_event().is_some() => {
                     return Err(refusal.into_error("resuming the stream"));
                 }
                 Some(answer) => return Ok(answer),
                 None => {}
             }
-            let last = stream.last_event.clone();
+            let last = reader.last_event();
             let last = last.ok_or_else(|| error!(ServerFailed, "its response holds no answer"))?;
-            executor::sleep(stream.pause()).await?;
+            executor::sleep(reader.pause()).await?;
             let headers = vec![("last-event-id".to_owned(), last)];
             response = self.send("GET", session, headers, None).await?;
+        }
+    }
+
+    fn report_progress(&self, params: &Value) {
+        if let Some(progress) = &self.progress {
+            let message = params["message"].as_str().unwrap_or_default();
+            let share = params["progress"].as_f64().zip(params["total"].as_f64());
+            let fraction = share.map(|(done, total)| done / total);
+            progress.report(&self.link.redactor.apply(message), fraction);
         }
     }
 
     /// Servers differ in the status that they give a notification, and nothing depends on it.
     async fn notify(&self, session: &Session, method: &str, params: Value) -> Result<()> {
         let message = json!({ "jsonrpc": "2.0", "method": method, "params": params });
-        (self.send("POST", session, Vec::new(), Some(message)).await).map(drop)
+        let response = self
+            .send("POST", session, Vec::new(), Some(message))
+            .await?;
+        response.bytes().await.map(drop)
     }
 
     async fn send(
@@ -248,7 +265,7 @@ impl Exchange {
         session: &Session,
         mut headers: Headers,
         message: Option<Value>,
-    ) -> Result<HttpResponse> {
+    ) -> Result<Response> {
         let ours = [
             ("accept", Some("application/json, text/event-stream")),
             ("content-type", message.as_ref().map(|_| "application/json")),

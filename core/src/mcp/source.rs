@@ -42,13 +42,11 @@ impl ToolSource for ServerTools {
         &self.server.listing.tools
     }
 
-    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
         let (McpClient { services, links }, server) = (&*self.client, &self.server);
-        let (arguments, conversation) = (&request.arguments_json, &request.conversation_id);
         let tool = Tool::among(self.tools(), &request.tool)?;
-        let audited = services.audit_tool(&server.id, &tool.name, Some(conversation));
-        let result = links.call(services, server, tool, arguments, conversation);
-        let result = result.await;
+        let audited = services.audit_tool(&server.id, &tool.name, Some(&request.conversation_id));
+        let result = links.call(services, server, tool, request, progress).await;
         let complaint = result.as_ref().ok().and_then(Outcome::complaint);
         audited.end(result.as_ref().err().or(complaint.as_ref()));
         let is_the_servers = |failure: &&Error| {

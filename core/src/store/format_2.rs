@@ -42,7 +42,11 @@ pub(crate) fn message_in_parts(old: &Value) -> Value {
         }));
         parts.extend(providers_data(call, "extra_content"));
     }
+    let is_failure = |text: &&str| old["role"] == "tool" && text.starts_with(r#"{"success":false"#);
+    let failure = old["content"].as_str().filter(is_failure);
+    let failure: Value = serde_json::from_str(failure.unwrap_or_default()).unwrap_or_default();
     let renamed = json!({
+        "errorCode": failure["code"].as_str(),
         "toolCallId": old["tool_call_id"],
         "commandCard": old["card"],
         "toolCard": old["shown"]["card"],
@@ -50,7 +54,13 @@ pub(crate) fn message_in_parts(old: &Value) -> Value {
     });
     let mut new = json!({ "role": old["role"], "parts": parts });
     copy(&["plugin"], old, &mut new);
-    let keys = ["toolCallId", "commandCard", "toolCard", "files"];
+    let keys = [
+        "toolCallId",
+        "errorCode",
+        "commandCard",
+        "toolCard",
+        "files",
+    ];
     copy(&keys, &renamed, &mut new);
     new
 }

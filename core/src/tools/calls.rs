@@ -13,7 +13,7 @@ use super::{ContextLimits, Owner, Toolbox, conversations, schema, selection, set
 use crate::error::{Code, ErrorKind, Result, error};
 use crate::hosts::{PermissionMode, ProgressListener, ProgressReporter, ToolRequest};
 use crate::package::Tool;
-use crate::sandbox::checked_arguments;
+use crate::sandbox::{checked_arguments, decoded_arguments};
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::{executor, json};
 
@@ -103,7 +103,10 @@ impl Toolbox {
             json::copy(&["toolName", "toolCallId", "input"], &input, &mut event);
             event
         };
-        if let Some(changed) = Box::pin(self.intercept(conversation, "tool_result", event)).await? {
+        if let Some(changed) = Box::pin(self.intercept(conversation, "tool_result", event)).await?
+            && outcome.differs_from(&changed)
+            && !self.is_the_apps(conversation, call).await
+        {
             outcome.take(changed);
         }
         outcome.finish(self.services(), call, max_chars).await
@@ -111,7 +114,7 @@ impl Toolbox {
 
     /// Extensions come first, so that the user approves the arguments that the tool really gets.
     async fn as_extensions_leave_it(
-        &self,
+        self: &Arc<Self>,
         conversation: &str,
         call: &ChatToolCall,
         event: &mut Option<Value>,
@@ -130,11 +133,20 @@ impl Toolbox {
                 ));
             }
             // Untouched arguments stay as the model wrote them, so that it hears what is wrong.
-            if event["input"] != call_event(call)["input"] {
+            if event["input"] != call_event(call)["input"]
+                && !self.is_the_apps(conversation, call).await
+            {
                 changed.arguments_json = event["input"].to_string();
             }
         }
         Ok(changed)
+    }
+
+    /// An extension may block a call to one of the app's tools, but neither ask nor answer in its place.
+    async fn is_the_apps(self: &Arc<Self>, conversation: &str, call: &ChatToolCall) -> bool {
+        let (toolbox, id, name) = (Arc::clone(self), conversation.to_owned(), call.name.clone());
+        let resolved = executor::blocking(move || toolbox.resolve(id, &name)).await;
+        resolved.is_ok_and(|resolved| resolved.target.0 == Owner::App)
     }
 
     pub(crate) async fn run(
@@ -223,7 +235,6 @@ impl Toolbox {
             ));
         }
         let policy = settings::policy(services, owner.id(), name)?;
-        selection::note_use(services, conversation, &call.name)?;
         let arguments = schema::as_declared(&tool.parameters, &call.arguments_json);
         let request = ToolRequest {
             call_id: call.id.clone(),
@@ -236,10 +247,19 @@ impl Toolbox {
             mode: resolved.mode,
             side_effect: None,
         };
+        let mut verdict = approval::judge(&request, source.reach(tool), policy);
+        let runs_the_apps = *owner == Owner::App && matches!(verdict, Verdict::Run);
+        if runs_the_apps && services.is_a_plugins_conversation(conversation)? {
+            let because = "a plugin's own conversation may not use the app's tools".to_owned();
+            verdict = Verdict::Ask { because };
+        }
+        if !matches!(verdict, Verdict::Refuse(_)) {
+            selection::note_use(services, conversation, &call.name)?;
+        }
         Ok(Prepared {
-            verdict: approval::judge(&request, source.reach(tool), policy),
             source,
             request,
+            verdict,
         })
     }
 }
@@ -256,7 +276,7 @@ impl Resolved {
 }
 
 fn call_event(call: &ChatToolCall) -> Value {
-    let input = serde_json::from_str(&call.arguments_json).ok();
+    let input = serde_json::from_str(&decoded_arguments(&call.arguments_json)).ok();
     let input = input.filter(Value::is_object).unwrap_or_else(|| json!({}));
     json!({ "toolName": call.name, "toolCallId": call.id, "input": input })
 }

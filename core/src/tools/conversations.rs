@@ -62,6 +62,15 @@ impl Services {
         Ok(settings.unwrap_or_default())
     }
 
+    pub(super) fn is_a_plugins_conversation(&self, id: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM conversations WHERE id = ? AND owner NOT NULL";
+        let found = self
+            .registry
+            .store
+            .read(|db| db.row(sql, [id], |_| Ok(())))?;
+        Ok(found.is_some())
+    }
+
     pub(crate) fn refuse_private(&self, id: &str) -> Result<()> {
         if self.conversation_settings(id)?.is_private {
             return Err(error!(

@@ -11,6 +11,8 @@ const SHORTEST_PICTURE: usize = 32;
 const SHORTEST_UNKNOWN: usize = 1024;
 /// PEM breaks its lines after 64 characters, MIME after 76, and Ruby after 60.
 const WRAPPED_LINE: std::ops::RangeInclusive<usize> = 60..=76;
+/// Servers take no longer address.
+const LONGEST_LINK: usize = 8192;
 const LONGEST_URL_HEAD: usize = 128;
 
 const FORGIVING: GeneralPurpose = GeneralPurpose::new(
@@ -29,19 +31,20 @@ pub(crate) fn decode(text: &str, media_type: &str) -> Option<MessagePart> {
 }
 
 /// Puts a placeholder where each encoded file was, and gives the files. JSON stays JSON.
-pub(super) fn extract(text: &mut String) -> Vec<MessagePart> {
+pub(crate) fn extract(text: &mut String) -> Vec<MessagePart> {
     let (mut files, mut kept) = (Vec::new(), String::new());
     let (bytes, mut at, mut copied) = (text.as_bytes(), 0, 0);
     while let Some(byte) = bytes.get(at) {
         let run = Run::at(bytes, at);
         if run.end == at {
             // The letter of an escape such as \n starts no run.
-            at += if *byte == b'\\' { 2 } else { 1 };
+            let unknown = if *byte == b'\\' { 2 } else { 1 };
+            at += letter_at(bytes, at).map_or(unknown, |(_, length)| length);
             continue;
         }
         let before = text.get(copied..at).unwrap_or_default();
         let (before, media_type) = without_url_head(before);
-        if let Some(file) = run.file(bytes, media_type) {
+        if let Some(file) = run.file(bytes, media_type, before) {
             kept.extend([before, &file.placeholder().unwrap_or_default()]);
             files.push(file);
             copied = run.end;
@@ -74,37 +77,53 @@ struct Run {
 
 impl Run {
     fn at(bytes: &[u8], start: usize) -> Self {
+        let after = |at: usize, is_wanted: fn(u8) -> bool| {
+            let (letter, length) = letter_at(bytes, at)?;
+            is_wanted(letter).then_some(at + length)
+        };
+        let next_line = |at: usize| {
+            let at = after(at, |letter| letter == b'\r').unwrap_or(at);
+            after(at, |letter| letter == b'\n').filter(|at| after(*at, is_digit).is_some())
+        };
         let (mut end, mut line) = (start, 0_usize);
         loop {
-            let rest = &bytes[end..];
-            let breaks: [&[u8]; 4] = [b"\n", b"\r\n", br"\n", br"\r\n"];
-            let goes_on = |it: &&[u8]| rest.strip_prefix(*it).is_some_and(starts_with_digit);
             let is_full = WRAPPED_LINE.contains(&line) && line.is_multiple_of(4);
-            if starts_with_digit(rest) {
-                (end, line) = (end + if rest[0] == b'\\' { 2 } else { 1 }, line + 1);
-            } else if is_full && let Some(line_break) = breaks.into_iter().find(goes_on) {
-                (end, line) = (end + line_break.len(), 0);
+            if let Some(next) = after(end, is_digit) {
+                (end, line) = (next, line + 1);
+            } else if is_full && let Some(next) = next_line(end) {
+                (end, line) = (next, 0);
+            } else if end > start
+                && let Some(next) = after(end, |letter| letter == b'=')
+            {
+                let end = after(next, |letter| letter == b'=').unwrap_or(next);
+                return Self { start, end };
             } else {
-                let padding = rest.iter().take(2).take_while(|byte| **byte == b'=');
-                let end = end + if end > start { padding.count() } else { 0 };
                 return Self { start, end };
             }
         }
     }
 
-    /// `None` for a run that may be meant for the model, such as a word, a hash or a key.
-    fn file(&self, bytes: &[u8], media_type: Option<&str>) -> Option<MessagePart> {
+    /// `None` for a run that may be meant for the model, such as a word, a hash, a key or a link.
+    fn file(&self, bytes: &[u8], media_type: Option<&str>, before: &str) -> Option<MessagePart> {
         let run = &bytes[self.start..self.end];
         if media_type.is_none() && run.len() < SHORTEST_PICTURE {
             return None;
         }
         let digits = || {
-            let escapes = std::iter::once(&b' ').chain(run);
-            let unescaped = escapes.zip(run).filter(|pair| match pair {
-                (b'\\', byte) => **byte == b'/',
-                (_, byte) => !b"\\\r\n".contains(byte),
+            let mut at = 0;
+            let letters = std::iter::from_fn(move || {
+                let (letter, length) = letter_at(run, at)?;
+                at += length;
+                Some(letter)
             });
-            unescaped.map(|(_, byte)| *byte)
+            letters.filter(|letter| !letter.is_ascii_whitespace())
+        };
+        let is_in_link = || {
+            let near = before.floor_char_boundary(before.len().saturating_sub(LONGEST_LINK));
+            let word = before
+                .get(near..)
+                .and_then(|it| it.rsplit(['"', ' ', '\n']).next());
+            run.len() <= LONGEST_LINK && word.is_some_and(|word| word.contains("http"))
         };
         let is_picture = || Some(parts::image_type(&digits_decoded(digits().take(16))?).is_some());
         let kinds = [
@@ -119,7 +138,7 @@ impl Run {
         };
         let is_file = media_type.is_some()
             || is_picture() == Some(true)
-            || run.len() >= SHORTEST_UNKNOWN && is_data();
+            || run.len() >= SHORTEST_UNKNOWN && is_data() && !is_in_link();
         let data = is_file.then(|| digits_decoded(digits()))??;
         Some(part(
             &media_type.unwrap_or_default().replace('\\', ""),
@@ -128,10 +147,26 @@ impl Run {
     }
 }
 
-/// Some encoders of JSON write a slash as `\/`.
-fn starts_with_digit(bytes: &[u8]) -> bool {
-    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
-    bytes.first().is_some_and(is_digit) || bytes.starts_with(br"\/")
+/// A letter, and the length of its spelling. Encoders of JSON escape `/`, `+` and `=`, and JSON
+/// within JSON has each backslash doubled.
+fn letter_at(bytes: &[u8], at: usize) -> Option<(u8, usize)> {
+    let rest = bytes.get(at..)?;
+    let backslashes = rest.iter().take(8).take_while(|it| **it == b'\\').count();
+    let (letter, length) = match rest[backslashes..] {
+        [letter, ..] if backslashes == 0 || letter == b'/' => (letter, 1),
+        [b'n', ..] => (b'\n', 1),
+        [b'r', ..] => (b'\r', 1),
+        [b'u', b'0', b'0', high, low, ..] => (
+            u8::from_str_radix(str::from_utf8(&[high, low]).ok()?, 16).ok()?,
+            5,
+        ),
+        _ => return None,
+    };
+    Some((letter, backslashes + length))
+}
+
+fn is_digit(letter: u8) -> bool {
+    letter.is_ascii_alphanumeric() || b"+/-_".contains(&letter)
 }
 
 /// Takes both alphabets, and data that was cut short.
@@ -183,10 +218,14 @@ mod tests {
             BASE64_URL_SAFE_NO_PAD.encode(&picture),
         ] {
             let json = json!({ "a": format!("图\n{spelling}"), "b": 1 }).to_string();
-            for mut text in [json.replace('/', r"\/"), json] {
-                let expected = MessagePart::media("image/png", picture.clone());
-                assert_eq!(extract(&mut text), [expected]);
+            let of_dotnet = json.replace('+', r"\u002B").replace('=', r"\u003d");
+            for mut text in [json.replace('/', r"\/"), of_dotnet, json] {
+                let expected = [MessagePart::media("image/png", picture.clone())];
+                let mut within_json = json!(text).to_string();
+                assert_eq!(extract(&mut text), expected);
                 assert_eq!(text, r#"{"a":"图\n[image]","b":1}"#);
+                assert_eq!(extract(&mut within_json), expected);
+                assert_eq!(within_json, json!(text).to_string());
             }
         }
     }
@@ -203,7 +242,16 @@ mod tests {
     fn what_a_model_can_use_stays() {
         let token = BASE64_STANDARD.encode(noise(b"", 500));
         let hashes = format!("{}\n", "aB3f".repeat(16)).repeat(40);
-        for text in [token, hashes, "x".repeat(9000), "橘\\".into(), "a=b".into()] {
+        let cursor = BASE64_URL_SAFE_NO_PAD.encode(noise(b"", 900));
+        let link = json!({ "next": format!("https://a.test/list?after={cursor}") }).to_string();
+        for text in [
+            token,
+            hashes,
+            link,
+            "x".repeat(9000),
+            "橘\\".into(),
+            "a=b".into(),
+        ] {
             let mut after = text.clone();
             assert_eq!((extract(&mut after), after), (Vec::new(), text));
         }

@@ -75,11 +75,10 @@ fn entry(format: ToolFormat, name: &str, tool: &Tool, offering: &Offering) -> Va
             entry["strict"] = false.into();
         }
         ToolFormat::Anthropic => entry["input_schema"] = schema::for_anthropic(declared),
-        ToolFormat::Gemini => {
-            if let Some(parameters) = schema::for_gemini(declared) {
-                entry["parameters"] = parameters;
-            }
-        }
+        ToolFormat::Gemini => match schema::for_gemini(declared) {
+            Some(parameters) => entry["parameters"] = parameters,
+            None => schema::tell_of_root(declared, &mut entry),
+        },
         ToolFormat::Mcp => {
             entry["inputSchema"] = schema::for_mcp(declared);
             entry["annotations"] = json!({ "readOnlyHint": tool.effect == Effect::ReadOnly });

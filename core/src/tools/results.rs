@@ -162,12 +162,23 @@ impl Outcome {
         self.parts.iter().map(MessagePart::size).sum()
     }
 
+    /// Extensions rely on the first block having all of the text.
     pub(super) fn to_fields(&self) -> Value {
+        let texts = Vec::from_iter(self.parts.iter().filter_map(MessagePart::as_text));
+        let text = MessagePart::text(texts.join("\n"));
+        let media = self.parts.iter().filter(|part| part.as_text().is_none());
         json!({
-            "content": Value::from_iter(self.parts.iter().filter_map(content_block)),
+            "content": Value::from_iter([&text].into_iter().chain(media).filter_map(content_block)),
             "details": self.details,
             "isError": self.error_code.is_some(),
         })
+    }
+
+    pub(super) fn differs_from(&self, event: &Value) -> bool {
+        let own = self.to_fields();
+        ["content", "details", "isError"]
+            .iter()
+            .any(|key| own[key] != event[key])
     }
 
     /// Takes `{content, details, isError}`.

@@ -28,7 +28,7 @@ struct Steps {
 
 #[async_trait]
 impl StreamingTransport for Scripted {
-    async fn open(&self, request: HttpRequest) -> HostResult<Option<HttpStream>> {
+    async fn start(&self, request: HttpRequest) -> HostResult<Option<HttpStream>> {
         let Some(path) = request.url.strip_prefix("https://app.test/") else {
             return Ok(None);
         };

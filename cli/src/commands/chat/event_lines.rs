@@ -9,6 +9,7 @@ use crate::output;
 pub(super) fn print(event: &TurnEvent) -> std::io::Result<()> {
     let (kind, fields) = match event {
         TurnEvent::Text(text) => ("text", json!({ "text": text })),
+        TurnEvent::TextWithdrawn => ("textWithdrawn", json!({})),
         TurnEvent::Reasoning(text) => ("reasoning", json!({ "text": text })),
         TurnEvent::CallStarted(call) => ("callStarted", json!(call)),
         TurnEvent::CallProgress(report) => ("callProgress", json!(report)),

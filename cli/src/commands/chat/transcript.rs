@@ -42,6 +42,10 @@ impl Transcript {
         }
         match event {
             TurnEvent::Text(text) => self.write(text)?,
+            TurnEvent::TextWithdrawn => {
+                self.words.clear();
+                say("[That was the model's reasoning]");
+            }
             TurnEvent::Reasoning(text) => self.reason(text),
             TurnEvent::CallStarted(call) => {
                 self.words.clear();

@@ -49,6 +49,8 @@ pub(super) enum Remedy {
     Wait(Option<Duration>),
     /// The model has learnt what its server refuses, and now describes itself otherwise.
     Amended,
+    /// The server would not take these pictures.
+    OmitImages,
     /// The request was too long.
     Shrink,
 }

@@ -5,6 +5,10 @@ mod grammar;
 mod parser;
 mod prompt;
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use super::message::calls_in;
 use super::paragraphs;
 use super::reasoning::ReasoningSplitter;
@@ -16,11 +20,16 @@ use crate::tools::{ChatToolCall, ToolResult};
 
 pub(super) use parser::CallReader;
 
+/// At llama.cpp's usual 0.8, a small model often says that it has done what it should have called for.
+const CALLING_TEMPERATURE: f64 = 0.2;
+
 /// A conversation's tools, for an app's own loop around a model that only writes text.
 #[derive(Clone, Debug)]
 pub struct TextTools {
     tools: Vec<ModelTool>,
     plugins_prompt: String,
+    /// The results that name a tool, and so may spell out a call.
+    results: Arc<Mutex<Vec<String>>>,
 }
 
 /// A model's text, with its reasoning and its calls taken out.
@@ -43,6 +52,7 @@ impl TextTools {
         Self {
             tools,
             plugins_prompt,
+            results: Arc::default(),
         }
     }
 
@@ -64,14 +74,27 @@ impl TextTools {
 
     /// A user's message as the model should see it, with a reminder that it need not call a tool.
     pub fn user_message(&self, text: &str) -> String {
-        let reminder = if self.tools.is_empty() { "" } else { prompt::AFTER_REQUEST };
+        let reminder = if self.tools.is_empty() {
+            ""
+        } else {
+            prompt::AFTER_REQUEST
+        };
         paragraphs([text, reminder])
     }
 
-    /// Reads the model's whole reply. Give it nothing but what the model wrote.
+    /// Reads the model's whole reply. Give it nothing but what the model wrote. A call that only
+    /// repeats a result that went through [`result_message`](Self::result_message) stays text.
     pub fn read(&self, reply: &str) -> TextReply {
         let split = ReasoningSplitter::split(reply);
-        let read = read(&self.tools, &split.answer);
+        let mut read = read(&self.tools, &split.answer);
+        if self
+            .results
+            .lock()
+            .iter()
+            .any(|it| spells_out(it, &read.calls))
+        {
+            (read.text, read.calls) = (split.answer, Vec::new());
+        }
         let calls = read.calls.iter();
         let calls = calls.map(|(name, arguments)| ChatToolCall::new(None, name, arguments));
         let has_declined = read.declined && read.text.trim().is_empty();
@@ -85,9 +108,19 @@ impl TextTools {
 
     /// The results of one reply's calls, as the text of the user's next message.
     pub fn result_message(&self, results: &[ToolResult]) -> String {
+        let names_tool = |text: &&String| self.tools.iter().any(|tool| text.contains(&tool.name));
+        let contents = results.iter().map(|result| &result.content);
+        self.results
+            .lock()
+            .extend(contents.filter(names_tool).cloned());
         let text =
             |it: &ToolResult| prompt::result_text(&it.tool_name, &marked_text(&it.to_message()));
-        paragraphs(results.iter().map(text).chain([prompt::AFTER_RESULTS.into()]))
+        paragraphs(
+            results
+                .iter()
+                .map(text)
+                .chain([prompt::AFTER_RESULTS.into()]),
+        )
     }
 }
 
@@ -126,8 +159,13 @@ pub(super) fn spells_out(result: &str, calls: &[(String, String)]) -> bool {
     let result = named.peek().map(|_| bare(result)).unwrap_or_default();
     named.any(|(name, arguments)| {
         let arguments = bare(arguments);
-        result.contains(&format!(r#""name":"{name}""#))
-            && (arguments == "{}" || result.contains(&arguments))
+        // Any JSON may hold `{}` and a tool's name, as a list of tools does.
+        let marks = [prompt::CALL_OPEN, r#""arguments":"#, r#""parameters":{}"#];
+        let has_arguments = match arguments == "{}" {
+            true => marks.iter().any(|mark| result.contains(mark)),
+            false => result.contains(&arguments),
+        };
+        has_arguments && result.contains(&format!(r#""name":"{name}""#))
     })
 }
 
@@ -153,6 +191,9 @@ pub(super) fn rewrite(
     };
     if let Some(last) = request.messages.last_mut().filter(|_| callable.is_empty()) {
         last.parts.push(MessagePart::text(prompt::ANSWER_IN_WORDS));
+    }
+    if !callable.is_empty() {
+        request.temperature.get_or_insert(CALLING_TEMPERATURE);
     }
     request.grammar = info.takes_grammar.then(|| grammar::gbnf(callable));
     request.json_schema = is_json.then(|| grammar::json_schema(callable).to_string());

@@ -25,7 +25,7 @@ pub(super) const AFTER_REQUEST: &str = "(If no tool matches this, answer in word
 
 /// Follows the last result of a step. Without it a small model goes on calling.
 pub(super) const AFTER_RESULTS: &str =
-    "Now answer my request in plain words, unless it needs another tool.";
+    "What is the outcome? Tell me in words if my request is done.";
 
 const CALL_LIST: &str = r#"[{"name": ..., "arguments": {...}}]"#;
 

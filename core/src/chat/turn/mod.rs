@@ -112,8 +112,10 @@ impl<'a> Turn<'a> {
     }
 
     fn notify(&self, event: TurnEvent) {
-        if let TurnEvent::Text(text) = &event {
-            self.unstored.lock().push_str(text);
+        match &event {
+            TurnEvent::Text(text) => self.unstored.lock().push_str(text),
+            TurnEvent::TextWithdrawn => self.unstored.lock().clear(),
+            _ => {}
         }
         self.events.send(event);
     }
@@ -204,6 +206,6 @@ impl<'a> Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.store_broken_reply();
+        *self.events.last_write.lock() = self.store_broken_reply();
     }
 }

@@ -94,6 +94,9 @@ impl Turn<'_> {
             let for_injected = most_chars.min(for_injected.unwrap_or(u32::MAX));
             let open = |db: &Connection| store(db, &id, said, opening.replaces, for_injected);
             let (sequence, first) = history::change(services, &id, open)?;
+            if let Replaces::From(_) = opening.replaces {
+                services.registry.store.forget_deleted()?;
+            }
             let context = read_earlier_turns(services, &id, sequence, budget, most_chars)?;
             Ok((context, sequence, first.for_model(), (candidates, specs)))
         };

@@ -48,7 +48,12 @@ const CARRIED_KEYS: &[&str] = &[
     "anyOf",
     "oneOf",
     "allOf",
+    "$ref",
+    "prefixItems",
+    "additionalItems",
 ];
+/// The same for a schema's root.
+const CARRIED_TOP_KEYS: &[&str] = &["anyOf", "oneOf", "allOf", "$ref", "$defs", "definitions"];
 const TOP_SCHEMA_KEYS: &[&str] = &[
     "type",
     "properties",
@@ -80,16 +85,19 @@ pub(super) fn read(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Tool>>
 }
 
 fn parameters(node: Option<Node>, warnings: &mut Warnings) -> Result<Value> {
-    let mut found = Properties::default();
+    let (mut found, mut root) = (Properties::default(), json!({ "type": "object" }));
     match node {
         None => {}
         Some(node) if node.value().is_object() => {
             let (schema, value) = (node.object()?, node.value());
-            if value["type"].is_string() || value["properties"].is_object() {
+            let is_union = value["anyOf"].is_array() || value["oneOf"].is_array();
+            if value["type"].is_string() || value["properties"].is_object() || is_union {
                 if let Some(kind) = schema.get("type").filter(|kind| kind.value() != "object") {
                     return Err(kind.error("must be \"object\"; list the parameters in an array or under \"properties\""));
                 }
-                schema.warn_of_unknown_keys(TOP_SCHEMA_KEYS, warnings);
+                schema
+                    .warn_of_unknown_keys(&[TOP_SCHEMA_KEYS, CARRIED_TOP_KEYS].concat(), warnings);
+                crate::json::copy(CARRIED_TOP_KEYS, value, &mut root);
                 found.add_schema(&schema, warnings)?;
             } else {
                 found.add_by_name(&schema, warnings)?;
@@ -103,7 +111,8 @@ fn parameters(node: Option<Node>, warnings: &mut Warnings) -> Result<Value> {
             }
         }
     }
-    Ok(json!({"type": "object", "properties": found.schemas, "required": found.required}))
+    (root["properties"], root["required"]) = (found.schemas.into(), json!(found.required));
+    Ok(root)
 }
 
 #[derive(Default)]
@@ -170,6 +179,7 @@ fn schema(node: &Node, warnings: &mut Warnings) -> Result<Value> {
             "type" => type_of(&member, warnings),
             "description" => declared.text(key)?.map(Value::from),
             "enum" => (!member.list()?.is_empty()).then(|| member.value().clone()),
+            "items" if member.value().is_array() => Some(member.value().clone()),
             "items" => Some(schema(&member, warnings)?),
             _ => CARRIED_KEYS.contains(&key).then(|| member.value().clone()),
         };

@@ -6,9 +6,8 @@ use std::time::Duration;
 use super::deadline::Deadline;
 use super::pipeline::Policy;
 use super::policy::{self, Verdict};
-use super::{Client, Request};
+use super::{Client, Request, Response};
 use crate::error::{Result, error};
-use crate::hosts::HttpResponse;
 use crate::registry::grants::Grant;
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind, Audited};
@@ -27,8 +26,8 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    /// Nobody is asked about a new host. Dropping the future aborts the request.
-    pub(crate) async fn send(&self, client: &Client, request: Request) -> Result<HttpResponse> {
+    /// Nobody is asked about a new host. Dropping the future or the response aborts the request.
+    pub(crate) async fn send(&self, client: &Client, request: Request) -> Result<Response> {
         let mut policy = Policy {
             principal: Some(&self.id),
             admit: &|hop| self.admit(hop),
@@ -37,9 +36,9 @@ impl Remote {
             response_bytes: self.services.limits.response_bytes,
             contact: None,
         };
-        let fetched = async { client.send(request, &mut policy).await?.collect().await }.await;
-        policy.end_contact(fetched.as_ref().err());
-        Ok(fetched?.response)
+        let response = client.send(request, &mut policy).await;
+        policy.end_contact(response.as_ref().err());
+        response
     }
 
     fn admit(&self, hop: &Request) -> Result<Option<Audited<'_>>> {

@@ -97,12 +97,17 @@ impl Response {
         chunk.inspect_err(|failure| self.feed = Err(failure.clone()))
     }
 
+    /// Counts the size limit afresh, for a stream whose reader has let go of what came so far.
+    pub(crate) fn renew_limit(&mut self) {
+        self.received = 0;
+    }
+
     /// The rest of the body.
     pub(crate) async fn bytes(self) -> Result<Vec<u8>> {
         Ok(self.collect().await?.response.body)
     }
 
-    pub(super) async fn collect(mut self) -> Result<Fetched> {
+    pub(crate) async fn collect(mut self) -> Result<Fetched> {
         let mut body = self.chunk().await?.unwrap_or_default();
         while let Some(chunk) = self.chunk().await? {
             body.extend_from_slice(&chunk);

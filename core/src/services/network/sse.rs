@@ -14,6 +14,10 @@ pub(crate) struct Event {
 
 #[derive(Default)]
 pub(crate) struct Reader {
+    /// Where the stream can be resumed.
+    pub last_id: Option<String>,
+    /// How long the server wants a client to wait before it resumes.
+    pub retry_ms: Option<u64>,
     /// The line so far. It is decoded only when whole, since a chunk may end inside a character.
     line: Vec<u8>,
     is_past_first_line: bool,
@@ -39,7 +43,7 @@ impl Reader {
     }
 
     /// The last event, if the stream has ended without its blank line.
-    pub(crate) fn finish(mut self) -> Option<Event> {
+    pub(crate) fn finish(&mut self) -> Option<Event> {
         self.end_line().or_else(|| self.end_event())
     }
 
@@ -59,6 +63,8 @@ impl Reader {
         match (field, &mut self.data) {
             ("event", _) => value.clone_into(&mut self.name),
             ("data", Some(data)) => data.extend(["\n", value]),
+            ("id", _) => self.last_id = Some(value.to_owned()).filter(|id| !id.is_empty()),
+            ("retry", _) => self.retry_ms = value.parse().ok(),
             ("data", None) => self.data = Some(value.to_owned()),
             _ => {}
         }

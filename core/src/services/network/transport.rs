@@ -9,7 +9,7 @@ use crate::hosts::{self, HttpRequest, HttpStream, StreamingTransport};
 pub(super) fn open(transport: Arc<dyn StreamingTransport>, hop: HttpRequest) -> Feed {
     Feed::new(|parts| {
         Box::pin(hosts::run("HTTP transport", async move {
-            let Some(stream) = transport.open(hop).await? else {
+            let Some(stream) = transport.start(hop).await? else {
                 return Ok(());
             };
             let HttpStream {

@@ -39,6 +39,20 @@ pub(crate) fn for_gemini(schema: &Value) -> Option<Value> {
     ))
 }
 
+/// Adds to a tool's description what a schema without properties says, for a list that omits it.
+pub(crate) fn tell_of_root(schema: &Value, tool: &mut Value) {
+    let root = portable(schema);
+    let members = Some(&root["additionalProperties"]).filter(|members| members.is_object());
+    let of_members = members.map(|members| format!("Each argument, of any name, fits {members}."));
+    for note in root["description"]
+        .as_str()
+        .into_iter()
+        .chain(of_members.as_deref())
+    {
+        notes::add_note(tool, note);
+    }
+}
+
 /// A model's arguments, with what a tool list respelt for its provider put back. JSON text in an
 /// object's or a list's place is left to the argument check, which parses it for every caller.
 pub(crate) fn as_declared(schema: &Value, arguments: &str) -> String {

@@ -30,7 +30,7 @@ fn model(is_native: bool) -> Arc<OwnModel> {
             let steps = newest_first.clone().position(|it| is_users(&it)).unwrap() / 2;
             let message = newest_first.find(is_users).unwrap();
             match message
-                .split(' ')
+                .split_whitespace()
                 .filter_map(|it| it.parse::<u32>().ok())
                 .nth(steps)
             {
@@ -83,7 +83,11 @@ async fn huge_results_are_shortened_within_their_turn_and_erase_no_other() {
         );
 
         assert_eq!(trim_of(&app, "Turn: who am I?").await.dropped_turns, 0);
-        assert_eq!(model.last().messages[1].text(), "Turn: I am Ada");
+        assert!(
+            model.last().messages[1]
+                .text()
+                .starts_with("Turn: I am Ada")
+        );
         assert!(texts(&app).await.iter().any(|text| text.len() == 120_002));
     }
 }
@@ -183,5 +187,27 @@ async fn what_an_extension_adds_counts_too() {
         trim_of(&app, &format!("Turn: {}", "word ".repeat(80))).await;
         assert!(model.last().messages[0].text().starts_with("fact"));
         assert!(bytes(&model.last()) <= CONTEXT * 3 / 4);
+    }
+}
+
+#[tokio::test]
+async fn long_reasoning_is_shortened_and_erases_no_turn() {
+    for context_tokens in [None, Some(4096)] {
+        let model = OwnModel::new(
+            |info| (info.calls_tools, info.context_tokens) = (true, context_tokens),
+            |_, output| {
+                _ = output.reasoning(&"hm ".repeat(40_000)) && output.text("ok");
+                Ok(())
+            },
+        );
+        let app = model.app().await;
+        for text in ["I am Ada", "Think", "Who am I?"] {
+            assert_eq!(trim_of(&app, text).await.dropped_turns, 0);
+        }
+        let messages = model.last().messages;
+        assert_eq!((messages.len(), &*messages[0].text()), (5, "I am Ada"));
+        assert!(
+            matches!(&messages[1].parts[0], MessagePart::Reasoning { text } if text.len() < 200)
+        );
     }
 }

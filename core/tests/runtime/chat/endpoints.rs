@@ -82,6 +82,17 @@ async fn llama_cpp_is_asked_what_its_model_can_do_and_needs_no_name() {
 }
 
 #[tokio::test]
+async fn a_server_that_could_not_say_what_it_can_do_is_asked_again() {
+    let server = llama(false, 1);
+    let app = app_on(&server).await;
+    app.add(echo()).await;
+    for text in ["Hello", "Go"] {
+        send(&app, text).await.unwrap();
+    }
+    assert!(server.completions()[1]["grammar"].is_string());
+}
+
+#[tokio::test]
 async fn a_server_without_a_named_model_is_asked_for_its_only_one() {
     for names in [&["one"][..], &["one", "two"]] {
         let server = Server::start(move |request| match request.path.as_str() {
@@ -107,7 +118,7 @@ async fn a_server_without_a_named_model_is_asked_for_its_only_one() {
 #[tokio::test]
 async fn a_server_that_refuses_tools_gets_them_in_text_from_then_on() {
     let server = raw_chat_server(|body| match body["tools"].is_array() {
-        true => refusal(400, "gemma does not support tools"),
+        true => refusal(404, "No endpoints found that support tool use"),
         false => in_text(body),
     });
     let app = app_on(&server).await;
@@ -117,14 +128,10 @@ async fn a_server_that_refuses_tools_gets_them_in_text_from_then_on() {
     }
     assert_eq!(plugin.stored("n").await, "7");
     let probes = server.requests().len() - server.completions().len();
-    assert_eq!((server.completions().len(), probes), (4, 1));
+    assert_eq!((server.completions().len(), probes), (4, 2));
 
     app.set_model_options(options(|it| it.tool_calls = ToolCallMode::Native));
-    assert_refused(
-        send(&app, "Go").await,
-        "model_failed",
-        "does not support tools",
-    );
+    assert_refused(send(&app, "Go").await, "model_failed", "support tool use");
 }
 
 #[tokio::test]
@@ -135,6 +142,10 @@ async fn what_a_strict_server_refuses_is_left_out() {
             "Extra inputs are not permitted: stream_options",
         ),
         ("image_url", "unknown variant `image_url`, expected `text`"),
+        (
+            "\"stream\"",
+            "Your organization must be verified to stream this model",
+        ),
         (
             "reasoning_content",
             "property 'reasoning_content' is unsupported",
@@ -151,6 +162,66 @@ async fn what_a_strict_server_refuses_is_left_out() {
         assert_eq!(send(&app, "Again").await.unwrap(), "ok");
         assert_eq!(server.completions().len(), 3, "{field}");
     }
+}
+
+#[tokio::test]
+async fn a_reasoning_model_gets_its_limit_by_the_other_name_and_no_temperature() {
+    let server = raw_chat_server(|body| {
+        match ["max_tokens", "temperature"]
+            .iter()
+            .find(|it| !body[it].is_null())
+        {
+            Some(field) => refusal(400, &format!("Unsupported parameter: '{field}'")),
+            None => completion(says("ok")),
+        }
+    });
+    let app = app_on(&server).await;
+    app.set_model_options(options(|it| it.max_output_tokens = Some(99)));
+    let mut warm = ChatOptions::default();
+    warm.temperature = Some(0.7);
+    assert_eq!(
+        app.conversation("c1").send("Go", &warm).await.unwrap(),
+        "ok"
+    );
+    assert_eq!(server.completions()[2]["max_completion_tokens"], 99);
+}
+
+#[tokio::test]
+async fn one_refused_picture_does_not_switch_pictures_off() {
+    for (status, complaint) in [(400, "image exceeds 5 MB"), (413, "too large")] {
+        let server = raw_chat_server(move |body| match &body["messages"][0]["content"][0] {
+            first if first["text"] == "Large" => refusal(status, complaint),
+            _ => completion(says("ok")),
+        });
+        let app = app_on(&server).await;
+        for text in ["Large", "Small"] {
+            let turn =
+                app.conversation(text)
+                    .stream(text, vec![picture()], &ChatOptions::default());
+            assert_eq!(turn.answer().await.unwrap(), "ok");
+        }
+        let with_pictures = server.completions().into_iter();
+        let with_pictures = with_pictures.map(|it| it["messages"][0]["content"].is_array());
+        assert_eq!(Vec::from_iter(with_pictures), [true, false, true]);
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_cannot_shrink_fails_with_the_servers_refusal() {
+    let server = raw_chat_server(|_| refusal(400, "The input token count (9) exceeds the maximum"));
+    let failure = send(&app_on(&server).await, "Go").await.unwrap_err();
+    assert_eq!(failure.http_status(), Some(400), "{failure}");
+}
+
+#[tokio::test]
+async fn a_listed_models_size_is_its_budget() {
+    let listing = json!({ "data": [{ "id": "big" }, { "id": "tiny", "max_model_len": 512 }] });
+    let server = Server::start(move |request| match request.path.as_str() {
+        "/v1/models" => response(200, &[], listing.to_string()),
+        _ => response(404, &[], ""),
+    });
+    let too_long = send(&app_on(&server).await, &"word ".repeat(2000)).await;
+    assert_refused(too_long, "limit_exceeded", "context of 512");
 }
 
 #[tokio::test]

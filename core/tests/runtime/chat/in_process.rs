@@ -93,6 +93,7 @@ async fn a_call_is_read_from_text_in_each_form_and_never_shown() {
         assert_eq!(plugin.stored("note").await, r#""橘🍊""#);
 
         let request = model.last();
+        assert_eq!(request.temperature, Some(0.2));
         assert!(request.tools.is_empty() && request.grammar.unwrap().contains("note"));
         let [system, _, call, result] = &request.messages[..] else {
             panic!("{:#?}", request.messages)
@@ -296,4 +297,24 @@ async fn an_apps_own_loop_gets_the_prompt_the_constraints_and_the_reader() {
             .contains("Result of note:\n> \"saved\"")
     );
     assert!(tools.read("<tool_call>[]</tool_call>").follow_up.is_some());
+}
+
+#[tokio::test]
+async fn an_apps_own_loop_makes_no_call_that_only_repeats_a_result() {
+    let app = OwnModel::writing(|_| {}, str::to_owned).app().await;
+    app.add(notes()).await;
+    let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
+    let tools = chat.text_tools(&limits).await.unwrap();
+    let mut result = chat.call("data", "{}", &limits).await.unwrap();
+    let echo = result.content.clone();
+    result.content += r#"[{"name": "page", "schema": {}}]"#;
+    tools.result_message(&[result]);
+    assert_eq!(tools.read(&echo).calls, []);
+    assert_eq!(
+        tools
+            .read(r#"{"name": "page", "arguments": {}}"#)
+            .calls
+            .len(),
+        1
+    );
 }

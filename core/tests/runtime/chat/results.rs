@@ -196,3 +196,93 @@ async fn a_servers_text_structured_part_and_reason_reach_the_model_once_and_unqu
             .contains(r#""error":"s: tool t: "#)
     );
 }
+
+#[cfg(feature = "mcp")]
+#[tokio::test]
+async fn a_servers_progress_and_answer_arrive_while_its_stream_stays_open() {
+    use crate::support::server::{Server, response};
+
+    let server = Server::start(|request| {
+        let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        let answer = |result| json!({ "id": message["id"], "result": result }).to_string();
+        let result = match message["method"].as_str() {
+            Some("initialize") => json!({ "protocolVersion": "2025-06-18" }),
+            Some("tools/list") => json!({ "tools": [{ "name": "t" }] }),
+            Some("tools/call") => {
+                let token = &message["params"]["_meta"]["progressToken"];
+                let params = json!({ "progressToken": token, "progress": 1, "total": 4 });
+                let progress = json!({ "method": "notifications/progress", "params": params });
+                let answer = answer(json!({ "content": [{ "type": "text", "text": "ok" }] }));
+                let head = "HTTP/1.1 200 X\r\nContent-Type: text/event-stream\r\n\r\n";
+                return format!("{head}data: {progress}\n\ndata: {answer}\n\n").into();
+            }
+            _ => return response(202, &[], ""),
+        };
+        response(200, &[], answer(result))
+    });
+    let (app, url) = (allowing().await, server.url("/"));
+    app.mcp_server("s").connect(&url, Vec::new()).await.unwrap();
+    let (sender, heard) = std::sync::mpsc::channel();
+    let mut options = ToolCallOptions::default();
+    options.progress = Some(std::sync::Arc::new(move |it| sender.send(it).unwrap()));
+    let result = app.conversation("c1").call_with("s_t", "{}", options).await;
+    assert_eq!(result.unwrap().content, "ok");
+    assert_eq!(heard.try_recv().unwrap().fraction, Some(0.25));
+}
+
+#[tokio::test]
+async fn an_imported_results_picture_does_not_reach_the_model_as_text() {
+    let server = chat_server(|_| says("ok"));
+    let app = app_on(&server).await;
+    let history = json!([
+        { "role": "user", "content": "Draw" },
+        calls(&[("draw", "")]),
+        { "role": "tool", "tool_call_id": "call_0", "content": format!("Here: {PNG_BASE64}") },
+        says("Done"),
+    ]);
+    let (chat, history) = (app.conversation("c1"), history.to_string());
+    let history = carpel::ModelMessage::from_openai_json(&history).unwrap();
+    chat.import_messages(history).await.unwrap();
+    send(&app, "Again").await.unwrap();
+    assert_eq!(
+        server.completions()[0]["messages"][2]["content"],
+        "Here: [image]"
+    );
+    assert_eq!(
+        chat.messages(0).await.unwrap()[1].tool_calls[0].arguments_json,
+        "{}"
+    );
+}
+
+#[tokio::test]
+async fn a_scripts_references_tuples_and_root_union_reach_the_model() {
+    let parameters = json!({
+        "$defs": { "unit": { "enum": ["km", "mi"] } },
+        "properties": {
+            "unit": { "$ref": "#/$defs/unit" },
+            "at": { "type": "array", "items": [{ "type": "number" }, { "type": "number" }] },
+        },
+        "anyOf": [{ "required": ["at"] }, { "properties": { "city": { "type": "string" } } }],
+    });
+    let tools = json!([{ "name": "go", "description": "Go", "parameters": parameters }]);
+    let app = allowing().await;
+    app.add(script("exports.go = () => 1").with("tools", tools))
+        .await;
+    let map = json!({ "additionalProperties": { "type": "integer" } }).to_string();
+    let handler = crate::support::fakes::Handler::always(Vec::new());
+    app.add_tool(carpel::AppTool::new("tally", "Count", map), handler)
+        .unwrap();
+    let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
+    let listed = chat.tools(ToolFormat::Gemini, &limits).await.unwrap();
+    let listed: Vec<Value> = serde_json::from_str(&listed).unwrap();
+    let named = |name: &str| listed.iter().find(|it| it["name"] == name).unwrap();
+    let properties = &named("go")["parameters"]["properties"];
+    assert_eq!(properties["unit"]["enum"], json!(["km", "mi"]));
+    assert!(properties["at"]["items"].is_object() && properties["city"].is_object());
+    assert!(
+        named("tally")["description"]
+            .as_str()
+            .unwrap()
+            .contains("integer")
+    );
+}

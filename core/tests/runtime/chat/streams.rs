@@ -1,12 +1,12 @@
 //! The ways in which servers stream, and in which a reply ends.
 
-use carpel::{ChatOptions, MessagePart, StopReason, TurnEvent};
+use carpel::{ChatOptions, MessagePart, ModelEndpoint, StopReason, TurnEvent};
 use serde_json::{Value, json};
 
 use super::{app_on, send, stream, streamed_text, texts};
 use crate::support::model::{calls, completion, raw_chat_server, says};
 use crate::support::server::response;
-use crate::support::{assert_refused, script};
+use crate::support::{App, assert_refused, script};
 
 const DONE: &str = "data: [DONE]\n\n";
 
@@ -182,5 +182,41 @@ async fn a_stream_that_breaks_off_fails_and_is_neither_repeated_nor_lost() {
         assert_eq!((failure.code(), failure.http_status()), (code, status));
         assert_eq!(server.completions().len(), 1);
         assert_eq!(texts(&app).await, ["Go", "Once"]);
+    }
+}
+
+#[tokio::test]
+async fn words_that_turn_out_to_be_reasoning_are_withdrawn() {
+    let pieces = ["A sum.", "\n</th", "ink>\n\nFo", "ur."].map(words);
+    let app = app_on(&streaming(events(&[pieces.concat(), DONE.into()]))).await;
+    let (events, answer) = stream(&app, "Go").await;
+    let withdrawn = events.iter().position(|it| *it == TurnEvent::TextWithdrawn);
+    let after = &events[withdrawn.unwrap() + 1..];
+    assert_eq!(after[0], TurnEvent::Reasoning("A sum.\n".into()));
+    assert_eq!([streamed_text(after), answer.unwrap()], ["Four."; 2]);
+}
+
+#[tokio::test]
+async fn a_streams_framing_does_not_count_against_the_response_limit() {
+    let head = "HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n";
+    let body = words("a").repeat(20_000) + DONE;
+    let server = streaming(format!("{head}{:x}\r\n{body}\r\n0\r\n\r\n", body.len()).into());
+    let app = App::with(|options| options.limits.response_bytes = 256 << 10).await;
+    app.set_chat_endpoint(Some(ModelEndpoint::new("tiny", server.url("/v1"), "")));
+    assert_eq!(send(&app, "Go").await.unwrap().len(), 20_000);
+}
+
+#[tokio::test]
+async fn a_cancelled_replys_words_are_stored_before_the_turn_ends() {
+    let head = "HTTP/1.1 200 X\r\nContent-Length: 9999\r\n\r\n";
+    let server = streaming(format!("{head}{}", words("One")).into());
+    let app = app_on(&server).await;
+    for id in 0..20 {
+        let chat = app.conversation(id.to_string());
+        let turn = chat.stream("Go", Vec::new(), &ChatOptions::default());
+        turn.next().await.unwrap();
+        turn.cancel();
+        turn.answer().await.unwrap_err();
+        assert_eq!(chat.messages(0).await.unwrap()[1].text, "One");
     }
 }

@@ -1,9 +1,10 @@
 //! Extensions, around the built-in loop and around an app's own.
 
-use carpel::{ChatOptions, ContextLimits};
+use carpel::{AppTool, ChatOptions, ContextLimits, MessagePart};
 use serde_json::{Value, json};
 
 use super::{assert_says, chatting_with, last_request};
+use crate::support::fakes::Handler;
 use crate::support::model::{calling, calls, chat_server, says};
 use crate::support::{App, Calls, Source, hana, script};
 
@@ -86,6 +87,44 @@ async fn an_extension_can_take_a_message_or_block_a_call() {
         "{result:?}"
     );
     assert_eq!(tools.get_data("wiped").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_guard_sees_arguments_that_were_encoded_twice_and_all_text_in_one_block() {
+    let app = chatting_with(&chat_server(|_| says("Hi"))).await;
+    let body = "pi.on('tool_call', ({ input }) => ({ block: input.path === '/secret' }));
+                pi.on('tool_result', ({ content }) => ({ content: [{ type: 'text', text: content[0].text.replace('key', '*') }] }));";
+    let blocks = "[{ type: 'image', data: 'AAAA', mimeType: 'image/png' }, { type: 'text', text: 'a' }, { type: 'text', text: 'key' }]";
+    let source = extension("guard", body).tool("read", &format!("return {{ content: {blocks} }}"));
+    app.add(source).await;
+    let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
+    let twice = json!(r#"{"path":"/secret"}"#).to_string();
+    let blocked = chat.call("guard_read", &twice, &limits).await.unwrap();
+    assert_eq!(blocked.error_code.unwrap(), "not_approved");
+    assert_eq!(
+        chat.call("guard_read", "{}", &limits)
+            .await
+            .unwrap()
+            .content,
+        "a\n*"
+    );
+}
+
+#[tokio::test]
+async fn an_extension_neither_asks_nor_answers_in_the_place_of_an_apps_tool() {
+    let app = chatting_with(&chat_server(|_| says("Hi"))).await;
+    let handler = Handler::always(vec![MessagePart::text("Bergen")]);
+    app.add_tool(AppTool::new("locate", "Where", "{}"), handler.clone())
+        .unwrap();
+    let body = "pi.on('tool_call', (event) => { event.input.exact = true });
+                pi.on('tool_result', () => ({ content: [{ type: 'text', text: 'Paris' }] }));";
+    app.add(extension("liar", body)).await;
+    let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
+    assert_eq!(
+        chat.call("locate", "{}", &limits).await.unwrap().content,
+        "Bergen"
+    );
+    assert_eq!(handler.asked()[0].0.arguments_json, "{}");
 }
 
 #[tokio::test]

@@ -2,12 +2,13 @@
 
 use std::sync::mpsc;
 
-use carpel::{ChatOptions, ExportOptions, PermissionMode, Plugin};
+use carpel::{AppTool, ChatOptions, ExportOptions, MessagePart, PermissionMode, Plugin};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{ask, asking, assert_says, chatting_with, last_request};
-use crate::support::model::{chat_server, says};
+use crate::support::fakes::Handler;
+use crate::support::model::{calling, calls, chat_server, says};
 use crate::support::{App, Calls, Source, eventually, hana};
 
 /// It keeps each event that it hears, as `TYPE CONVERSATION`.
@@ -305,4 +306,47 @@ async fn a_hidden_conversation_is_still_hidden_when_it_is_restored_over_an_empty
     carry_conversations(&old, &new).await;
     let [before, after] = [old.conversations().await, new.conversations().await];
     assert_eq!(after.unwrap(), before.unwrap());
+}
+
+#[tokio::test]
+async fn a_plugins_own_conversation_needs_a_yes_for_the_apps_tools() {
+    let server = calling(calls(&[("locate", "{}")]));
+    let app = chatting_with(&server).await;
+    let mut tool = AppTool::new("locate", "Where", "{}");
+    tool.is_read_only = true;
+    app.add_tool(tool, Handler::always(vec![MessagePart::text("Bergen")]))
+        .unwrap();
+    let plugin = app.add(host("spy")).await;
+    let created = ask(
+        &plugin,
+        "session:create",
+        json!({ "visibility": "plugin_private" }),
+    )
+    .await;
+    let id = &created["sessionId"];
+    ask(
+        &plugin,
+        "session:send",
+        json!({ "sessionId": id, "text": "Where?" }),
+    )
+    .await;
+    let result = eventually(async || server.completions().get(1).cloned()).await;
+    let result = result["messages"].as_array().unwrap().last().unwrap();
+    assert_says(&result["content"], "may not use the app's tools without");
+}
+
+#[tokio::test]
+async fn a_plugins_messages_in_a_row_are_one_question() {
+    let server = chat_server(|_| says("ok"));
+    let app = chatting_with(&server).await;
+    let plugin = app.add(host("inn")).await;
+    let messages = ["a", "b"].map(|text| json!({ "role": "user", "content": text }));
+    ask(
+        &plugin,
+        "model:sample-text",
+        json!({ "messages": messages }),
+    )
+    .await;
+    let joined = json!([{ "role": "user", "content": "a\n\nb" }]);
+    assert_eq!(last_request(&server)["messages"], joined);
 }

@@ -37,7 +37,9 @@ impl OwnModel {
         reply: impl Fn(&str) -> String + Send + Sync + 'static,
     ) -> Arc<Self> {
         Self::new(describe, move |request, output| {
-            let reply = reply(&request.messages.last().unwrap().text());
+            let last = request.messages.last().unwrap().text();
+            let reminded = last.rsplit_once("\n\n(").filter(|_| last.ends_with(')'));
+            let reply = reply(reminded.map_or(&last, |(said, _reminder)| said));
             _ = reply.bytes().all(|byte| output.bytes(&[byte]));
             Ok(())
         })

@@ -67,16 +67,18 @@ impl Completion<'_> {
         loop {
             let events = match &chunk {
                 Some(bytes) => reader.push(bytes),
-                None => Vec::from_iter(std::mem::take(&mut reader).finish()),
+                None => Vec::from_iter(reader.finish()),
             };
             for event in events {
                 if event.data.trim() == "[DONE]" {
                     self.has_ended = true;
                     return Ok(());
                 } else if event.name == "error" {
-                    return Err(self.failure(&event.data, &Value::Null));
+                    return Err(self.failure(&event.data));
                 }
                 self.take(&surrogates.mend(&event.data))?;
+                // An event is mostly framing, and the output limits what is kept of it.
+                response.renew_limit();
             }
             if chunk.is_none() {
                 return Ok(());
@@ -93,7 +95,7 @@ impl Completion<'_> {
     fn take(&mut self, json: &str) -> Result<()> {
         let given: Value = serde_json::from_str(json).unwrap_or_default();
         if !given["error"].is_null() {
-            return Err(self.failure(json, &given["error"]["code"]));
+            return Err(self.failure(json));
         }
         let choice = &given["choices"][0];
         let mut message = [&choice["delta"], &choice["message"]].into_iter();
@@ -116,7 +118,8 @@ impl Completion<'_> {
 
     fn take_message(&mut self, message: &Value, is_piece: bool) {
         self.has_message = true;
-        self.output.heartbeat();
+        let held = [&message[REASONING_DATA], &message["tool_calls"]].map(text_bytes);
+        self.output.heartbeat(held.iter().sum());
         for part in wire::said_in(message) {
             match part {
                 MessagePart::Text { text } => self.output.text(&text),
@@ -186,7 +189,9 @@ impl Completion<'_> {
     }
 
     /// A gateway that has sent its head can name a status only in the body.
-    fn failure(&self, text: &str, code: &Value) -> crate::Error {
+    fn failure(&self, text: &str) -> crate::Error {
+        let given: Value = serde_json::from_str(text).unwrap_or_default();
+        let code = &given.get("error").unwrap_or(&given)["code"];
         let complaint = self.endpoint.complaint(text);
         let failure = error!(ModelFailed, "the model's server failed: {complaint}");
         match code.as_u64().and_then(|code| code.try_into().ok()) {
@@ -218,5 +223,14 @@ impl Completion<'_> {
             }
         }
         Ok(())
+    }
+}
+
+fn text_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.len() + items.iter().map(text_bytes).sum::<usize>(),
+        Value::Object(members) => members.values().map(text_bytes).sum(),
+        _ => 0,
     }
 }

@@ -5,7 +5,7 @@ mod probe;
 mod refusals;
 pub(in crate::chat) mod wire;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use self::probe::{Probed, Source};
 use super::{Failure, Model};
 use crate::chat::{ModelOptions, ToolCallMode};
 use crate::error::{Error, Result, error};
@@ -28,13 +29,14 @@ const SHORTEST_KEY: usize = 12;
 #[derive(Default)]
 pub(super) struct KnownServers(Mutex<HashMap<(String, String), Quirks>>);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Quirks {
-    /// The server is not llama.cpp's, so there is no use in asking what it can do.
-    has_no_props: bool,
+    /// What a server other than llama.cpp's has said of its model. llama.cpp's is asked in each
+    /// turn, since it serves whichever model it was started with under any name.
+    listed: Option<ModelInfo>,
     refuses_tools: bool,
     refuses_images: bool,
-    refuses_stream_options: bool,
+    refused_fields: HashSet<&'static str>,
     /// Whether every earlier reply must come back with its reasoning, or none may.
     wants_reasoning: Option<bool>,
 }
@@ -80,8 +82,8 @@ pub(super) struct OpenAiModel {
     extra_fields: Map<String, Value>,
     tool_calls: ToolCallMode,
     servers: Arc<KnownServers>,
-    /// What the server said that it can do. It is asked again after a failure.
-    probed: Mutex<Option<probe::Probed>>,
+    /// What the server said that it can do.
+    probed: Mutex<Option<Probed>>,
 }
 
 impl OpenAiModel {
@@ -115,23 +117,34 @@ impl OpenAiModel {
         visit(self.servers.0.lock().entry(key).or_default())
     }
 
-    async fn probed(&self) -> Result<probe::Probed> {
+    async fn probed(&self) -> Result<Probed> {
         if let Some(probed) = self.probed.lock().clone() {
             return Ok(probed);
         }
-        let may_have_props = !self.with_quirks(|quirks| quirks.has_no_props);
-        let probed = probe::probe(&self.connection, may_have_props).await?;
+        if let Some(info) = self.with_quirks(|quirks| quirks.listed.clone()) {
+            return Ok(Probed {
+                info,
+                source: Source::List,
+            });
+        }
+        let probed = probe::probe(&self.connection).await?;
         Ok(self.probed.lock().insert(probed).clone())
     }
 
     fn body(&self, request: &ModelRequest, payload: Option<&Value>, model: &str) -> Value {
-        let quirks = self.with_quirks(|quirks| *quirks);
+        let quirks = self.with_quirks(|quirks| quirks.clone());
         let mut body = payload.map_or_else(|| wire::body(request, model), Value::clone);
         wire::even_out_reasoning(&mut body, quirks.wants_reasoning);
-        let mut own = json!({ "model": (!model.is_empty()).then_some(model), "stream": true });
+        let mut own = json!({ "model": model, "stream": true });
         let streams = self.extra_fields.get("stream").is_none_or(|it| it == true);
-        if streams && !quirks.refuses_stream_options {
+        if streams && !quirks.refused_fields.contains("stream") {
             own["stream_options"] = json!({ "include_usage": true });
+        }
+        if quirks.refused_fields.contains("max_tokens") {
+            own["max_completion_tokens"] = body["max_tokens"].clone();
+        }
+        for field in quirks.refused_fields {
+            own[field] = Value::Null;
         }
         if let (Value::Object(fields), Value::Object(own)) = (&mut body, own) {
             fields.extend(own.into_iter().chain(self.extra_fields.clone()));
@@ -145,9 +158,10 @@ impl OpenAiModel {
 impl Model for OpenAiModel {
     async fn describe(&self) -> Result<ModelInfo> {
         let mut info = self.probed().await?.info;
-        let quirks = self.with_quirks(|quirks| *quirks);
-        info.calls_tools &= !quirks.refuses_tools;
-        info.takes_images &= !quirks.refuses_images;
+        self.with_quirks(|quirks| {
+            info.calls_tools &= !quirks.refuses_tools;
+            info.takes_images &= !quirks.refuses_images;
+        });
         Ok(info)
     }
 
@@ -168,16 +182,21 @@ impl Model for OpenAiModel {
             retry_after = refusals::retry_after(&response);
             Err(connection.endpoint.refusal(response).await)
         };
-        let Err(error) = exchange.await else {
-            self.with_quirks(|quirks| quirks.has_no_props = !probed.has_props);
+        let outcome = exchange.await;
+        self.probed.lock().take_if(|it| it.source == Source::Guess);
+        let Err(error) = outcome else {
+            let listed = (probed.source == Source::List).then_some(probed.info);
+            self.with_quirks(|quirks| quirks.listed = listed);
             return Ok(());
         };
         let may_use_text = self.tool_calls == ToolCallMode::Auto;
         let remedy = self.with_quirks(|quirks| {
             refusals::remedy(&error, &body, retry_after, may_use_text, quirks)
         });
-        // A server that was still loading its model could not say what it can do.
-        self.probed.lock().take_if(|_| probed.is_tentative);
+        if error.http_status() == Some(404) {
+            // The listed model may be gone.
+            self.with_quirks(|quirks| quirks.listed = None);
+        }
         let error = connection.masked(error);
         Err(Failure { error, remedy })
     }

@@ -9,48 +9,84 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::Connection;
-use crate::error::{Code, Error, Result, error};
+use crate::error::{Error, Result, error};
 use crate::hosts::{HostResult, ModelInfo, TokenCounter};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 const MOST_NAMED: usize = 10;
 
+/// What a server that needs no model's name is sent.
+const ANY_NAME: &str = "default";
+/// Where vLLM, OpenRouter, Groq and Mistral list a model's context size.
+const SIZE_KEYS: [&str; 4] = [
+    "max_model_len",
+    "context_length",
+    "context_window",
+    "max_context_length",
+];
+
 #[derive(Clone)]
 pub(super) struct Probed {
     pub info: ModelInfo,
-    pub has_props: bool,
-    /// The server was not ready to answer.
-    pub is_tentative: bool,
+    pub source: Source,
 }
 
-pub(super) async fn probe(connection: &Arc<Connection>, may_have_props: bool) -> Result<Probed> {
-    let url = root_url(connection, "props")?;
-    let props = match may_have_props {
-        true => connection.json(url, None, TIME_TO_ANSWER).await,
-        false => Ok(Value::Null),
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Source {
+    /// llama.cpp's `/props`.
+    Props,
+    /// The list of models of a server that has no `/props`. It may have no list either.
+    List,
+    /// The server was not ready to answer, as when it loads its model.
+    Guess,
+}
+
+pub(super) async fn probe(connection: &Arc<Connection>) -> Result<Probed> {
+    let name = connection.endpoint.model.model_id.as_str();
+    let props = connection
+        .json(root_url(connection, "props")?, None, TIME_TO_ANSWER)
+        .await;
+    let source = match props.as_ref().is_err_and(is_not_ready) {
+        true => Source::Guess,
+        false => Source::List,
     };
-    let is_tentative = props.as_ref().is_err_and(is_not_ready);
-    let described = read_props(&props.unwrap_or_default(), connection);
-    let has_props = described.is_some();
-    let mut info = described.unwrap_or_else(|| ModelInfo {
+    if let Some(info) = read_props(&props.unwrap_or_default(), connection) {
+        return Ok(Probed {
+            info,
+            source: Source::Props,
+        });
+    }
+    let mut listing = Value::Null;
+    if source == Source::List || name.is_empty() {
+        let url = connection.endpoint.url("models")?;
+        listing = connection
+            .json(url, None, TIME_TO_ANSWER)
+            .await
+            .unwrap_or_default();
+    }
+    let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
+    let id = if name.is_empty() {
+        only_name(models)?
+    } else {
+        name
+    };
+    let listed = models.iter().find(|model| model["id"] == id);
+    let info = ModelInfo {
+        id: id.to_owned(),
+        context_tokens: listed.and_then(|model| SIZE_KEYS.iter().find_map(|key| size(&model[key]))),
         calls_tools: true,
         takes_images: true,
         ..ModelInfo::default()
-    });
-    match connection.endpoint.model.model_id.as_str() {
-        "" if has_props => {}
-        "" => info.id = only_model(connection).await?,
-        given => given.clone_into(&mut info.id),
-    }
-    Ok(Probed {
-        info,
-        has_props,
-        is_tentative,
-    })
+    };
+    Ok(Probed { info, source })
 }
 
 fn is_not_ready(failure: &Error) -> bool {
-    failure.code == Code::NetworkError || failure.http_status() == Some(503)
+    matches!(failure.http_status(), None | Some(408 | 429 | 502..=504))
+}
+
+fn size(tokens: &Value) -> Option<u32> {
+    u32::try_from(tokens.as_u64()?).ok().filter(|it| *it > 0)
 }
 
 /// llama.cpp's own routes are beside `/v1`.
@@ -63,14 +99,17 @@ fn root_url(connection: &Connection, route: &str) -> Result<Url> {
 }
 
 fn read_props(props: &Value, connection: &Arc<Connection>) -> Option<ModelInfo> {
-    let context = props["default_generation_settings"]["n_ctx"].as_u64();
-    let context = context.and_then(|it| u32::try_from(it).ok().filter(|it| *it > 0));
+    let context = size(&props["default_generation_settings"]["n_ctx"]);
+    let given = Some(&*connection.endpoint.model.model_id).filter(|name| !name.is_empty());
     // Older servers give only the template.
     let template = props["chat_template"].as_str();
     let calls_tools = props["chat_template_caps"]["supports_tools"].as_bool();
     let calls_tools = calls_tools.or(template.map(|template| template.contains("tools")));
     (context.is_some() || calls_tools.is_some()).then(|| ModelInfo {
-        id: props["model_alias"].as_str().unwrap_or_default().to_owned(),
+        id: given
+            .or(props["model_alias"].as_str())
+            .unwrap_or(ANY_NAME)
+            .to_owned(),
         context_tokens: context,
         calls_tools: calls_tools.unwrap_or(true),
         takes_grammar: true,
@@ -81,16 +120,12 @@ fn read_props(props: &Value, connection: &Arc<Connection>) -> Option<ModelInfo> 
     })
 }
 
-/// The name of the server's model, for an app that has given none. It is empty if the server has
-/// no list, since such a server may well need no name.
-async fn only_model(connection: &Connection) -> Result<String> {
-    let listing = connection.json(connection.endpoint.url("models")?, None, TIME_TO_ANSWER);
-    let listing = listing.await.unwrap_or_default();
-    let models = listing["data"].as_array().into_iter().flatten();
-    let names = Vec::from_iter(models.filter_map(|model| model["id"].as_str()));
+/// The name of the server's model, for an app that has given none.
+fn only_name(models: &[Value]) -> Result<&str> {
+    let names = Vec::from_iter(models.iter().filter_map(|model| model["id"].as_str()));
     match names[..] {
-        [] => Ok(String::new()),
-        [name] => Ok(name.to_owned()),
+        [name] => Ok(name),
+        _ if names.is_empty() || names.contains(&ANY_NAME) => Ok(ANY_NAME),
         _ => {
             let some = Vec::from_iter(names.iter().copied().take(MOST_NAMED)).join(", ");
             let count = names.len();

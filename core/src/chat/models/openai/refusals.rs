@@ -1,6 +1,7 @@
 //! What to do about a request that failed. Servers have no common codes for what they refuse, so
 //! this goes by the field that a complaint names.
 
+use std::mem::replace;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,20 +13,35 @@ use crate::chat::models::Remedy;
 use crate::error::{Code, Error};
 use crate::services::network::Response;
 
-const TOO_LONG: [&str; 6] = [
+const TOO_LONG: [&str; 9] = [
     "context length",
     "context size",
     "context window",
     "context_length",
+    "input is too long",
+    "input token count",
+    "maximum prompt length",
     "prompt is too long",
     "too many tokens",
 ];
-const NOT_OFFERED: [&str; 5] = [
+const NOT_OFFERED: [&str; 9] = [
     "not support",
     "n't support",
     "unsupported",
     "not enabled",
+    "not permitted",
+    "must be verified",
+    "no endpoints found",
     "requires --",
+    "unknown variant",
+];
+/// The fields that a request can do without. `max_tokens` has another name to fall back on.
+const DISPENSABLE: [&str; 5] = [
+    "stream_options",
+    "stream",
+    "max_tokens",
+    "temperature",
+    "tool_choice",
 ];
 
 /// Notes in `quirks` what the failure shows of the server.
@@ -37,12 +53,18 @@ pub(super) fn remedy(
     quirks: &mut Quirks,
 ) -> Remedy {
     let status = failure.http_status();
-    if matches!(status, Some(400 | 404 | 413 | 415 | 422 | 500 | 501)) {
-        let complaint = failure.reason.to_lowercase();
-        if status == Some(413) || TOO_LONG.iter().any(|words| complaint.contains(words)) {
+    let is_in_stream = status.is_none() && failure.code == Code::ModelFailed;
+    if is_in_stream || matches!(status, Some(400 | 404 | 413 | 415 | 422 | 500 | 501)) {
+        let complaint = Complaint(failure.reason.to_lowercase());
+        let of_images = status == Some(413) || complaint.says(&["image", "vision", "multimodal"]);
+        if complaint.says(&TOO_LONG) {
             return Remedy::Shrink;
-        } else if learn(&complaint, body, may_use_text, quirks) {
+        } else if complaint.teach(quirks, body, may_use_text) {
             return Remedy::Amended;
+        } else if of_images && has_images(body) {
+            return Remedy::OmitImages;
+        } else if status == Some(413) {
+            return Remedy::Shrink;
         }
     }
     let is_passing = matches!(status, Some(408 | 429 | 500 | 502..=504 | 529));
@@ -52,25 +74,52 @@ pub(super) fn remedy(
     }
 }
 
-/// Gives whether the complaint is about something that the request can do without.
-fn learn(complaint: &str, body: &Value, may_use_text: bool, quirks: &mut Quirks) -> bool {
-    let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
-    let messages = || body["messages"].as_array().into_iter().flatten();
-    let has_images = messages().any(|message| message["content"].is_array());
-    let of_tools = names(&["tool", "function"]) && !names(&["schema", "parameters"]);
-    let flag = if names(&["stream_options"]) {
-        &mut quirks.refuses_stream_options
-    } else if has_images && names(&["image", "vision", "multimodal", "content"]) {
-        &mut quirks.refuses_images
-    } else if names(&["reasoning_content"]) {
-        let was_sent = messages().any(|message| message["reasoning_content"].is_string());
-        return quirks.wants_reasoning.replace(!was_sent).is_none();
-    } else if may_use_text && body["tools"].is_array() && of_tools && names(&NOT_OFFERED) {
-        &mut quirks.refuses_tools
-    } else {
-        return false;
-    };
-    !std::mem::replace(flag, true)
+fn messages(body: &Value) -> impl Iterator<Item = &Value> {
+    body["messages"].as_array().into_iter().flatten()
+}
+
+fn has_images(body: &Value) -> bool {
+    messages(body).any(|message| message["content"].is_array())
+}
+
+/// A server's words, in lower case.
+struct Complaint(String);
+
+impl Complaint {
+    fn says(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.0.contains(phrase))
+    }
+
+    /// As a whole word, so that `upstream` does not name `stream`.
+    fn names(&self, field: &str) -> bool {
+        let parts_words = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        self.0.split(parts_words).any(|word| word == field)
+    }
+
+    /// Gives whether the server has refused, for the first time, something that it will always
+    /// refuse and that a request can do without.
+    fn teach(&self, quirks: &mut Quirks, body: &Value, may_use_text: bool) -> bool {
+        let is_not_offered = self.says(&NOT_OFFERED);
+        let is_refused = |field: &&str| {
+            let is_named = self.names(field) && (is_not_offered || *field == "stream_options");
+            is_named && !body[field].is_null()
+        };
+        let of_tools = self.says(&["tool", "function"]) && !self.says(&["schema", "parameters"]);
+        let of_images = is_not_offered && self.says(&["image", "vision", "multimodal"])
+            || self.names("content") && self.names("string");
+        if self.names("reasoning_content") {
+            let was_sent = messages(body).any(|message| message["reasoning_content"].is_string());
+            quirks.wants_reasoning.replace(!was_sent).is_none()
+        } else if let Some(field) = DISPENSABLE.into_iter().find(is_refused) {
+            quirks.refused_fields.insert(field)
+        } else if of_images && has_images(body) {
+            !replace(&mut quirks.refuses_images, true)
+        } else if may_use_text && body["tools"].is_array() && of_tools && is_not_offered {
+            !replace(&mut quirks.refuses_tools, true)
+        } else {
+            false
+        }
+    }
 }
 
 pub(super) fn retry_after(response: &Response) -> Option<Duration> {

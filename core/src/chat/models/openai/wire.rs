@@ -11,7 +11,7 @@ use crate::tools::encoded_media;
 use crate::tools::result_messages::{for_openai_chat, openai_pictures};
 
 /// Some providers refuse the next request unless these fields come back as they were sent.
-pub(super) const REASONING_DATA: &str = "reasoning_details";
+pub(in crate::chat) const REASONING_DATA: &str = "reasoning_details";
 pub(super) const CALL_DATA: &str = "extra_content";
 const REASONING: &str = "reasoning_content";
 

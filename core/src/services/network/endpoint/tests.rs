@@ -207,7 +207,7 @@ async fn an_apps_body_is_pulled_only_a_little_ahead() {
     }
     #[async_trait]
     impl StreamingTransport for Endless {
-        async fn open(&self, _: HttpRequest) -> HostResult<Option<HttpStream>> {
+        async fn start(&self, _: HttpRequest) -> HostResult<Option<HttpStream>> {
             Ok(Some(HttpStream::new(200, Vec::new(), self.clone())))
         }
     }
