@@ -110,6 +110,26 @@ class TurnTest {
         }
 
     @Test
+    fun `words that turn out to be reasoning move into the fold`() =
+        onPhone { phone ->
+            val seen = CompletableDeferred<Unit>()
+            val model =
+                ScriptedModel {
+                    text("A greeting.")
+                    seen.await()
+                    text("</think>Hello")
+                    awaitCancellation()
+                }
+            chatOn(phone, model)
+            phone.say("Hi")
+            phone.see("A greeting.")
+            seen.complete(Unit)
+            phone.see("Hello")
+            phone.tap("Reasoning")
+            phone.see("A greeting.")
+        }
+
+    @Test
     fun `a row shows progress, a picture and a failure, and the user attaches a picture`() =
         onPhone { phone ->
             val model =

@@ -4,7 +4,6 @@ import de.kherud.llama.LlamaModel
 import de.kherud.llama.ModelParameters
 import dev.carpel.CarpelLimits
 import dev.carpel.CarpelOptions
-import dev.carpel.ChatOptions
 import dev.carpel.NOTES
 import dev.carpel.scenario
 import java.io.File
@@ -31,7 +30,7 @@ class RealModelTest {
                 val carpel = open(CarpelOptions(assistantModel = LlamaCppModel(llama, CONTEXT_TOKENS), limits = limits))
                 val notes = carpel.add(NOTES)
                 val chat = carpel.conversation("c1")
-                val answer = chat.send("Make a note to buy clementines", ChatOptions(temperature = 0.0))
+                val answer = chat.send("Make a note to buy clementines")
                 for (message in chat.messages()) println("${message.role}: ${message.parts}")
                 assertContains(notes.call("notes_list"), "clementines", ignoreCase = true)
                 assertTrue(answer.isNotBlank())

@@ -24,6 +24,7 @@ data class RunningTurn(
     fun with(event: TurnEvent) =
         when (event) {
             is TurnEvent.Text -> copy(text = text + event.text, retry = null)
+            is TurnEvent.TextWithdrawn -> copy(text = "")
             is TurnEvent.Reasoning -> copy(reasoning = reasoning + event.text, retry = null)
             is TurnEvent.CallStarted -> copy(text = "", reasoning = "", retry = null).withCall(event.call.id)
             is TurnEvent.CallProgress -> copy(progress = progress + (event.progress.callId to event.progress))
