@@ -25,11 +25,18 @@ final class Assistant {
         Task { await start() }
     }
 
+    private func deviceModel() -> (any AssistantModel)? {
+        #if canImport(FoundationModels)
+            if #available(iOS 26, *) { return AppleAssistantModel() }
+        #endif
+        return nil
+    }
+
     private func start() async {
         do {
             let carpel = try await host.carpel
             let secrets = KeychainSecretStore(service: "dev.carpel.sample")
-            settings = ModelSettings(carpel: carpel, secrets: secrets)
+            settings = ModelSettings(carpel: carpel, secrets: secrets, deviceModel: deviceModel())
             await settings?.load()
             for name in ["habits", "journal", "notes"] {
                 let folder = Bundle.main.bundleURL.appendingPathComponent(name)

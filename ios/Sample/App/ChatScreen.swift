@@ -3,15 +3,23 @@ import SwiftUI
 
 struct ChatScreen: View {
     let host: CarpelHost
-    @Bindable var chat: ChatSession
+    let chat: ChatSession
 
     var body: some View {
         ScrollView {
             LazyVStack(spacing: 8) {
-                ForEach(chat.lines) { line in LineView(host: host, line: line) }
-                if chat.canWake { Button("Have the assistant answer") { chat.wake() } }
+                ForEach(chat.lines) { line in
+                    LineView(host: host, line: line) { chat.edit(line) }
+                }
                 if chat.isAnswering { ProgressView() }
+                if let notice = chat.retryNotice { Remark(text: notice) }
+                if let notice = chat.trimNotice { Remark(text: notice) }
                 if let error = chat.error { Text(error).foregroundStyle(.red) }
+                if chat.canWake { Button("Have the assistant answer") { chat.wake() } }
+                if chat.canRegenerate {
+                    Button("Regenerate", systemImage: "arrow.clockwise") { chat.regenerate() }
+                        .font(.footnote)
+                }
             }
             .padding()
         }
@@ -20,14 +28,7 @@ struct ChatScreen: View {
         .safeAreaInset(edge: .top) {
             if chat.isOutdated { outdated }
         }
-        .safeAreaInset(edge: .bottom) {
-            VStack(alignment: .leading) {
-                if chat.draft.hasPrefix("/") { commandHelp }
-                composer
-            }
-            .padding()
-            .background(.bar)
-        }
+        .safeAreaInset(edge: .bottom) { Composer(chat: chat).padding().background(.bar) }
         .navigationTitle("Chat")
         .navigationBarTitleDisplayMode(.inline)
         .toolbar {
@@ -36,7 +37,12 @@ struct ChatScreen: View {
                     PageScreen(host: host, page: .inventory(of: chat.conversation))
                 }
             }
-            ToolbarItem(placement: .topBarTrailing) {
+            ToolbarItemGroup(placement: .topBarTrailing) {
+                NavigationLink {
+                    ToolSettingsScreen(host: host, conversation: chat.conversation)
+                } label: {
+                    Label("Tool Settings", systemImage: "switch.2")
+                }
                 Button("Clear", systemImage: "trash") { Task { await chat.clear() } }
             }
         }
@@ -52,39 +58,5 @@ struct ChatScreen: View {
         .font(.footnote)
         .padding()
         .background(.bar)
-    }
-
-    @ViewBuilder
-    private var commandHelp: some View {
-        ScrollView(.horizontal, showsIndicators: false) {
-            HStack {
-                ForEach(chat.suggestions, id: \.name) { command in
-                    Button(
-                        action: { chat.draft = "/" + command.name + " " },
-                        label: { Text(verbatim: "/\(command.name) \(command.usage)") }
-                    )
-                    .accessibilityHint(command.description)
-                }
-            }
-            .buttonStyle(.bordered)
-        }
-        Toggle("Show the output to the model", isOn: $chat.sharesCommandOutput).font(.footnote)
-    }
-
-    private var composer: some View {
-        HStack {
-            TextField("Message, or / for commands", text: $chat.draft, axis: .vertical)
-                .textFieldStyle(.roundedBorder)
-                .lineLimit(1...5)
-                .accessibilityIdentifier("draft")
-            if chat.isAnswering {
-                Button("Stop", systemImage: "stop.circle.fill") { chat.stop() }.font(.title)
-            } else {
-                Button("Send", systemImage: "arrow.up.circle.fill") { chat.send() }
-                    .font(.title)
-                    .disabled(!chat.canSend)
-            }
-        }
-        .labelStyle(.iconOnly)
     }
 }

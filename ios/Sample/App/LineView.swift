@@ -4,13 +4,27 @@ import SwiftUI
 struct LineView: View {
     let host: CarpelHost
     let line: ChatLine
+    let edit: @MainActor () -> Void
 
     var body: some View {
         switch line.kind {
-        case .user, .command: bubble(Color.accentColor, at: .trailing)
-        case .assistant: bubble(Color.secondary, at: .leading)
-        case .call: note(symbol: "wrench")
-        case .result: note(symbol: "arrow.turn.down.right")
+        case .user:
+            HStack {
+                Spacer()
+                Button("Edit", systemImage: "pencil") { edit() }
+                    .labelStyle(.iconOnly)
+                    .foregroundStyle(.secondary)
+                bubble(Color.accentColor)
+            }
+        case .command: bubble(Color.accentColor).frame(maxWidth: .infinity, alignment: .trailing)
+        case .assistant: bubble(Color.secondary).frame(maxWidth: .infinity, alignment: .leading)
+        case .reasoning: reasoning
+        case .remark: Remark(text: line.text)
+        case .call(let row): CallView(row: row)
+        case .image(let bytes, let isUsers):
+            PictureView(bytes: bytes)
+                .frame(
+                    maxWidth: .infinity, maxHeight: 240, alignment: isUsers ? .trailing : .leading)
         case .injected(let pluginId): card("From the plugin " + pluginId, color: .primary)
         case .card(let title, let label, let hasFailed):
             card(title, color: hasFailed ? .red : .primary, footnote: label)
@@ -19,19 +33,19 @@ struct LineView: View {
         }
     }
 
-    private func bubble(_ color: Color, at side: Alignment) -> some View {
+    private func bubble(_ color: Color) -> some View {
         Text(line.text)
             .textSelection(.enabled)
             .padding(12)
             .background(color.opacity(0.15), in: RoundedRectangle(cornerRadius: 16))
-            .frame(maxWidth: .infinity, alignment: side)
     }
 
-    private func note(symbol: String) -> some View {
-        Label(String(line.text.prefix(500)), systemImage: symbol)
-            .font(.caption.monospaced())
-            .foregroundStyle(.secondary)
-            .frame(maxWidth: .infinity, alignment: .leading)
+    private var reasoning: some View {
+        DisclosureGroup("Reasoning") {
+            Text(line.text).textSelection(.enabled).frame(maxWidth: .infinity, alignment: .leading)
+        }
+        .font(.footnote)
+        .foregroundStyle(.secondary)
     }
 
     /// What neither the user nor the model said.
@@ -45,5 +59,17 @@ struct LineView: View {
             }
             .frame(maxWidth: .infinity, alignment: .leading)
         }
+    }
+}
+
+/// A word from the app about the chat.
+struct Remark: View {
+    let text: String
+
+    var body: some View {
+        Label(text, systemImage: "info.circle")
+            .font(.caption)
+            .foregroundStyle(.secondary)
+            .frame(maxWidth: .infinity, alignment: .leading)
     }
 }

@@ -11,6 +11,10 @@ struct ModelScreen: View {
                 TextField("Model", text: $settings.fields.modelId)
                 SecureField("API key", text: $settings.fields.apiKey)
             }
+            if settings.hasDeviceModel {
+                Text("Without a base URL, Apple's model answers on this device.")
+                    .foregroundStyle(.secondary)
+            }
             Button("Save") { Task { await settings.save() } }
             if !settings.status.isEmpty { Text(settings.status).foregroundStyle(.secondary) }
         }

@@ -8,16 +8,23 @@ import Observation
 final class ChatSession {
     let conversation: Conversation
     var draft = ""
+    /// A JPEG to send with the draft.
+    var attachment: Data?
     /// Whether the model gets the output of the next slash commands.
     var sharesCommandOutput = false
-    private(set) var lines: [ChatLine] = []
+    /// The sequence number of the message that the draft is to replace.
+    private(set) var editing: Int64?
     /// Something was installed or changed after the chat's tools were fixed.
     private(set) var isOutdated = false
+    /// What the model did not get in the last turn.
+    private(set) var trimNotice: String?
     private(set) var error: String?
-    /// A plugin has written something that the model has not seen.
-    private var hasUnseenText = false
+    private var messages: [ChatMessage] = []
     private var commands: [CommandInfo] = []
-    private var turn: Task<Void, Never>?
+    private var live: LiveTurn?
+    /// Nothing once the user has stopped the turn.
+    private var turn: ChatTurn?
+    private var following: Task<Void, Never>?
     private let carpel: Carpel
 
     init(carpel: Carpel) throws {
@@ -27,9 +34,17 @@ final class ChatSession {
         try carpel.bus().setAssistant(options: ChatOptions())
     }
 
-    var isAnswering: Bool { turn != nil }
-    var canSend: Bool { !isAnswering && !draft.allSatisfy(\.isWhitespace) }
-    var canWake: Bool { !isAnswering && hasUnseenText }
+    var lines: [ChatLine] { ChatLine.lines(of: messages, turn: live) }
+    var retryNotice: String? { live?.retryNotice }
+    var isAnswering: Bool { live != nil }
+    var canSend: Bool { !isAnswering && (attachment != nil || !draft.allSatisfy(\.isWhitespace)) }
+    var canRegenerate: Bool { !isAnswering && !canWake && lastQuestion != nil }
+
+    /// A plugin has written something that the model has not seen.
+    var canWake: Bool {
+        let last = messages.last { $0.role != .command && ($0.commandCard == nil || $0.isInjected) }
+        return !isAnswering && last?.isInjected == true
+    }
 
     /// The commands that the draft could become.
     var suggestions: [CommandInfo] {
@@ -40,41 +55,56 @@ final class ChatSession {
     func run() async {
         async let inventory: Void = followInventory()
         await report {
-            for try await messages in conversation.messageUpdates() {
-                lines = messages.flatMap { ChatLine.lines(of: $0) }
-                let last = messages.last {
-                    $0.role != .command && ($0.commandCard == nil || $0.isInjected)
-                }
-                hasUnseenText = last?.isInjected == true
-            }
+            for try await latest in conversation.messageUpdates() { messages = latest }
         }
         await inventory
     }
 
-    /// A message, or a slash command.
+    /// A message, the new text of an earlier one, or a slash command.
     func send() {
         guard canSend else { return }
-        let text = draft
+        let (text, image, replaced, start) = (draft, attachment, editing, lastSequence)
+        let images: [MessagePart] = image.map { [.image(mediaType: "image/jpeg", data: $0)] } ?? []
         let options = ChatOptions(commandOutput: sharesCommandOutput ? .injected : .keptOut)
-        draft = ""
-        take { [self] in
-            do {
-                _ = try await conversation.send(text: text, options: options)
-            } catch let failure as CarpelError {
-                if draft.isEmpty { draft = text }
-                throw failure
+        discardDraft()
+        take(after: start) { [conversation] in
+            guard let replaced else {
+                return try conversation.stream(text: text, attachments: images, options: options)
+            }
+            return try conversation.edit(sequence: replaced, text: text, attachments: images)
+        } onFailure: { [self] in
+            // A message that was stored can be answered again. Any other would be lost.
+            if lastSequence <= start && draft.isEmpty {
+                (draft, attachment, editing) = (text, image, replaced)
             }
         }
     }
 
     /// Has the model answer what plugins have written.
     func wake() {
-        if canWake { take { [self] in _ = try await conversation.wake() } }
+        if canWake { take(after: lastSequence) { [conversation] in try conversation.streamWake() } }
+    }
+
+    /// Has the model answer the last message again.
+    func regenerate() {
+        guard canRegenerate, let question = lastQuestion else { return }
+        take(after: question.sequence) { [conversation] in try conversation.regenerate() }
+    }
+
+    /// Makes the user's message the draft. Sending it erases all that came after.
+    func edit(_ line: ChatLine) {
+        guard let message = messages.first(where: { $0.sequence == line.sequence }) else { return }
+        (draft, attachment, editing) = (message.text, message.parts.images.first, message.sequence)
+    }
+
+    func discardDraft() {
+        (draft, attachment, editing) = ("", nil, nil)
     }
 
     /// Stops the model's request and any tool that is running.
     func stop() {
         turn?.cancel()
+        turn = nil
     }
 
     func refreshTools() async {
@@ -83,10 +113,13 @@ final class ChatSession {
 
     func clear() async {
         stop()
-        await turn?.value
-        error = nil
+        await following?.value
+        (error, trimNotice, editing) = (nil, nil, nil)
         await report { try await conversation.delete() }
     }
+
+    private var lastSequence: Int64 { messages.last?.sequence ?? 0 }
+    private var lastQuestion: ChatMessage? { messages.last { $0.role == .user || $0.isInjected } }
 
     private func followInventory() async {
         await report {
@@ -97,12 +130,35 @@ final class ChatSession {
         }
     }
 
-    private func take(_ work: @escaping @MainActor () async throws -> Void) {
-        error = nil
-        turn = Task {
-            await report(work)
-            turn = nil
+    private func take(
+        after start: Int64, _ begin: () throws -> ChatTurn,
+        onFailure: @escaping @MainActor () -> Void = {}
+    ) {
+        let begun = Result(catching: begin)
+        (error, trimNotice, live, turn) = (nil, nil, LiveTurn(after: start), try? begun.get())
+        following = Task {
+            var hasFailed = false
+            do {
+                for try await event in try begun.get() { try await show(event) }
+            } catch CarpelError.Cancelled where turn == nil {
+                hasFailed = true
+            } catch {
+                (self.error, hasFailed) = (error.localizedDescription, true)
+            }
+            await report { messages = try await conversation.messages() }
+            (live, turn) = (nil, nil)
+            if hasFailed { onFailure() }
         }
+    }
+
+    private func show(_ event: TurnEvent) async throws {
+        switch event {
+        // The streamed words give way to the stored reply, which must be here first.
+        case .callStarted: messages = try await conversation.messages()
+        case .trimmed(let trim): trimNotice = trim.notice
+        default: break
+        }
+        live?.take(event)
     }
 
     private func report(_ work: @MainActor () async throws -> Void) async {

@@ -2,7 +2,8 @@ import CarpelKit
 import Foundation
 import Observation
 
-/// The assistant's OpenAI-compatible endpoint. It is kept with the secrets, because of its key.
+/// The assistant's model: an OpenAI-compatible endpoint, or without one the device's own. The
+/// endpoint is kept with the secrets, because of its key.
 @MainActor
 @Observable
 final class ModelSettings {
@@ -16,18 +17,22 @@ final class ModelSettings {
     private(set) var status = ""
     private let carpel: Carpel
     private let secrets: any SecretStore
+    private let deviceModel: (any AssistantModel)?
     private let key = "endpoint"
 
-    init(carpel: Carpel, secrets: any SecretStore) {
+    init(carpel: Carpel, secrets: any SecretStore, deviceModel: (any AssistantModel)? = nil) {
         self.carpel = carpel
         self.secrets = secrets
+        self.deviceModel = deviceModel
     }
 
+    var hasDeviceModel: Bool { deviceModel != nil }
+
     func load() async {
+        defer { apply() }
         do {
             guard let json = try await secrets.get(key: key) else { return }
             fields = try JSONDecoder().decode(Fields.self, from: Data(json.utf8))
-            apply()
         } catch {
             status = "\(error)"
         }
@@ -50,5 +55,6 @@ final class ModelSettings {
             modelId: tidy(fields.modelId), baseUrl: tidy(fields.baseUrl),
             apiKey: tidy(fields.apiKey))
         carpel.setChatEndpoint(endpoint: endpoint.baseUrl.isEmpty ? nil : endpoint)
+        carpel.setAssistantModel(model: endpoint.baseUrl.isEmpty ? deviceModel : nil)
     }
 }

@@ -1,20 +1,13 @@
-import CarpelBindings
 import Foundation
 
-/// A tool for a model that takes its schema as values, not as JSON.
-struct ToolDeclaration: Decodable, Sendable {
-    let name: String
-    let description: String?
-    let parameters: ToolSchema?
-}
-
-/// The shape of one value.
-struct ToolSchema: Decodable, Equatable, Sendable {
+/// The shape of one value, in the terms that Apple's model decodes under.
+struct ToolSchema: Equatable, Sendable {
     indirect enum Shape: Equatable, Sendable {
         case text, integer, number, boolean
         case choice([String])
         case array(ToolSchema)
         case object([Property])
+        case anyOf([ToolSchema])
     }
 
     struct Property: Equatable, Sendable {
@@ -23,50 +16,111 @@ struct ToolSchema: Decodable, Equatable, Sendable {
         let isRequired: Bool
     }
 
-    let shape: Shape
-    let description: String?
+    var shape: Shape
+    /// The author's words, and then the rules that the shape cannot hold.
+    var description: String?
+    var isNullable = false
 }
 
 extension ToolSchema {
-    private enum Key: String, CodingKey {
-        case type, description, items, properties, required
-        case choices = "enum"
+    private static let toldKeywords = [
+        "format", "default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+        "minLength", "maxLength", "minItems", "maxItems", "uniqueItems",
+    ]
+
+    /// Reads a JSON Schema that the core has cleared of references and tuples.
+    init(_ schema: [String: Any]) {
+        let choices = schema["enum"] as? [Any] ?? schema["const"].map { [$0] } ?? []
+        let variants = (schema["anyOf"] ?? schema["oneOf"]) as? [[String: Any]] ?? []
+        let types = Self.types(of: schema)
+        let rules = Self.toldKeywords.compactMap { key in schema[key].map { "\(key): \(json($0))." }
+        }
+        var notes = [schema["description"] as? String] + rules
+
+        let values = choices.filter { !($0 is NSNull) }
+        var options: [ToolSchema]
+        if let words = values as? [String], !words.isEmpty {
+            options = [ToolSchema(shape: .choice(words))]
+        } else if !values.isEmpty {
+            notes.append("One of \(json(values)).")
+            let kinds = types.isEmpty ? values.map(Self.kind) : types
+            options = kinds.compactMap { Self.option($0, in: schema) }
+        } else if !variants.isEmpty {
+            let shared = schema.filter { ["type", "items"].contains($0.key) }
+            options = variants.filter { Self.types(of: $0) != ["null"] }
+                .map { ToolSchema($0.merging(shared) { own, _ in own }) }
+        } else {
+            let kinds = types.isEmpty ? ["string", "number", "boolean"] : types
+            options = kinds.compactMap { Self.option($0, in: schema) }
+        }
+        isNullable =
+            values.count < choices.count || options.contains(where: \.isNullable)
+            || ([schema] + variants).contains { Self.types(of: $0).contains("null") }
+
+        // Only a property has a description, so those of its variants and items move up.
+        description = sentences(notes + options.map(\.description))
+        var shapes: [Shape] = []
+        for option in options where !shapes.contains(option.shape) { shapes.append(option.shape) }
+        options = shapes.map { ToolSchema(shape: $0) }
+        shape = options.count > 1 ? .anyOf(options) : shapes.first ?? .text
     }
 
-    init(from decoder: any Decoder) throws {
-        let keys = try decoder.container(keyedBy: Key.self)
-        description = try keys.decodeIfPresent(String.self, forKey: .description)
-        switch try keys.decode(String.self, forKey: .type) {
-        case "integer": shape = .integer
-        case "number": shape = .number
-        case "boolean": shape = .boolean
-        case "array": shape = .array(try keys.decode(ToolSchema.self, forKey: .items))
+    static func properties(of schema: [String: Any]) -> [Property] {
+        let required = schema["required"] as? [String] ?? []
+        let all = schema["properties"] as? [String: [String: Any]] ?? [:]
+        // A dictionary loses their order, and the same tools should give the same prompt.
+        return all.sorted { $0.key < $1.key }.map {
+            Property(name: $0, schema: ToolSchema($1), isRequired: required.contains($0))
+        }
+    }
+
+    private static func types(of schema: [String: Any]) -> [String] {
+        if let name = schema["type"] as? String { return [name] }
+        if let names = schema["type"] as? [String] { return names }
+        return schema["properties"] != nil ? ["object"] : schema["items"] != nil ? ["array"] : []
+    }
+
+    private static func kind(of value: Any) -> String {
+        let text = json(value)
+        if Bool(text) != nil { return "boolean" }
+        return Int(text) != nil ? "integer" : Double(text) != nil ? "number" : "string"
+    }
+
+    private static func option(_ type: String, in schema: [String: Any]) -> ToolSchema? {
+        switch type {
+        case "null": return nil
+        case "integer": return ToolSchema(shape: .integer)
+        case "number": return ToolSchema(shape: .number)
+        case "boolean": return ToolSchema(shape: .boolean)
+        case "array":
+            let item = ToolSchema(schema["items"] as? [String: Any] ?? [:])
+            let bare = ToolSchema(shape: item.shape, isNullable: item.isNullable)
+            return ToolSchema(
+                shape: .array(bare), description: item.description.map { "Each item: " + $0 })
         case "object":
-            let required = try keys.decodeIfPresent([String].self, forKey: .required) ?? []
-            let all =
-                try keys.decodeIfPresent([String: ToolSchema].self, forKey: .properties) ?? [:]
-            // A decoder loses their order, and the same tools should give the same prompt.
-            let sorted = all.sorted { $0.key < $1.key }
-            shape = .object(
-                sorted.map { Property(name: $0, schema: $1, isRequired: required.contains($0)) })
-        default:
-            let choices = try keys.decodeIfPresent([String].self, forKey: .choices) ?? []
-            shape = choices.isEmpty ? .text : .choice(choices)
+            let members = properties(of: schema)
+            guard members.isEmpty else { return ToolSchema(shape: .object(members)) }
+            // Apple's schemas have no open object. The core parses text that stands in its place.
+            let values = (schema["additionalProperties"] as? [String: Any]).map {
+                "Each value fits \(json($0))."
+            }
+            return ToolSchema(
+                shape: .text, description: sentences(["Write an object as JSON text.", values]))
+        default: return ToolSchema(shape: .text)
         }
     }
 }
 
-extension Conversation {
-    /// Gemini's format has what Apple's needs: one type a value, and no object without properties.
-    func toolDeclarations(limits: ContextLimits?) async throws -> [ToolDeclaration] {
-        let json = try await tools(format: .gemini, limits: limits)
-        return try JSONDecoder().decode([ToolDeclaration].self, from: Data(json.utf8))
-    }
+/// Gives nothing if none of them says anything.
+func sentences(_ texts: [String?]) -> String? {
+    let said = texts.compactMap { $0 }.filter { !$0.isEmpty }
+    return said.isEmpty ? nil : said.joined(separator: " ")
 }
 
-extension ContextLimits {
-    /// For Apple's on-device model, whose 4,096 tokens hold the tools, the prompt and the chat.
-    public static func onDevice(relevantTo message: String) -> ContextLimits {
-        ContextLimits(maxTools: 4, relevantTo: message, maxPromptChars: 600, maxResultChars: 1000)
-    }
+private func json(_ value: Any) -> String {
+    let options: JSONSerialization.WritingOptions = [
+        .fragmentsAllowed, .sortedKeys, .withoutEscapingSlashes,
+    ]
+    let data = try? JSONSerialization.data(withJSONObject: value, options: options)
+    return String(decoding: data ?? Data(), as: UTF8.self)
 }

@@ -31,8 +31,9 @@ final class AssistantTests: StoreTestCase {
             return try await chat.call(name: "journal_write", argumentsJson: json, limits: limits)
         }
         expect(try await write("now").errorCode, "not_approved")
-        expect(
-            try await write("please"), ToolResult(content: "{\"su…", errorCode: nil, isCut: true))
+        let written = try await write("please")
+        expect([written.content, written.errorCode], ["{\"su…", nil])
+        expect(written.isCut, true)
         try await chat.setPermissionMode(mode: .readOnly)
         expect(try await write("please").errorCode, "read_only_mode")
         expect(try await plugin.audit().map(\.kind), [.denial, .tool, .denial])

@@ -143,6 +143,44 @@ final class CarpelHostTests: XCTestCase {
         }
     }
 
+    func testAlwaysAllowIsRememberedUntilTheToolSettingsTakeItBack() async throws {
+        try await withApp(CarpelOptions(permissionMode: .ask)) { app, carpel in
+            _ = try await carpel.add()
+            let chat = carpel.conversation(id: "c1")
+            _ = try await chat.mcpServer(name: "docs").connect(url: mcpServer(echoing: "accept"))
+            let call = { (name: String) in
+                try await chat.call(name: name, argumentsJson: #"{"text":"a"}"#).errorCode
+            }
+            app.platform.answers = [nil, 0, 1, 1].map { Answer(choice: $0) }
+            expect(try await call("echo"), "not_approved")
+            for name in ["echo", "echo", "echo", "docs_find", "docs_find"] {
+                expect(try await call(name), nil)
+            }
+            expect(
+                app.platform.asked.map(\.choices.last), Array(repeating: "Always Allow", count: 4))
+
+            let list = ToolSettingsModel(host: app.host, conversation: chat)
+            Task { await list.run() }
+            try await eventually { list.owners?.map(\.name) == ["Probe", "docs"] }
+            let echo = { list.owners?[0].tools.first { $0.tool == "echo" } }
+            expect(list.label(of: echo()?.policy), "Always Allow")
+            await list.set(.off, for: try XCTUnwrap(echo()))
+            try await eventually { echo()?.policy == .off }
+            expect(try await call("echo"), "not_approved")
+            expect(app.platform.asked.count, 4)
+        }
+    }
+
+    func testAnAbilityIsAskedForInTheAppsWords() async throws {
+        try await withApp { app, _ in
+            app.platform.answers = [Answer(choice: 0)]
+            let request = GrantRequest(
+                pluginId: "a", pluginName: "A", grant: "app:location", description: "See where")
+            expect(await app.host.questions.approve(request: request), .allow)
+            expect(app.platform.asked.map(\.message), ["See where"])
+        }
+    }
+
     func testLabelsFollowTheCoresLanguages() {
         let tags = ["zh-Hans-CN", "ZH_tw", "en-GB", "zha"]
         expect(

@@ -14,12 +14,16 @@ private actor Secrets: SecretStore {
 
 extension ChatSession {
     /// Gives the kinds of the lines that it adds.
-    fileprivate func say(_ text: String, lines count: Int) async throws -> [ChatLine.Kind] {
+    func say(_ text: String, lines count: Int) async throws -> [ChatLine.Kind] {
         let before = lines.count
         draft = text
         send()
         try await eventually { self.lines.count >= before + count && !self.isAnswering }
         return lines[before...].map(\.kind)
+    }
+
+    var calls: [CallRow] {
+        lines.compactMap { if case .call(let row) = $0.kind { row } else { nil } }
     }
 }
 
@@ -44,9 +48,10 @@ final class SampleTests: XCTestCase {
 
             app.platform.answers = [.init(choice: 0)]
             chat.send()
-            try await eventually { chat.lines.count == 4 && !chat.isAnswering }
-            expect(chat.lines.map(\.text), ["Say hi", #"echo {"text":"hi"}"#, #""hi""#, "Done"])
-            expect(chat.lines.map(\.kind), [.user, .call, .result, .assistant])
+            try await eventually { chat.lines.count == 3 && !chat.isAnswering }
+            expect(chat.lines.map(\.text), ["Say hi", "echo", "Done"])
+            expect(chat.calls.map(\.arguments), [[Detail(label: "text", value: "hi")]])
+            expect(chat.calls.map(\.result), [[Detail(value: "hi")]])
             expect(app.platform.asked.count, 1)
             await chat.clear()
             try await eventually { chat.lines.isEmpty }
@@ -134,8 +139,8 @@ final class SampleTests: XCTestCase {
             try await eventually { page.titles == ["tea"] }
             expect(try await chat.conversation.prompt(), contains: "Brewing")
 
-            expect(try await chat.say("Find it", lines: 4), [.user, .call, .result, .assistant])
-            expect(chat.lines[2].text, contains: "application/json")
+            _ = try await chat.say("Find it", lines: 3)
+            expect(chat.calls[0].result[0].value, contains: "application/json")
         }
     }
 
@@ -145,14 +150,14 @@ final class SampleTests: XCTestCase {
             let (plugin, chat) = (try await carpel.add(relay), try ChatSession(carpel: carpel))
             Task { await chat.run() }
             app.platform.answers = [.init(choice: 0)]
-            let kinds = try await chat.say("Get me to Oslo", lines: 6)
+            let kinds = try await chat.say("Get me to Oslo", lines: 5)
             expect(app.platform.asked[0].message, contains: "The plugin says: Books a seat to Oslo")
-            guard case .toolCard(let card) = kinds[3], case .file(let file) = kinds[4] else {
+            guard case .toolCard(let card) = kinds[2], case .file(let file) = kinds[3] else {
                 return XCTFail("the lines are \(kinds)")
             }
             expect(try await app.host.save(file), "ticket.txt")
             expect(app.platform.saved, ["Seat 12\n"])
-            expect(chat.lines[2].text, "Booked: Done")
+            expect(chat.calls[0].result, [Detail(value: "Booked: Done")])
 
             let shown = ToolCardModel(host: app.host, card: card)
             expect(shown.title, "To Oslo · relay")
@@ -176,6 +181,24 @@ final class SampleTests: XCTestCase {
             try await eventually { try await plugin.audit().map(\.errorCode) == ["cancelled"] }
             try await eventually { !chat.isAnswering }
             expect(chat.error, nil)
+            expect(chat.calls.map(\.status), ["No result"])
+            expect(chat.draft, "")
+        }
+    }
+
+    func testTheDevicesModelAnswersUntilAnEndpointIsSet() async throws {
+        try await withApp { _, carpel in
+            let device = ScriptedModel(.say("Here"), .say("Here again"))
+            let settings = ModelSettings(carpel: carpel, secrets: Secrets(), deviceModel: device)
+            let chat = carpel.conversation(id: "c1")
+            await settings.load()
+            expect(try await chat.send(text: "Hi"), "Here")
+            settings.fields = .init(baseUrl: model(lookingFor: "Here").baseUrl, modelId: "tiny")
+            await settings.save()
+            expect(try await chat.send(text: "Hi"), "true")
+            settings.fields.baseUrl = ""
+            await settings.save()
+            expect(try await chat.send(text: "Hi"), "Here again")
         }
     }
 }

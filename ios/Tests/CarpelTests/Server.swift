@@ -3,6 +3,16 @@ import Foundation
 
 /// Starts a loopback HTTP server and gives its URL. `answer` gets each request whole, as text.
 func serve(_ answer: @escaping @Sendable (String) -> String) -> String {
+    accepting { request, send in send(response(answer(request))) }
+}
+
+func response(_ body: String, status: Int = 200, headers: [String] = []) -> String {
+    let head = ["HTTP/1.1 \(status) X", "Connection: close", "Content-Length: \(body.utf8.count)"]
+    return (head + headers + ["", body]).joined(separator: "\r\n")
+}
+
+/// `answer` sends the response itself, with its head, in as many pieces as it likes.
+private func accepting(_ answer: @escaping @Sendable (String, (String) -> Void) -> Void) -> String {
     #if os(Linux)
         let listener = socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
     #else
@@ -20,9 +30,7 @@ func serve(_ answer: @escaping @Sendable (String) -> String) -> String {
     Thread.detachNewThread {
         while case let client = accept(listener, nil, nil), client >= 0 {
             let connection = FileHandle(fileDescriptor: client, closeOnDealloc: true)
-            let body = answer(readRequest(connection))
-            let head = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: \(body.utf8.count)"
-            try? connection.write(contentsOf: Data("\(head)\r\n\r\n\(body)".utf8))
+            answer(readRequest(connection)) { try? connection.write(contentsOf: Data($0.utf8)) }
         }
     }
     return "http://127.0.0.1:\(UInt16(bigEndian: address.sin_port))"
@@ -56,20 +64,29 @@ func mcpServer(echoing name: String) -> String {
     }
 }
 
-/// A model that calls the tool, and then says that it is done. So it does if it has no tools.
-func model(calling tool: String) -> ModelEndpoint {
-    let function = #"{"name":"\#(tool)","arguments":"{\"text\":\"hi\"}"}"#
-    let url = serve { request in
-        let call = #"{"tool_calls":[{"id":"1","function":\#(function)}]}"#
-        let isDone = request.contains(#""role":"tool""#) || !request.contains(#""tools":"#)
-        let message = isDone ? #"{"content":"Done"}"# : call
-        return #"{"choices":[{"message":\#(message)}]}"#
+/// An OpenAI-compatible server that has only its completions, and so says nothing of its model.
+func endpoint(_ answer: @escaping @Sendable (String, (String) -> Void) -> Void) -> ModelEndpoint {
+    let url = accepting { request, send in
+        request.hasPrefix("GET ") ? send(response("", status: 404)) : answer(request, send)
     }
     return ModelEndpoint(modelId: "tiny", baseUrl: url)
 }
 
+func completion(_ message: String) -> String {
+    response(#"{"choices":[{"message":\#(message)}]}"#)
+}
+
+/// A model that calls the tool, and then says that it is done. So it does if it has no tools.
+func model(calling tool: String) -> ModelEndpoint {
+    let function = #"{"name":"\#(tool)","arguments":"{\"text\":\"hi\"}"}"#
+    return endpoint { request, send in
+        let call = #"{"tool_calls":[{"id":"1","function":\#(function)}]}"#
+        let isDone = request.contains(#""role":"tool""#) || !request.contains(#""tools":"#)
+        send(completion(isDone ? #"{"content":"Done"}"# : call))
+    }
+}
+
 /// A model that answers whether it was sent this text.
 func model(lookingFor text: String) -> ModelEndpoint {
-    let url = serve { #"{"choices":[{"message":{"content":"\#($0.contains(text))"}}]}"# }
-    return ModelEndpoint(modelId: "tiny", baseUrl: url)
+    endpoint { request, send in send(completion(#"{"content":"\#(request.contains(text))"}"#)) }
 }

@@ -9,7 +9,7 @@ private final class Scripted: StreamingTransport, HttpBody {
 
     init(_ steps: String...) { self.steps = Shared(steps.reversed()) }
 
-    func open(request: HttpRequest) -> HttpStream? {
+    func start(request: HttpRequest) -> HttpStream? {
         request.url.hasPrefix("https://api.test/") ? HttpStream(status: 200, body: self) : nil
     }
 

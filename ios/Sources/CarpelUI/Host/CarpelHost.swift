@@ -60,6 +60,7 @@ public final class CarpelHost {
         } catch CarpelError.Invalid {
             carpel = try await Carpel.open(folder: folder.path, options: options)
         }
+        questions.carpel = carpel
         tasks.start { [weak self] in
             let changes = carpel.watchPlugins()
             while (try? await changes.next()) == true {

@@ -5,6 +5,9 @@ import CarpelKit
 final class Questions: GrantApprover, ToolApprover {
     private static let longestMessage = 10_000
 
+    /// Keeps the answer "Always Allow". The host sets it once Carpel is open.
+    weak var carpel: Carpel?
+
     private let platform: any Platform
     private let words: Words
     private let queue = TaskQueue()
@@ -50,7 +53,12 @@ final class Questions: GrantApprover, ToolApprover {
             title: words(
                 "Let the assistant use \(tool) of “\(name)”?", "允许助手使用“\(name)”的 \(tool)？"),
             message: (about + [request.argumentsJson]).joined(separator: "\n\n"),
-            choices: [words.allow], cancel: words.refuse)
-        return await ask(question)?.choice == 0
+            choices: [words.allow, words.alwaysAllow], cancel: words.refuse)
+        guard let choice = await ask(question)?.choice else { return false }
+        if choice == 1 {
+            // If this fails the yes still stands, and the next call asks again.
+            try? await carpel?.setToolPolicy(pluginId: request.pluginId, tool: tool, policy: .allow)
+        }
+        return true
     }
 }

@@ -15,9 +15,11 @@ struct Words: Sendable {
     var ok: String { self("OK", "好") }
     var cancel: String { self("Cancel", "取消") }
     var allow: String { self("Allow", "允许") }
+    var alwaysAllow: String { self("Always Allow", "始终允许") }
     var refuse: String { self("Don’t Allow", "不允许") }
     var close: String { self("Close", "关闭") }
     var settings: String { self("Settings", "设置") }
+    var toolSettings: String { self("Tool Settings", "工具设置") }
 
     func grant(_ name: String) -> String { describeGrant(name: name, language: language) }
 

@@ -47,6 +47,11 @@
                             Label(link.title, systemImage: link.symbol)
                         }
                     }
+                    NavigationLink {
+                        ToolSettingsScreen(host: model.host)
+                    } label: {
+                        Label(words.toolSettings, systemImage: "switch.2")
+                    }
                 }
             }
             .safeAreaInset(edge: .top, spacing: 0) {
