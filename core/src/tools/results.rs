@@ -254,9 +254,13 @@ fn part_of_block(block: &Value) -> MessagePart {
     if let Some(text) = block.as_str().or(field("text")) {
         return MessagePart::text(text);
     }
-    let media_type = field("mimeType")
-        .or(field("media_type"))
-        .unwrap_or_default();
+    let of_its_kind = match field("type") {
+        Some("image") => "image/*",
+        Some("audio") => "audio/*",
+        _ => "",
+    };
+    let declared = field("mimeType").or(field("media_type"));
+    let media_type = declared.unwrap_or(of_its_kind);
     let (encoded, uri) = (field("data").or(field("blob")), field("uri"));
     let decoded = encoded.or(uri.filter(|uri| uri.starts_with("data:")));
     let decoded = decoded.and_then(|text| encoded_media::decode(text, media_type));

@@ -160,9 +160,16 @@ pub(super) fn spells_out(result: &str, calls: &[(String, String)]) -> bool {
     named.any(|(name, arguments)| {
         let arguments = bare(arguments);
         // Any JSON may hold `{}` and a tool's name, as a list of tools does.
-        let marks = [prompt::CALL_OPEN, r#""arguments":"#, r#""parameters":{}"#];
+        let is_empty_under = |key| {
+            let mut values = result.split(key).skip(1);
+            values.any(|value| !value.starts_with(r#"{""#))
+        };
         let has_arguments = match arguments == "{}" {
-            true => marks.iter().any(|mark| result.contains(mark)),
+            true => {
+                result.contains(prompt::CALL_OPEN)
+                    || is_empty_under(r#""arguments":"#)
+                    || result.contains(r#""parameters":{}"#)
+            }
             false => result.contains(&arguments),
         };
         has_arguments && result.contains(&format!(r#""name":"{name}""#))
