@@ -77,7 +77,7 @@ final class AppToolTests: StoreTestCase {
         expect(user.reports.value.map(\.callId), ["c7"])
         let shapes: [(ProviderApi, list: String, result: String)] = [
             (.openAiChat, #""function":{"name":"map""#, #""tool_call_id":"c7""#),
-            (.openAiResponses, #""function","name":"map""#, #""call_id":"c7""#),
+            (.openAiResponses, #""strict":false"#, #""call_id":"c7""#),
             (.anthropic, #""input_schema""#, #""is_error":true"#),
             (.gemini, #"[{"name":"map""#, #""response":{"error""#),
         ]

@@ -45,7 +45,7 @@ final class ConversationTests: StoreTestCase {
         let server = chat.mcpServer(name: "docs")
         expect(try await server.connect(url: url, headers: ["X-Key": "k"]), ["find"])
         expect(try await chat.tools(format: .openAi), contains: "docs_find")
-        expect(try await chat.call(name: "docs_find", argumentsJson: "{}").content, #""k""#)
+        expect(try await chat.call(name: "docs_find", argumentsJson: "{}").content, "k")
         try await server.revoke(name: "host:127.0.0.1")
         let refused = try await chat.call(name: "docs_find", argumentsJson: "{}")
         expect(refused.errorCode, "host_not_allowed")
