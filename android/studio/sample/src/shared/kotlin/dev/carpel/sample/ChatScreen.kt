@@ -37,7 +37,8 @@ fun ChatScreen(
     pickPicture: suspend () -> UserFile?,
     go: (Place) -> Unit,
 ) = Surface(Modifier.fillMaxSize()) {
-    val state by chat.state.collectAsState()
+    // Read once, so that the list cannot change while it is being laid out.
+    val state = chat.state.collectAsState().value
     var isChoosingModel by rememberSaveable { mutableStateOf(false) }
     var editing by rememberSaveable { mutableStateOf<Long?>(null) }
     val entries = remember(state.messages, state.turn?.replaces) { transcript(state.shownMessages) }

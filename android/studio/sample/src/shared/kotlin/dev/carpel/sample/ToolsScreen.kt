@@ -19,7 +19,6 @@ import androidx.compose.material3.Text
 import androidx.compose.material3.TextButton
 import androidx.compose.runtime.Composable
 import androidx.compose.runtime.collectAsState
-import androidx.compose.runtime.getValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.semantics.contentDescription
@@ -37,7 +36,7 @@ internal fun ToolsScreen(
     chat: Chat,
     go: (Place) -> Unit,
 ) = Surface(Modifier.fillMaxSize()) {
-    val state by chat.state.collectAsState()
+    val state = chat.state.collectAsState().value
     Column(Modifier.safeDrawingPadding()) {
         Row(
             Modifier.heightIn(min = 60.dp).padding(start = 16.dp, end = 4.dp),
