@@ -27,7 +27,7 @@ pub(crate) struct ModelSetup {
     /// Whether tools go in the request's own field or in the prompt; auto asks the server
     #[arg(long, global = true, value_name = "HOW", default_value = "auto")]
     tool_calls: ToolCalls,
-    /// Keep each request and its reply within N tokens, if the model's own size is larger
+    /// Fit each request into N tokens, with room for its reply, if the model's own size is larger
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     context_tokens: Option<u32>,
     /// End each reply after N tokens

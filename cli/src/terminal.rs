@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::PoisonError;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use carpel::{Approval, GrantRequest, HostResult, async_trait};
 use tokio::sync::{Mutex, mpsc};
@@ -13,6 +14,7 @@ use crate::failure::{Failure, Result};
 
 /// How many lines are read ahead, and how many are held back during a question.
 const MOST_LINES: usize = 1000;
+const TIME_TO_READ: Duration = Duration::from_millis(100);
 
 static INPUT: Mutex<Input> = Mutex::const_new(Input {
     lines: None,
@@ -44,8 +46,9 @@ impl Input {
         lines.recv().await
     }
 
-    fn set_aside_what_is_typed(&mut self) {
-        while let Some(Ok(line)) = self.lines.as_mut().map(mpsc::Receiver::try_recv) {
+    /// The reader may only now begin, and needs a moment for what the terminal holds.
+    async fn set_aside_what_is_typed(&mut self) {
+        while let Ok(Some(line)) = tokio::time::timeout(TIME_TO_READ, self.next()).await {
             self.typed_ahead.push_back(line);
         }
     }
@@ -145,7 +148,7 @@ pub(crate) async fn answer_to(question: &str) -> Option<String> {
         return None;
     }
     let mut input = INPUT.lock().await;
-    input.set_aside_what_is_typed();
+    input.set_aside_what_is_typed().await;
     let mut open = OpenQuestion::show(question);
     let answer = input.next().await?.ok()?;
     open.is_answered = true;

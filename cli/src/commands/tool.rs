@@ -1,10 +1,11 @@
 //! `tool`: the user's decisions on single tools, and the steps of a script's own assistant loop.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use carpel::{
-    Carpel, ContextLimits, Conversation, TextTools, ToolCallOptions, ToolFormat, ToolPolicy,
-    ToolProgress, ToolSetting,
+    Carpel, ContextLimits, Conversation, MessagePart, TextTools, ToolCallOptions, ToolFormat,
+    ToolPolicy, ToolProgress, ToolResult, ToolSetting,
 };
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
@@ -39,6 +40,9 @@ enum Action {
         /// What the model wrote; - reads standard input
         #[arg(default_value = "-")]
         text: String,
+        /// A result that the model has seen; a call copied from it is not read as one
+        #[arg(long, value_name = "FILE")]
+        after: Vec<PathBuf>,
     },
     /// Print a user's message as a model with its tools in the prompt should get it
     Message {
@@ -110,8 +114,11 @@ impl Tool {
                 carpel.set_permission_mode(call.mode.into());
                 call.run(&host.conversation(&carpel, id)).await
             }
-            Action::Read { text } => {
+            Action::Read { text, after } => {
                 let tools = text_tools(&host.conversation(&carpel, id)).await?;
+                for file in &after {
+                    tools.result_message(&[read_result(file)?]);
+                }
                 let reply = tools.read(&text_or_input(text).await?);
                 let json = json!({
                     "text": reply.text,
@@ -194,6 +201,14 @@ async fn settings(carpel: &Carpel, conversation: Option<&str>) -> carpel::Result
 
 async fn text_tools(conversation: &Conversation) -> carpel::Result<TextTools> {
     conversation.text_tools(&ContextLimits::default()).await
+}
+
+/// Takes off the quoting that a result message has.
+fn read_result(file: &Path) -> Result<ToolResult> {
+    let text = std::fs::read_to_string(file).map_err(|cause| Failure::in_file(file, cause))?;
+    let text = text.replace("\n> ", "\n").replace("&lt;", "<");
+    let parts = vec![MessagePart::Text { text }];
+    Ok(ToolResult::new(String::new(), String::new(), parts))
 }
 
 fn message(text: String) -> Result<Output> {

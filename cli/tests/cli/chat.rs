@@ -55,6 +55,20 @@ fn words_are_printed_before_the_reply_ends_and_are_kept_when_it_is_interrupted()
     let code = child.wait().unwrap().code();
     assert_eq!((&start, code), (b"Once upon", Some(1)));
     assert_eq!(texts(&home), json!(["Tell", "Once upon"]));
+
+    let arguments = ["chat", "Tell", "--events", "--model-url", &url];
+    let mut child = home.command(&arguments).spawn().unwrap();
+    child
+        .stdout
+        .as_mut()
+        .unwrap()
+        .read_exact(&mut start)
+        .unwrap();
+    let id = nix::unistd::Pid::from_raw(child.id().try_into().unwrap());
+    kill(id, Signal::SIGTERM).unwrap();
+    let printed = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    let last: Value = printed.lines().last().unwrap().parse().unwrap();
+    assert_eq!([&last["type"], &last["code"]], ["failed", "cancelled"]);
 }
 
 #[test]
@@ -159,6 +173,11 @@ fn events_are_lines_of_json_and_a_failure_is_the_last() {
     assert_eq!(turn[6]["answer"], "7");
     assert_eq!(events(&server, "/help")[0]["command"], "help");
 
+    let pieces = ["Hm", "</think>Yes"].map(|text| json!({ "content": text }));
+    let turn = events(&raw_chat_server(move |_| streamed(&pieces, "stop")), "Go");
+    let kinds = "text textWithdrawn reasoning text finished";
+    assert_eq!(each(&turn, "type"), Value::from_iter(kinds.split(' ')));
+
     let failed = events(&raw_chat_server(|_| refusal(401, "no key")), "Go");
     assert_eq!(each(&failed, "type"), json!(["failed"]));
     assert_eq!(failed[0]["httpStatus"], 401);
@@ -226,7 +245,8 @@ fn a_history_is_imported_answered_again_edited_and_truncated() {
     );
 
     let last_turn = format!("--truncate={}", number_of("user: Bye"));
-    for wrong in [&["--truncate=0"][..], &[&last_turn, "--import=Cargo.toml"]] {
+    let refused = home.write("refused.json", &json!([{ "role": "tool", "content": "x" }]));
+    for wrong in [&["--truncate=0"][..], &[&last_turn, "--import", &refused]] {
         let arguments = [&["chat", "--conversation=c"], wrong].concat();
         assert_eq!(home.fails(&arguments), "invalid_input");
         assert_eq!(texts(&home), edited);

@@ -60,6 +60,8 @@ fn tools_go_into_the_prompt_on_request() {
     let sent = &server.completions()[0];
     assert!(sent["tools"].is_null() && sent["response_format"].is_object());
     assert!(sent["messages"][0].to_string().contains("notes_add"));
+    home.ok(&["chat", "Hi", "--model-url", &url, "--tool-calls=native"]);
+    assert!(server.completions()[1]["tools"].is_array());
 }
 
 #[test]

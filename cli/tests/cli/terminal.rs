@@ -93,6 +93,18 @@ fn a_line_typed_before_a_question_is_the_next_message_and_not_its_answer() {
 }
 
 #[test]
+fn a_line_typed_during_the_only_turn_approves_nothing() {
+    let server = calling(calls(&[("say_hello", r#"{"name":"world"}"#)]));
+    let (home, url) = (Home::with(&["plugins/hello"]), server.url("/v1"));
+    let mut session = Session::start(&home, &["chat", "Hi", "--mode=ask", "--model-url", &url]);
+    session.answer("", "always\n");
+    session.answer(QUESTION, "n\n");
+    session.until("not_approved");
+    assert_eq!(session.exit_code(), Some(0));
+    assert!(home.ok(&["tool", "list"])[0]["policy"].is_null());
+}
+
+#[test]
 fn always_allows_the_calls_that_wait_and_those_of_later_commands() {
     let server = calling(calls(&[("say_hello", r#"{"name":"world"}"#); 2]));
     let (home, url) = (Home::with(&["plugins/hello"]), server.url("/v1"));

@@ -115,6 +115,13 @@ impl Entry {
         }
     }
 
+    /// A message that went unanswered for its size would otherwise push out every turn before it.
+    pub(super) fn shorten_unanswered(&mut self, budget: u64) {
+        if self.tokens > budget / 2 {
+            self.cut_result(OLD_RESULT_TOKENS);
+        }
+    }
+
     fn cut_result(&mut self, most: u64) {
         if self.tokens <= most {
             return;

@@ -73,6 +73,11 @@ impl Window {
             && let Some(row) = rows.next()?
         {
             let mut entry = Entry::new(row.get(0)?, message_at(row, 1)?.for_model());
+            let is_users = |entry: &Entry| entry.message.role == ModelRole::User;
+            let is_unanswered = is_users(&entry) && newest_first.last().is_none_or(is_users);
+            if let Some(budget) = self.bounds.0.filter(|_| is_unanswered) {
+                entry.shorten_unanswered(budget);
+            }
             bytes += entry.images().map(MessagePart::size).sum::<usize>() as u64;
             spare_chars += entry.spare_chars();
             if spare_chars > most_chars || bytes > most_bytes {

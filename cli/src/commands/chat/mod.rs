@@ -100,6 +100,11 @@ impl Chat {
         if self.events && host.setup.json {
             return Err(Failure::invalid("give either --events or --json"));
         }
+        // Either could be refused when the messages are already erased.
+        if self.truncate.is_some() && (self.import.is_some() || !self.image.is_empty()) {
+            let reason = "give --truncate without --import and --image";
+            return Err(Failure::invalid(reason));
+        }
         let changes_history = self.truncate.is_some() || self.import.is_some();
         let talks = self.message.is_some() || self.wake || self.regenerate || !changes_history;
         if talks && !host.setup.model.has_model() {
@@ -131,9 +136,7 @@ impl Chat {
         Output::new(&json, "")
     }
 
-    /// A file that cannot be read erases nothing.
     async fn change_history(&self, conversation: &Conversation) -> Result<()> {
-        let imported = self.import.as_deref().map(read_history).transpose()?;
         if let Some(sequence) = self.truncate {
             let messages = conversation.messages(sequence.saturating_sub(1)).await?;
             // Numbers run through the whole store, so another conversation's could erase all this one.
@@ -143,8 +146,8 @@ impl Chat {
             }
             conversation.truncate(sequence).await?;
         }
-        if let Some(messages) = imported {
-            conversation.import_messages(messages).await?;
+        if let Some(file) = &self.import {
+            conversation.import_messages(read_history(file)?).await?;
         }
         Ok(())
     }
@@ -194,12 +197,23 @@ impl Chat {
 impl Follower<'_> {
     async fn follow(&mut self, turn: ChatTurn) -> Result<()> {
         let turn = Arc::new(turn);
-        let interrupted = Arc::clone(&turn);
+        let (interrupted, prints_events) = (Arc::clone(&turn), self.chat.events);
         // The turn runs on the core's threads, and must end before its store closes.
         self.host.at_exit = Some(Box::pin(async move {
             interrupted.cancel();
             _ = interrupted.answer().await;
+            if prints_events {
+                _ = event_lines::print_failure(&Failure::new("cancelled", "it was interrupted"));
+            }
         }));
+        let shown = self.show(&turn).await;
+        turn.cancel();
+        _ = turn.answer().await;
+        self.host.at_exit = None;
+        shown
+    }
+
+    async fn show(&mut self, turn: &ChatTurn) -> Result<()> {
         let mut transcript = Transcript::new(self.carpel, &self.chat.rows, !self.host.setup.json);
         loop {
             let event = match turn.next().await {

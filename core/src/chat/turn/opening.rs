@@ -164,7 +164,7 @@ impl Turn<'_> {
     }
 }
 
-/// Once stored, a message that fits no request would push every earlier turn out.
+/// A message that could fit no request is not stored.
 async fn refuse_too_long(
     said: &[MessagePart],
     info: &ModelInfo,

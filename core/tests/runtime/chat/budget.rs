@@ -136,6 +136,30 @@ async fn a_message_that_cannot_fit_is_refused_before_it_is_stored() {
 }
 
 #[tokio::test]
+async fn a_message_that_fits_only_without_the_instructions_erases_no_turn() {
+    let server = chat_server(|_| says("ok"));
+    let (app, mut options) = (app_on(&server).await, carpel::ChatOptions::default());
+    let mut model = ModelOptions::default();
+    model.context_tokens = Some(1000);
+    app.set_model_options(model);
+    options.system_prompt = Some("1 ".repeat(150));
+    let chat = app.conversation("c1");
+    chat.send("I am Ada", &options).await.unwrap();
+    for words in (100..1500).step_by(50) {
+        if let Err(failure) = chat.send(&"1 ".repeat(words), &options).await {
+            assert!(failure.reason().contains("the request has"), "{failure}");
+            break;
+        }
+        let messages = chat.messages(0).await.unwrap();
+        chat.truncate(messages[2].sequence).await.unwrap();
+    }
+    assert_eq!(chat.messages(0).await.unwrap().len(), 3);
+    chat.send("Who am I?", &options).await.unwrap();
+    let asked = server.completions().pop().unwrap();
+    assert!(asked.to_string().contains("I am Ada"));
+}
+
+#[tokio::test]
 async fn the_apps_budget_holds_by_the_estimate_and_a_larger_one_brings_turns_back() {
     let server = chat_server(|_| says("ok"));
     let (app, mut options) = (app_on(&server).await, ModelOptions::default());

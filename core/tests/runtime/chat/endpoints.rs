@@ -94,7 +94,7 @@ async fn a_server_that_could_not_say_what_it_can_do_is_asked_again() {
 
 #[tokio::test]
 async fn a_server_without_a_named_model_is_asked_for_its_only_one() {
-    for names in [&["one"][..], &["one", "two"]] {
+    for (names, sent) in [(&["one"][..], "one"), (&["one", "two"], "default")] {
         let server = Server::start(move |request| match request.path.as_str() {
             "/v1/models" => {
                 let models = Value::from_iter(names.iter().map(|id| json!({ "id": id })));
@@ -105,13 +105,8 @@ async fn a_server_without_a_named_model_is_asked_for_its_only_one() {
         });
         let app = App::new().await;
         app.set_chat_endpoint(Some(ModelEndpoint::new("", server.url("/v1"), "")));
-        match send(&app, "Go").await {
-            Ok(_) => assert_eq!(
-                (names.len(), &server.completions()[0]["model"]),
-                (1, &json!("one"))
-            ),
-            refused => assert_refused(refused, "invalid_input", "such as: one, two"),
-        }
+        send(&app, "Go").await.unwrap();
+        assert_eq!(server.completions()[0]["model"], sent);
     }
 }
 

@@ -224,8 +224,10 @@ async fn a_model_that_fails_or_never_ends_fails_only_its_turn() {
                 .then_some(Err("no memory".into()))
                 .unwrap(),
             "panic" => panic!("in the model"),
-            "endless" => Ok(while output.text("word ") {}),
-            _ => Ok(_ = output.text("ok")),
+            text => {
+                while output.text("ok") && text == "endless" {}
+                Ok(())
+            }
         },
     );
     let app = App::with(|options| {
@@ -251,7 +253,8 @@ async fn cancelling_stops_a_blocking_model_and_keeps_what_it_had_said() {
             while output.text("") {
                 std::thread::sleep(std::time::Duration::from_millis(2));
             }
-            Ok(flag.store(true, SeqCst))
+            flag.store(true, SeqCst);
+            Ok(())
         },
     );
     let app = model.app().await;

@@ -9,11 +9,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::Connection;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::hosts::{HostResult, ModelInfo, TokenCounter};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
-const MOST_NAMED: usize = 10;
 
 /// What a server that needs no model's name is sent.
 const ANY_NAME: &str = "default";
@@ -65,10 +64,10 @@ pub(super) async fn probe(connection: &Arc<Connection>) -> Result<Probed> {
             .unwrap_or_default();
     }
     let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
-    let id = if name.is_empty() {
-        only_name(models)?
-    } else {
-        name
+    let id = match (name, models) {
+        ("", [only]) => only["id"].as_str().unwrap_or(ANY_NAME),
+        ("", _) => ANY_NAME,
+        _ => name,
     };
     let listed = models.iter().find(|model| model["id"] == id);
     let info = ModelInfo {
@@ -118,23 +117,6 @@ fn read_props(props: &Value, connection: &Arc<Connection>) -> Option<ModelInfo> 
         template: None,
         token_counter: Some(Arc::new(ServerTokenCounter(Arc::clone(connection)))),
     })
-}
-
-/// The name of the server's model, for an app that has given none.
-fn only_name(models: &[Value]) -> Result<&str> {
-    let names = Vec::from_iter(models.iter().filter_map(|model| model["id"].as_str()));
-    match names[..] {
-        [name] => Ok(name),
-        _ if names.is_empty() || names.contains(&ANY_NAME) => Ok(ANY_NAME),
-        _ => {
-            let some = Vec::from_iter(names.iter().copied().take(MOST_NAMED)).join(", ");
-            let count = names.len();
-            Err(error!(
-                InvalidInput,
-                "the server has {count} models, so name one, such as: {some}"
-            ))
-        }
-    }
 }
 
 struct ServerTokenCounter(Arc<Connection>);
