@@ -37,7 +37,7 @@ pub(crate) trait ToolHandler: Send + Sync {
     async fn call(
         &self,
         call: AppToolCall,
-        progress: Arc<ProgressReporter>,
+        progress: Arc<ToolProgressReporter>,
     ) -> Result<Vec<MessagePart>, HostError>;
 }
 
@@ -55,11 +55,12 @@ impl carpel::ToolHandler for App<dyn ToolHandler> {
 
 objects! {
     /// Tells the user how far one call has come.
-    struct ProgressReporter(carpel::ProgressReporter);
+    // Foundation has a `ProgressReporter` of its own.
+    struct ToolProgressReporter(carpel::ProgressReporter);
 }
 
 #[uniffi::export]
-impl ProgressReporter {
+impl ToolProgressReporter {
     /// `fraction` runs from 0 to 1.
     #[uniffi::method(default(fraction = None))]
     fn report(&self, message: String, fraction: Option<f64>) {

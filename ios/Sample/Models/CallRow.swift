@@ -1,4 +1,5 @@
 import CarpelKit
+import Foundation
 
 /// A call to a tool, with its result once it has one.
 struct CallRow: Equatable {
@@ -17,12 +18,18 @@ struct CallRow: Equatable {
         self.call = call
         output = result?.text ?? ""
         if let result {
-            state = result.errorCode == nil ? .done : .failed
+            state = result.errorCode != nil || Self.reportsFailure(output) ? .failed : .done
         } else if let turn, turn.startedCalls.contains(call.id) {
             state = .running(turn.progress[call.id])
         } else {
             state = .unanswered
         }
+    }
+
+    /// Scripts mostly fail by returning `{success: false}`, which sets no error code.
+    private static func reportsFailure(_ output: String) -> Bool {
+        struct Report: Decodable { let success: Bool }
+        return (try? JSONDecoder().decode(Report.self, from: Data(output.utf8)))?.success == false
     }
 
     var status: String {

@@ -55,6 +55,7 @@ extension ToolSchema {
         }
         isNullable =
             values.count < choices.count || options.contains(where: \.isNullable)
+            || schema["nullable"] as? Bool == true
             || ([schema] + variants).contains { Self.types(of: $0).contains("null") }
 
         // Only a property has a description, so those of its variants and items move up.

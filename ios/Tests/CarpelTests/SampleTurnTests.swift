@@ -64,6 +64,19 @@ final class SampleTurnTests: XCTestCase {
         }
     }
 
+    func testAResultThatReportsItsOwnFailureIsShownAsOne() async throws {
+        let model = ScriptedModel(.call("pin"), .say("No"))
+        try await withChat(CarpelOptions(assistantModel: model)) { chat, carpel in
+            try carpel.addTool(AppTool(name: "pin", description: "Pins", isReadOnly: true)) {
+                _, _ in [.json(json: #"{"success":false,"error":"No such note"}"#)]
+            }
+            chat.draft = "Pin"
+            chat.send()
+            try await chat.shows("Pin", "pin", "No")
+            expect(chat.calls.map(\.state), [.failed])
+        }
+    }
+
     func testWordsThatTurnOutToBeReasoningLeaveTheAnswer() async throws {
         let gate = Gate()
         let thinking = ScriptedModel.Reply {

@@ -67,5 +67,7 @@ final class ToolSchemaTests: StoreTestCase {
         ]
         expect(all.map(\.schema), expected)
         expect(all.filter(\.isRequired).map(\.name), ["days"])
+        // An app's own session reads Gemini's list, which has a word of its own for null.
+        expect(ToolSchema(["type": "string", "nullable": true]), expected[4])
     }
 }

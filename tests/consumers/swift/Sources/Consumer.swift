@@ -40,7 +40,7 @@ enum Consumer {
         carpel.setPermissionMode(mode: .allow)
         try addTimer(to: carpel) { precondition($0 == 5, "the timer is for \($0) minutes") }
         var shown = ""
-        try await answer("Time my tea", in: carpel.conversation(id: "c2")) { shown += $0 }
+        try await answer("Time my tea", in: carpel.conversation(id: "c2")) { shown = $0 }
         precondition(shown == "[set_timer] Started", "the chat shows \(shown)")
 
         try await carpel.shutdown()

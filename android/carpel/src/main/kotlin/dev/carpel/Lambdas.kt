@@ -17,13 +17,13 @@ fun ToolProgressListener(listen: (ToolProgress) -> Unit): ToolProgressListener =
 /** Gives the assistant a tool of the app's own, which [handle] runs. The model reads the text of what it throws. */
 fun Carpel.addTool(
     tool: AppTool,
-    handle: suspend (call: AppToolCall, progress: ProgressReporter) -> List<MessagePart>,
+    handle: suspend (call: AppToolCall, progress: ToolProgressReporter) -> List<MessagePart>,
 ) = addTool(
     tool,
     object : ToolHandler {
         override suspend fun call(
             call: AppToolCall,
-            progress: ProgressReporter,
+            progress: ToolProgressReporter,
         ) = handle(call, progress)
     },
 )

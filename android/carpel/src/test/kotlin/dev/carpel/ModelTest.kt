@@ -76,6 +76,17 @@ class ModelTest {
         }
 
     @Test
+    fun `a model that takes a JSON Schema answers an injected message in JSON`() =
+        scenario {
+            val model = ScriptedModel(ModelInfo(takesJsonSchema = true)) { text("""{"reply_to_user": "Seen"}""") }
+            val carpel = openWith(model)
+            val chat = carpel.conversation("c1")
+            chat.inject(carpel.add(NOTES).id(), "A note is due")
+            assertEquals("Seen", chat.streamWake().answer())
+            assertContains(assertNotNull(model.requests.single().jsonSchema), "notes_add")
+        }
+
+    @Test
     fun `a model that throws fails its turn, and can be replaced`() =
         scenario {
             val carpel = openWith(ScriptedModel { throw IllegalStateException("out of memory") })

@@ -237,18 +237,23 @@ class TurnTest {
         }
 
     @Test
+    fun `a message that is refused goes back into the text box`() =
+        onPhone { phone ->
+            val chat = chatOn(phone, ScriptedModel(ModelInfo(contextTokens = 64)) { text("Never") })
+            val long = "1 ".repeat(200)
+            phone.say(long)
+            phone.until { chat.state.value.error != null }
+            phone.box(long)
+            assertEquals(emptyList(), chat.conversation.messages())
+        }
+
+    @Test
     fun `a tool is always allowed from its dialog, and switched off in the list`() =
         onPhone { phone ->
             var replies = 0
             val model =
                 ScriptedModel {
-                    if (it.endsWithResult) {
-                        text(
-                            "Note ${++replies}",
-                        )
-                    } else {
-                        toolCall("notes_add", CLEMENTINES)
-                    }
+                    if (it.endsWithResult) text("Note ${++replies}") else toolCall("notes_add", CLEMENTINES)
                 }
             val chat = chatOn(phone, model, PermissionMode.ASK)
 

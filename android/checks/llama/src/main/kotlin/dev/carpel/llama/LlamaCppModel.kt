@@ -7,6 +7,7 @@ import dev.carpel.ChatTemplate
 import dev.carpel.ModelInfo
 import dev.carpel.ModelOutput
 import dev.carpel.ModelRequest
+import dev.carpel.StopReason
 import dev.carpel.TokenCounter
 
 class LlamaCppModel(
@@ -31,9 +32,11 @@ class LlamaCppModel(
         request.maxTokens?.let(parameters::setNPredict)
         request.temperature?.let { parameters.setTemperature(it.toFloat()) }
         val tokens = llama.generate(parameters).iterator()
+        var left = request.maxTokens ?: contextTokens
         while (tokens.hasNext()) {
             val isWanted = output.text(tokens.next().text)
             if (!isWanted) tokens.cancel()
+            if (--left == 0) output.stop(StopReason.Length)
         }
     }
 }

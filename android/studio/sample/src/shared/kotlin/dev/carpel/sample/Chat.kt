@@ -3,6 +3,7 @@ package dev.carpel.sample
 import dev.carpel.AssistantModel
 import dev.carpel.CapabilityState
 import dev.carpel.Carpel
+import dev.carpel.CarpelException
 import dev.carpel.ChatMessage
 import dev.carpel.ChatOptions
 import dev.carpel.ChatTurn
@@ -76,9 +77,11 @@ class Chat(
     fun send(text: String) {
         val output = if (state.value.sharesCommandOutput) CommandOutput.INJECTED else CommandOutput.KEPT_OUT
         if (!state.value.canSend(text)) return
-        val attachments = listOfNotNull(state.value.attachment)
+        val picture = state.value.attachment
         detach()
-        take { conversation.stream(text, attachments, ChatOptions(commandOutput = output)) }
+        take(giveBack = { it.copy(unsent = text, attachment = picture) }) {
+            conversation.stream(text, listOfNotNull(picture), ChatOptions(commandOutput = output))
+        }
     }
 
     /** Has the model answer what plugins have written. */
@@ -95,7 +98,8 @@ class Chat(
         message: ChatMessage,
         text: String,
     ) {
-        if (state.value.canEdit(message)) take { conversation.edit(message.sequence, text, message.pictures) }
+        if (!state.value.canEdit(message)) return
+        take(giveBack = { it.copy(unsent = text) }) { conversation.edit(message.sequence, text, message.pictures) }
     }
 
     fun attach(pick: suspend () -> UserFile?) =
@@ -106,6 +110,8 @@ class Chat(
         }
 
     fun detach() = current.update { it.copy(attachment = null) }
+
+    fun forgetUnsent() = current.update { it.copy(unsent = null) }
 
     fun setPolicy(
         tool: ToolSetting,
@@ -142,15 +148,24 @@ class Chat(
             use(null)
         }
 
+    /** [giveBack] returns what the user wrote, if the turn is refused before that is stored. */
     private fun take(
         replaces: Set<Long> = emptySet(),
+        giveBack: (ChatState) -> ChatState = { it },
         begin: () -> ChatTurn,
     ) {
-        current.update {
-            val after = it.messages.lastOrNull()?.sequence ?: 0
-            it.copy(turn = RunningTurn(after, replaces), trim = null, error = null)
-        }
-        turn = attempt { begin().use { it.events().collect(::show) } }
+        val last = state.value.messages.lastOrNull()
+        val after = last?.sequence ?: 0
+        current.update { it.copy(turn = RunningTurn(after, replaces), trim = null, error = null) }
+        turn =
+            attempt {
+                try {
+                    begin().use { it.events().collect(::show) }
+                } catch (failed: CarpelException) {
+                    if (conversation.messages(after).isEmpty()) current.update(giveBack)
+                    throw failed
+                }
+            }
         turn?.invokeOnCompletion { current.update { it.copy(turn = null) } }
     }
 

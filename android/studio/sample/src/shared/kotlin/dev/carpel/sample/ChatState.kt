@@ -21,6 +21,8 @@ data class ChatState(
     val tools: List<ToolSetting> = emptyList(),
     /** Goes with the next message. */
     val attachment: MessagePart.Image? = null,
+    /** A message that was refused, on its way back into the text box. */
+    val unsent: String? = null,
     /** Whether the model gets the output of the next slash commands. */
     val sharesCommandOutput: Boolean = false,
     /** Something was installed or changed after the chat's tools were fixed. */

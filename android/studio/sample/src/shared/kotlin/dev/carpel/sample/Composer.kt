@@ -20,6 +20,7 @@ import androidx.compose.material3.OutlinedTextField
 import androidx.compose.material3.Text
 import androidx.compose.material3.TextButton
 import androidx.compose.runtime.Composable
+import androidx.compose.runtime.LaunchedEffect
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.saveable.rememberSaveable
@@ -43,6 +44,10 @@ internal fun Composer(
 ) = Column(Modifier.padding(start = 16.dp, top = 4.dp, end = 16.dp, bottom = 16.dp)) {
     var draft by rememberSaveable(stateSaver = TextFieldValue.Saver) { mutableStateOf(TextFieldValue()) }
     val write = { text: String -> draft = TextFieldValue(text, TextRange(text.length)) }
+    LaunchedEffect(state.unsent) {
+        write((state.unsent ?: return@LaunchedEffect) + draft.text)
+        chat.forgetUnsent()
+    }
     if (draft.text.startsWith("/")) CommandHelp(state, draft.text, write, chat::shareCommandOutput)
     state.attachment?.let {
         Row(Modifier.padding(bottom = 8.dp), verticalAlignment = Alignment.CenterVertically) {
