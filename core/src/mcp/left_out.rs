@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Listing, Server};
 use crate::error::{Error, Result, error};
+use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::Services;
 use crate::tools::results::Outcome;
@@ -21,8 +22,8 @@ impl Links {
         _: &Arc<Services>,
         _: &Server,
         _: &Tool,
-        _: &str,
-        _: &str,
+        _: &ToolRequest,
+        _: ProgressReporter,
     ) -> Result<Outcome> {
         Err(left_out())
     }
