@@ -1,7 +1,7 @@
 //! What a turn's requests are made from, and what gives way when that is too much.
 //!
-//! Old results and reasoning are shortened first. Then the turn's own results are, down to half of the room. Only
-//! then are the oldest turns left out, and last of all the least relevant tools.
+//! Old results and reasoning are shortened first. Then the turn's own results are, down to half of
+//! the room. Only then are the oldest turns left out, and last of all the least relevant tools.
 
 use std::borrow::Cow;
 

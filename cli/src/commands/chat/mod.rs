@@ -198,17 +198,14 @@ impl Follower<'_> {
     async fn follow(&mut self, turn: ChatTurn) -> Result<()> {
         let turn = Arc::new(turn);
         let (interrupted, prints_events) = (Arc::clone(&turn), self.chat.events);
-        // The turn runs on the core's threads, and must end before its store closes.
         self.host.at_exit = Some(Box::pin(async move {
-            interrupted.cancel();
-            _ = interrupted.answer().await;
+            end(&interrupted).await;
             if prints_events {
                 _ = event_lines::print_failure(&Failure::new("cancelled", "it was interrupted"));
             }
         }));
         let shown = self.show(&turn).await;
-        turn.cancel();
-        _ = turn.answer().await;
+        end(&turn).await;
         self.host.at_exit = None;
         shown
     }
@@ -251,6 +248,12 @@ impl Summary {
 }
 
 /// The core tells the format from the bytes.
+/// A turn runs on the core's threads, and must end before its store closes.
+async fn end(turn: &ChatTurn) {
+    turn.cancel();
+    _ = turn.answer().await;
+}
+
 fn read_image(file: &Path) -> Result<MessagePart> {
     let data = std::fs::read(file).map_err(|cause| Failure::in_file(file, cause))?;
     Ok(MessagePart::media("image/*", data))

@@ -29,9 +29,10 @@
         public func generate(request: ModelRequest, output: ModelOutput) async throws {
             let plan = try SessionPlan(request)
             let tools = try plan.tools.map { declared -> any Tool in
-                ReportingTool(
-                    name: declared.name, description: declared.description,
-                    parameters: try declared.generationSchema(), output: output)
+                try declared.tool { json in
+                    _ = output.toolCall(name: declared.name, argumentsJson: json)
+                    throw CallReported()
+                }
             }
             let session = LanguageModelSession(
                 model: model, tools: tools, transcript: try plan.transcript(with: tools))
@@ -61,22 +62,9 @@
         }
     }
 
+    /// A session would run its tools itself. This ends it once the call is passed to Carpel, and
+    /// the next request has the result.
     private struct CallReported: Error {}
-
-    /// A session would run its tools itself. This one passes the call to Carpel and ends the
-    /// session, and the next request has the result.
-    @available(iOS 26, macOS 26, *)
-    private struct ReportingTool: Tool {
-        let name: String
-        let description: String
-        let parameters: GenerationSchema
-        let output: ModelOutput
-
-        func call(arguments: GeneratedContent) async throws -> String {
-            _ = output.toolCall(name: name, argumentsJson: arguments.jsonString)
-            throw CallReported()
-        }
-    }
 
     @available(iOS 26, macOS 26, *)
     extension SessionPlan {

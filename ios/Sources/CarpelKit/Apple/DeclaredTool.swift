@@ -3,8 +3,23 @@
 
     @available(iOS 26, macOS 26, *)
     extension ToolDeclaration {
-        func generationSchema() throws -> GenerationSchema {
-            try GenerationSchema(root: parameters.dynamic(named: name), dependencies: [])
+        /// `run` gets a call's arguments as JSON, and gives its result.
+        func tool(run: @escaping @Sendable (String) async throws -> String) throws -> any Tool {
+            let schema = try GenerationSchema(
+                root: parameters.dynamic(named: name), dependencies: [])
+            return DeclaredTool(name: name, description: description, parameters: schema, run: run)
+        }
+    }
+
+    @available(iOS 26, macOS 26, *)
+    private struct DeclaredTool: Tool {
+        let name: String
+        let description: String
+        let parameters: GenerationSchema
+        let run: @Sendable (String) async throws -> String
+
+        func call(arguments: GeneratedContent) async throws -> String {
+            try await run(arguments.jsonString)
         }
     }
 

@@ -35,6 +35,7 @@ const NOT_OFFERED: [&str; 9] = [
     "requires --",
     "unknown variant",
 ];
+const OF_IMAGES: [&str; 3] = ["image", "vision", "multimodal"];
 /// The fields that a request can do without. `max_tokens` has another name to fall back on.
 const DISPENSABLE: [&str; 5] = [
     "stream_options",
@@ -56,7 +57,7 @@ pub(super) fn remedy(
     let is_in_stream = status.is_none() && failure.code == Code::ModelFailed;
     if is_in_stream || matches!(status, Some(400 | 404 | 413 | 415 | 422 | 500 | 501)) {
         let complaint = Complaint(failure.reason.to_lowercase());
-        let of_images = status == Some(413) || complaint.says(&["image", "vision", "multimodal"]);
+        let of_images = status == Some(413) || complaint.says(&OF_IMAGES);
         if complaint.says(&TOO_LONG) {
             return Remedy::Shrink;
         } else if complaint.teach(quirks, body, may_use_text) {
@@ -105,7 +106,7 @@ impl Complaint {
             is_named && !body[field].is_null()
         };
         let of_tools = self.says(&["tool", "function"]) && !self.says(&["schema", "parameters"]);
-        let of_images = is_not_offered && self.says(&["image", "vision", "multimodal"])
+        let of_images = is_not_offered && self.says(&OF_IMAGES)
             || self.names("content") && self.names("string");
         if self.names("reasoning_content") {
             let was_sent = messages(body).any(|message| message["reasoning_content"].is_string());
