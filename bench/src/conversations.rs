@@ -28,12 +28,9 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
             let start = Instant::now();
             let carpel = Carpel::open(store, Options::default()).await?;
             open.push(start.elapsed());
-            let (chat, start) = (
-                carpel.conversation((round * 97 % size).to_string()),
-                Instant::now(),
-            );
-            chat.tools(ToolFormat::OpenAi, &ContextLimits::default())
-                .await?;
+            let (chat, start) =
+                (carpel.conversation((round * 97 % size).to_string()), Instant::now());
+            chat.tools(ToolFormat::OpenAi, &ContextLimits::default()).await?;
             chat.messages(0).await?;
             resume.push(start.elapsed());
             carpel.close().await?;
@@ -57,9 +54,7 @@ async fn fill(store: &Path, conversations: usize) -> Result<()> {
     let carpel = Carpel::open(store, Options::default()).await?;
     let offer = carpel.inspect(JOURNAL).await?;
     let installed = carpel.install(&offer, InstallOptions::default()).await?;
-    carpel
-        .add_skills_bytes(SKILL.into(), SkillLayer::Pool)
-        .await?;
+    carpel.add_skills_bytes(SKILL.into(), SkillLayer::Pool).await?;
     for number in 0..conversations {
         let chat = carpel.conversation(number.to_string());
         chat.attach_skill("tea").await?;

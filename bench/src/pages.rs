@@ -13,9 +13,7 @@ const NOTES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../plugins/notes");
 const SIZES: [usize; 2] = [1_000, 10_000];
 const ROUNDS: usize = 51;
 const MOST_GROWTH: f64 = 12.0;
-const WORDS: [&str; 8] = [
-    "Orange", "train", "café", "balcony", "橘子", "火车", "咖啡", "阳台",
-];
+const WORDS: [&str; 8] = ["Orange", "train", "café", "balcony", "橘子", "火车", "咖啡", "阳台"];
 
 #[derive(Default)]
 struct Samples {

@@ -53,11 +53,8 @@ pub(crate) async fn run(endpoint: ModelEndpoint, targets: &mut Targets) -> Resul
 }
 
 fn scores(outcomes: &[&Outcome], method: usize) -> [f64; 3] {
-    let measures: [fn(usize) -> f64; 3] = [
-        |rank| f64::from(rank == 0),
-        |rank| f64::from(rank < 3),
-        |rank| 1.0 / (rank + 1) as f64,
-    ];
+    let measures: [fn(usize) -> f64; 3] =
+        [|rank| f64::from(rank == 0), |rank| f64::from(rank < 3), |rank| 1.0 / (rank + 1) as f64];
     measures.map(|measure| {
         let ranks = outcomes.iter().filter_map(|outcome| outcome.ranks[method]);
         ranks.map(measure).fold(0.0, |sum, score| sum + score) / outcomes.len() as f64
@@ -71,9 +68,7 @@ async fn evaluate(data: &'static str, endpoint: &ModelEndpoint) -> Result<Vec<Ou
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
 
     let folder = tempfile::tempdir()?;
-    let by_words = Carpel::open(folder.path(), Options::default())
-        .await?
-        .memories();
+    let by_words = Carpel::open(folder.path(), Options::default()).await?.memories();
     let mut vectors = Vec::new();
     for row in &rows {
         by_words.save(row[0]).await?;
@@ -122,9 +117,7 @@ fn embed(endpoint: &ModelEndpoint, text: &str) -> Result<Vec<f32>> {
     let url = format!("{}/embeddings", endpoint.base_url.trim_end_matches('/'));
     let body = serde_json::json!({ "model": endpoint.model_id, "input": [text] });
     let request = ureq::post(url).config().proxy(None).build();
-    let response = request
-        .content_type("application/json")
-        .send(body.to_string())?;
+    let response = request.content_type("application/json").send(body.to_string())?;
     let answer: Answer = serde_json::from_str(&response.into_body().read_to_string()?)?;
     Ok(answer.data.0.embedding)
 }

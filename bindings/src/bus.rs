@@ -82,19 +82,19 @@ impl Bus {
     /// Answers one type of request from now on, or without a handler no longer. Meanwhile no
     /// plugin's handler gets a request of that type from the app or from another plugin.
     fn set_handler(&self, kind: String, handler: Option<Arc<dyn BusHandler>>) {
-        (self.0).set_handler(&kind, handler.map(|host| App::shared(host) as _));
+        self.0.set_handler(&kind, handler.map(|host| App::shared(host) as _));
     }
 
     /// Has the built-in assistant answer plugins' session, agent, model and usage requests with these
     /// options, or without any no longer. The app's own handlers come first.
     fn set_assistant(&self, options: Option<ChatOptions>) -> Result<()> {
-        (self.0).set_assistant(options.map(ChatOptions::into_core).transpose()?);
+        self.0.set_assistant(options.map(ChatOptions::into_core).transpose()?);
         Ok(())
     }
 
     /// Hears the events that plugins emit from now on, or without a listener no longer.
     fn set_listener(&self, listener: Option<Arc<dyn BusListener>>) -> Result<()> {
-        Ok((self.0).set_listener(listener.map(|host| App::shared(host) as _))?)
+        Ok(self.0.set_listener(listener.map(|host| App::shared(host) as _))?)
     }
 
     /// Asks the handlers of a type, waking plugins if need be. Gives the first answer, as JSON.

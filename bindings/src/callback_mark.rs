@@ -51,7 +51,7 @@ pub(crate) async fn call_out<T>(
     callback: impl Future<Output = Result<T, HostError>>,
 ) -> HostResult<T> {
     let running = Running(LAST_MARK.fetch_add(1, Ordering::Relaxed) + 1);
-    (RUNNING.lock()).insert(running.0, CallbackContext::current());
+    RUNNING.lock().insert(running.0, CallbackContext::current());
     Ok(OUTGOING.scope(running.0, callback).await?)
 }
 

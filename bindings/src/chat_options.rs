@@ -81,10 +81,7 @@ impl ChatOptions {
         options.temperature = self.temperature;
         options.context = core_limits(self.context)?;
         options.command_output = self.command_output.map(Into::into).unwrap_or_default();
-        options.model_options = self
-            .model_options
-            .map(ModelOptions::into_core)
-            .transpose()?;
+        options.model_options = self.model_options.map(ModelOptions::into_core).transpose()?;
         options.slash_commands = self.slash_commands.unwrap_or(options.slash_commands);
         Ok(options)
     }

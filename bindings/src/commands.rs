@@ -60,10 +60,6 @@ impl Conversation {
         text: String,
         output: Option<CommandOutput>,
     ) -> Result<CommandCard> {
-        call_in(
-            self.0
-                .run_command(&text, output.map(Into::into).unwrap_or_default()),
-        )
-        .await
+        call_in(self.0.run_command(&text, output.map(Into::into).unwrap_or_default())).await
     }
 }

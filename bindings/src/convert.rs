@@ -146,5 +146,5 @@ pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Duration> {
 }
 
 pub(crate) fn timeout(milliseconds: Option<i64>) -> Result<Option<Duration>> {
-    (milliseconds.map(|time| duration("timeoutMs", time))).transpose()
+    milliseconds.map(|time| duration("timeoutMs", time)).transpose()
 }

@@ -70,13 +70,7 @@ impl CarpelError {
 
 impl ErrorDetails {
     fn plain(code: &str, reason: String) -> Self {
-        Self {
-            code: code.to_owned(),
-            reason,
-            location: None,
-            stack: None,
-            http_status: None,
-        }
+        Self { code: code.to_owned(), reason, location: None, stack: None, http_status: None }
     }
 }
 

@@ -28,10 +28,7 @@ struct Forwarder {
     lost: AtomicU64,
 }
 
-static FORWARDER: Forwarder = Forwarder {
-    lines: Mutex::new(None),
-    lost: AtomicU64::new(0),
-};
+static FORWARDER: Forwarder = Forwarder { lines: Mutex::new(None), lost: AtomicU64::new(0) };
 
 /// Sends this process's log lines of `level` and above to `sink`, or with none, nowhere.
 #[uniffi::export]
@@ -63,7 +60,7 @@ fn deliver_to(sink: Arc<dyn LogSink>) -> Result<SyncSender<Line>> {
         }
     };
     let thread = std::thread::Builder::new().name("carpel-log".to_owned());
-    (thread.spawn(deliver)).map_err(|cause| CarpelError::no_thread(&cause))?;
+    thread.spawn(deliver).map_err(|cause| CarpelError::no_thread(&cause))?;
     Ok(sender)
 }
 
@@ -92,7 +89,7 @@ impl log::Log for Forwarder {
             Level::Error => LogLevel::Error,
         };
         let line = (level, tag, record.args().to_string());
-        if (self.lines.lock().as_ref()).is_some_and(|lines| lines.try_send(line).is_err()) {
+        if self.lines.lock().as_ref().is_some_and(|lines| lines.try_send(line).is_err()) {
             self.lost.fetch_add(1, Ordering::Relaxed);
         }
     }

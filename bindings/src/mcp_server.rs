@@ -43,11 +43,7 @@ impl McpServer {
         url: String,
         headers: Option<HashMap<String, String>>,
     ) -> Result<Vec<String>> {
-        call_in(
-            self.0
-                .connect(&url, headers.into_iter().flatten().collect()),
-        )
-        .await
+        call_in(self.0.connect(&url, headers.into_iter().flatten().collect())).await
     }
 
     /// Asks the server for its tools again, and gives their names.

@@ -65,11 +65,7 @@ impl Memories {
         kind: Option<String>,
         limit: i32,
     ) -> Result<Vec<MemoryEntry>> {
-        call_in(
-            self.0
-                .search(&keyword, kind.as_deref(), unsigned("limit", limit)?),
-        )
-        .await
+        call_in(self.0.search(&keyword, kind.as_deref(), unsigned("limit", limit)?)).await
     }
 
     /// Gives whether there was such a memory.

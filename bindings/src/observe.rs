@@ -17,10 +17,7 @@ struct Observer {
 
 impl Observer {
     fn new(changes: carpel::Changes) -> Self {
-        Self {
-            changes,
-            has_begun: false,
-        }
+        Self { changes, has_begun: false }
     }
 
     async fn next(&mut self) -> bool {

@@ -45,11 +45,7 @@ pub(crate) enum PageEvent {
     /// A field has this whole value now.
     Input { id: String, value: String },
     /// A file was chosen for an image or file field.
-    Pick {
-        id: String,
-        name: String,
-        bytes: Vec<u8>,
-    },
+    Pick { id: String, name: String, bytes: Vec<u8> },
     /// A list needs the window that begins at this card.
     Scroll { id: String, offset: i32 },
     /// The dialog was closed without a button.
@@ -62,10 +58,9 @@ impl PageEvent {
             Self::Tap { id } => carpel::PageEvent::Tap { id },
             Self::Input { id, value } => carpel::PageEvent::Input { id, value },
             Self::Pick { id, name, bytes } => carpel::PageEvent::Pick { id, name, bytes },
-            Self::Scroll { id, offset } => carpel::PageEvent::Scroll {
-                id,
-                offset: unsigned("offset", offset)?,
-            },
+            Self::Scroll { id, offset } => {
+                carpel::PageEvent::Scroll { id, offset: unsigned("offset", offset)? }
+            }
             Self::Dismiss => carpel::PageEvent::Dismiss,
         })
     }

@@ -130,9 +130,7 @@ impl Convert<StopReason> for carpel::StopReason {
             Self::Length => StopReason::Length,
             Self::Filtered => StopReason::Filtered,
             Self::Interrupted => StopReason::Interrupted,
-            other => StopReason::Other {
-                reason: other.as_str().to_owned(),
-            },
+            other => StopReason::Other { reason: other.as_str().to_owned() },
         }
     }
 }

@@ -74,32 +74,19 @@ impl Convert<TurnEvent> for carpel::TurnEvent {
             Self::Text(text) => TurnEvent::Text { text },
             Self::TextWithdrawn => TurnEvent::TextWithdrawn,
             Self::Reasoning(text) => TurnEvent::Reasoning { text },
-            Self::CallStarted(call) => TurnEvent::CallStarted {
-                call: call.convert(),
-            },
-            Self::CallProgress(it) => TurnEvent::CallProgress {
-                progress: it.convert(),
-            },
-            Self::CallEnded(it) => TurnEvent::CallEnded {
-                result: it.convert(),
-            },
-            Self::Usage(it) => TurnEvent::Usage {
-                usage: it.convert(),
-            },
+            Self::CallStarted(call) => TurnEvent::CallStarted { call: call.convert() },
+            Self::CallProgress(it) => TurnEvent::CallProgress { progress: it.convert() },
+            Self::CallEnded(it) => TurnEvent::CallEnded { result: it.convert() },
+            Self::Usage(it) => TurnEvent::Usage { usage: it.convert() },
             Self::Trimmed(it) => TurnEvent::Trimmed { trim: it.convert() },
-            Self::Retrying { failure, wait } => TurnEvent::Retrying {
-                failure: failure.convert(),
-                wait_ms: wait.convert(),
-            },
+            Self::Retrying { failure, wait } => {
+                TurnEvent::Retrying { failure: failure.convert(), wait_ms: wait.convert() }
+            }
             Self::Command(it) => TurnEvent::Command { card: it.convert() },
-            Self::Finished { answer, reason } => TurnEvent::Finished {
-                answer,
-                reason: reason.convert(),
-            },
-            _ => TurnEvent::Other {
-                kind: String::new(),
-                json: "null".to_owned(),
-            },
+            Self::Finished { answer, reason } => {
+                TurnEvent::Finished { answer, reason: reason.convert() }
+            }
+            _ => TurnEvent::Other { kind: String::new(), json: "null".to_owned() },
         }
     }
 }
@@ -137,8 +124,7 @@ impl Carpel {
 
     /// Changes the app's own model, which answers in place of the chat endpoint.
     fn set_assistant_model(&self, model: Option<Arc<dyn AssistantModel>>) {
-        self.0
-            .set_assistant_model(model.map(|host| App::shared(host) as _));
+        self.0.set_assistant_model(model.map(|host| App::shared(host) as _));
     }
 
     /// Changes how the app's model or the chat endpoint is driven.
@@ -200,10 +186,7 @@ impl Conversation {
     ) -> Result<Arc<ChatTurn>> {
         let (attachments, options) = (core_parts(attachments), core_options(options)?);
         let sequence = unsigned("sequence", sequence)?;
-        Ok(self
-            .0
-            .edit(sequence, &text, attachments, &options)
-            .convert())
+        Ok(self.0.edit(sequence, &text, attachments, &options).convert())
     }
 
     /// Erases the message that has this sequence number, and all after it. It waits for a running

@@ -65,9 +65,7 @@ impl ToolHandler for FixedResult {
     async fn call(&self, _: AppToolCall, _: ProgressReporter) -> HostResult<Vec<MessagePart>> {
         Ok(vec![match &self.0 {
             Value::String(text) => MessagePart::text(text),
-            value => MessagePart::Json {
-                json: value.to_string(),
-            },
+            value => MessagePart::Json { json: value.to_string() },
         }])
     }
 }

@@ -33,13 +33,7 @@ pub(crate) struct Setup {
     #[arg(long, global = true)]
     pub json: bool,
     /// An http or https proxy for all requests
-    #[arg(
-        long,
-        global = true,
-        env = "CARPEL_PROXY",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
+    #[arg(long, global = true, env = "CARPEL_PROXY", hide_env_values = true, value_name = "URL")]
     pub proxy: Option<String>,
     /// PEM certificates to trust besides Mozilla's roots
     #[arg(long, global = true, env = "CARPEL_CA_FILE", value_name = "FILE")]

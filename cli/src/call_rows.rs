@@ -51,11 +51,7 @@ struct Running {
 
 impl CallRows {
     pub(crate) fn new(carpel: &Carpel, options: &RowOptions) -> Self {
-        Self {
-            carpel: carpel.clone(),
-            options: options.clone(),
-            running: HashMap::new(),
-        }
+        Self { carpel: carpel.clone(), options: options.clone(), running: HashMap::new() }
     }
 
     pub(crate) fn start(&mut self, call: &ChatToolCall) {
@@ -66,8 +62,7 @@ impl CallRows {
             say(format_args!("→ {name}({})", brief(&call.arguments_json)));
         }
         let progress = Default::default();
-        self.running
-            .insert(call.id.clone(), Running { name, progress });
+        self.running.insert(call.id.clone(), Running { name, progress });
     }
 
     pub(crate) fn advance(&mut self, report: &ToolProgress) {
@@ -120,9 +115,7 @@ impl CallRows {
             MessagePart::Resource { uri, data, .. } if data.is_empty() => {
                 return Some(format!("link: {uri}"));
             }
-            MessagePart::Resource {
-                media_type, data, ..
-            } => ("file", media_type, data),
+            MessagePart::Resource { media_type, data, .. } => ("file", media_type, data),
             _ => return None,
         };
         Some(match self.save(media_type, data) {

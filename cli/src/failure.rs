@@ -18,13 +18,7 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub(crate) fn new(code: &'static str, reason: impl Display) -> Self {
-        Self {
-            code,
-            reason: reason.to_string(),
-            location: None,
-            stack: None,
-            http_status: None,
-        }
+        Self { code, reason: reason.to_string(), location: None, stack: None, http_status: None }
     }
 
     pub(crate) fn invalid(reason: impl Display) -> Self {

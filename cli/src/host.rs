@@ -93,9 +93,7 @@ impl Host {
 
     async fn open_in(&mut self, folder: PathBuf, options: Options) -> Result<Carpel> {
         let carpel = Carpel::open(folder, options).await?;
-        carpel
-            .bus()
-            .set_assistant(Some(carpel::ChatOptions::default()));
+        carpel.bus().set_assistant(Some(carpel::ChatOptions::default()));
         self.opened.push(carpel.clone());
         self.tool_prompt.serve(&carpel).await;
         for file in &self.setup.app_tools {
@@ -104,10 +102,9 @@ impl Host {
         for ability in &self.setup.ability {
             ability.add_to(&carpel)?;
         }
-        for (folders, read_only) in [
-            (&self.setup.writable_folder, false),
-            (&self.setup.read_only_folder, true),
-        ] {
+        for (folders, read_only) in
+            [(&self.setup.writable_folder, false), (&self.setup.read_only_folder, true)]
+        {
             for (name, path) in folders {
                 carpel.mount_folder(name, path, read_only).await?;
             }
@@ -119,10 +116,7 @@ impl Host {
     pub(crate) fn conversation(&mut self, carpel: &Carpel, id: Option<&str>) -> Conversation {
         match id {
             Some(id) => carpel.conversation(id),
-            None => (self
-                .passing_conversation
-                .insert(carpel.conversation(unused_id())))
-            .clone(),
+            None => self.passing_conversation.insert(carpel.conversation(unused_id())).clone(),
         }
     }
 

@@ -20,11 +20,7 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn new(value: &impl Serialize, text: impl Into<String>) -> Result<Self> {
-        Ok(Self {
-            json: serde_json::to_string(value)?,
-            text: Some(text.into()),
-            is_failure: false,
-        })
+        Ok(Self { json: serde_json::to_string(value)?, text: Some(text.into()), is_failure: false })
     }
 
     /// A line for each item.
@@ -37,10 +33,7 @@ impl Output {
     }
 
     pub(crate) fn json(json: String) -> Result<Self> {
-        Ok(Self {
-            json,
-            ..Self::default()
-        })
+        Ok(Self { json, ..Self::default() })
     }
 
     pub(crate) fn failing_if(self, is_failure: bool) -> Self {
@@ -51,16 +44,11 @@ impl Output {
 /// Prints how the command ended, and gives the exit code.
 pub(crate) fn finish(result: Result<Output>, prints_json: bool) -> i32 {
     let printed = match &result {
-        Ok(Output {
-            text: Some(text), ..
-        }) if !prints_json => print(&harmless(text)),
+        Ok(Output { text: Some(text), .. }) if !prints_json => print(&harmless(text)),
         Ok(output) => print_json(&output.json),
         Err(failure) if prints_json => print_json(&failure.to_json().to_string()),
         Err(failure) => {
-            terminal::say(format_args!(
-                "carpel: {} [{}]",
-                failure.reason, failure.code
-            ));
+            terminal::say(format_args!("carpel: {} [{}]", failure.reason, failure.code));
             Ok(())
         }
     };

@@ -35,10 +35,7 @@ pub(crate) async fn run(
 ) -> HostResult<()> {
     let name = command.get_program().display().to_string();
     command.stdin(Stdio::piped());
-    let child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = KillOnDrop(child.map_err(|cause| format!("{name}: {cause}"))?);
     if let Some(mut stdin) = child.0.stdin.take() {
         thread::spawn(move || stdin.write_all(input.as_bytes()));

@@ -16,10 +16,7 @@ use crate::failure::{Failure, Result};
 const MOST_LINES: usize = 1000;
 const TIME_TO_READ: Duration = Duration::from_millis(100);
 
-static INPUT: Mutex<Input> = Mutex::const_new(Input {
-    lines: None,
-    typed_ahead: VecDeque::new(),
-});
+static INPUT: Mutex<Input> = Mutex::const_new(Input { lines: None, typed_ahead: VecDeque::new() });
 /// While a question is open, what is to be said after it.
 static HELD_BACK: std::sync::Mutex<Option<Vec<String>>> = std::sync::Mutex::new(None);
 /// A streamed answer has left the cursor in the middle of a line.
@@ -63,12 +60,7 @@ impl OpenQuestion {
     fn show(text: &str) -> Self {
         let mut held_back = held_back();
         *held_back = Some(Vec::new());
-        _ = write!(
-            std::io::stderr(),
-            "{}{} [y/n] ",
-            fresh_line(),
-            harmless(text)
-        );
+        _ = write!(std::io::stderr(), "{}{} [y/n] ", fresh_line(), harmless(text));
         Self { is_answered: false }
     }
 }
@@ -77,10 +69,7 @@ impl Drop for OpenQuestion {
     fn drop(&mut self) {
         let mut held_back = held_back();
         let line_break = (!self.is_answered).then(String::new);
-        for line in line_break
-            .into_iter()
-            .chain(held_back.take().into_iter().flatten())
-        {
+        for line in line_break.into_iter().chain(held_back.take().into_iter().flatten()) {
             _ = writeln!(std::io::stderr(), "{line}");
         }
     }
@@ -93,10 +82,7 @@ fn held_back() -> std::sync::MutexGuard<'static, Option<Vec<String>>> {
 /// Without the characters that would steer a terminal.
 pub(crate) fn harmless(text: &str) -> String {
     let text = text.replace("\r\n", "\n");
-    text.replace(
-        |c: char| c.is_control() && c != '\n' && c != '\t',
-        "\u{fffd}",
-    )
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }
 
 pub(crate) fn say(text: impl Display) {
@@ -181,10 +167,7 @@ impl carpel::GrantApprover for Terminal {
     async fn approve(&self, request: GrantRequest) -> HostResult<Approval> {
         let words = request.description.map(|text| format!(" ({text})"));
         let (plugin, grant) = (request.plugin_id, request.grant);
-        let question = format!(
-            "Give {plugin} the grant {grant}{}?",
-            words.unwrap_or_default()
-        );
+        let question = format!("Give {plugin} the grant {grant}{}?", words.unwrap_or_default());
         Ok(match ask(&question).await {
             Some(true) => Approval::Allow,
             Some(false) => Approval::Deny,

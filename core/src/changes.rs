@@ -50,7 +50,7 @@ impl Changes {
 
     /// Whether something has changed since the last look.
     pub(crate) fn take(&mut self) -> bool {
-        let changed = (self.0.iter_mut()).map(|source| source.borrow_and_update().has_changed());
+        let changed = self.0.iter_mut().map(|source| source.borrow_and_update().has_changed());
         changed.filter(|has_changed| *has_changed).count() > 0
     }
 }
@@ -75,7 +75,7 @@ impl Observers {
         topics.retain(|_, sender| !sender.is_closed());
         // This one ends the watch when the runtime closes, even if nothing else is wanted.
         let wanted = wanted.into_iter().chain([Topic::Closing]);
-        Changes((wanted.map(|topic| topics.entry(topic).or_default().subscribe())).collect())
+        Changes(wanted.map(|topic| topics.entry(topic).or_default().subscribe()).collect())
     }
 
     pub(crate) fn notify(&self, topic: &Topic) {

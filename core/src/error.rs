@@ -152,13 +152,7 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(code: Code, reason: impl Into<String>) -> Self {
-        Self {
-            code,
-            reason: reason.into(),
-            location: None,
-            stack: None,
-            http_status: None,
-        }
+        Self { code, reason: reason.into(), location: None, stack: None, http_status: None }
     }
 
     pub(crate) fn at(mut self, location: Location) -> Self {
@@ -227,7 +221,7 @@ mod tests {
             let (code, rest) = row.strip_prefix("| `")?.split_once("` | ")?;
             Some(format!("{code} {}", rest.split_once(" |")?.0))
         });
-        let known = (Code::ALL.iter()).map(|code| format!("{} {:?}", code.as_str(), code.kind()));
+        let known = Code::ALL.iter().map(|code| format!("{} {:?}", code.as_str(), code.kind()));
         assert_eq!(Vec::from_iter(listed), Vec::from_iter(known));
     }
 }

@@ -17,11 +17,7 @@ static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
 /// The runtime that all stores of this process share. It sleeps until a timer is due.
 pub(crate) fn handle() -> Result<&'static Handle> {
     let build = || {
-        Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("carpel")
-            .enable_time()
-            .build()
+        Builder::new_multi_thread().worker_threads(1).thread_name("carpel").enable_time().build()
     };
     match RUNTIME.get_or_init(build) {
         Ok(runtime) => Ok(runtime.handle()),

@@ -39,10 +39,7 @@ pub(crate) fn check_limits(text: &str, limits: &Limits, what: &str) -> Result<()
 pub(crate) fn check_size(bytes: usize, limits: &Limits, what: &str) -> Result<()> {
     if bytes as u64 > limits.value_bytes {
         let limit = limits::size(limits.value_bytes);
-        return Err(error!(
-            LimitExceeded,
-            "{what} is larger than the limit of {limit}"
-        ));
+        return Err(error!(LimitExceeded, "{what} is larger than the limit of {limit}"));
     }
     Ok(())
 }
@@ -155,9 +152,7 @@ pub(crate) fn approximate_size(value: &Value) -> usize {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(approximate_size).sum(),
         Value::Object(members) => {
-            let sizes = members
-                .iter()
-                .map(|(name, it)| name.len() + approximate_size(it));
+            let sizes = members.iter().map(|(name, it)| name.len() + approximate_size(it));
             sizes.sum()
         }
         _ => 0,
@@ -168,12 +163,8 @@ pub(crate) fn approximate_size(value: &Value) -> usize {
 /// A field that a request cannot do without.
 pub(crate) fn required_text<'a>(object: &'a Value, key: &str) -> Result<&'a str> {
     let text = object[key].as_str();
-    (text.filter(|text| (1..=LONGEST_NAME).contains(&text.len()))).ok_or_else(|| {
-        error!(
-            InvalidInput,
-            "it needs {key}, a text of 1 to {LONGEST_NAME} bytes"
-        )
-    })
+    text.filter(|text| (1..=LONGEST_NAME).contains(&text.len()))
+        .ok_or_else(|| error!(InvalidInput, "it needs {key}, a text of 1 to {LONGEST_NAME} bytes"))
 }
 
 /// Milliseconds since 1970, from that number or from RFC 3339.

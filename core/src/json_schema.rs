@@ -5,9 +5,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-const TYPES: [&str; 7] = [
-    "string", "number", "integer", "boolean", "object", "array", "null",
-];
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
 /// The known names in a `type` keyword, in a fixed order.
 pub(crate) fn type_names(kind: &Value) -> impl Iterator<Item = &'static str> {
@@ -17,9 +15,7 @@ pub(crate) fn type_names(kind: &Value) -> impl Iterator<Item = &'static str> {
 
 fn type_name(written: &Value) -> Option<&'static str> {
     let written = written.as_str()?;
-    TYPES
-        .into_iter()
-        .find(|name| name.eq_ignore_ascii_case(written))
+    TYPES.into_iter().find(|name| name.eq_ignore_ascii_case(written))
 }
 
 fn one_or_many(value: &Value) -> &[Value] {

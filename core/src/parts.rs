@@ -80,11 +80,7 @@ impl MessagePart {
         match media_type.split('/').next() {
             Some("image") => Self::Image { media_type, data },
             Some("audio") => Self::Audio { media_type, data },
-            _ => Self::Resource {
-                uri: String::new(),
-                media_type,
-                data,
-            },
+            _ => Self::Resource { uri: String::new(), media_type, data },
         }
     }
 
@@ -124,11 +120,9 @@ impl MessagePart {
             Self::Json { json } | Self::Other { json, .. } => json.len(),
             Self::Image { data, .. } | Self::Audio { data, .. } => data.len(),
             Self::Resource { uri, data, .. } => uri.len() + data.len(),
-            Self::ToolCall {
-                id,
-                name,
-                arguments_json,
-            } => id.len() + name.len() + arguments_json.len(),
+            Self::ToolCall { id, name, arguments_json } => {
+                id.len() + name.len() + arguments_json.len()
+            }
         }
     }
 }
@@ -159,7 +153,5 @@ fn to_base64<S: Serializer>(data: &[u8], serializer: S) -> Result<S::Ok, S::Erro
 
 fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    BASE64_STANDARD
-        .decode(text)
-        .map_err(serde::de::Error::custom)
+    BASE64_STANDARD.decode(text).map_err(serde::de::Error::custom)
 }

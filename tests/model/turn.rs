@@ -33,9 +33,7 @@ fn example(thing: &str) -> [ModelMessage; 4] {
 async fn make_a_note(mut body: Value) -> (Value, Value) {
     let server = std::env::var("LLAMA_SERVER_URL").expect("run scripts/test model");
     let folder = tempfile::tempdir().unwrap();
-    let carpel = Carpel::open(folder.path(), Options::default())
-        .await
-        .unwrap();
+    let carpel = Carpel::open(folder.path(), Options::default()).await.unwrap();
     let offer = carpel.inspect(NOTES).await.unwrap();
     let installed = carpel.install(&offer, InstallOptions::default()).await;
     let notes = carpel.plugin(installed.unwrap().package.id);
@@ -80,10 +78,7 @@ async fn make_a_note(mut body: Value) -> (Value, Value) {
 async fn the_grammar_makes_a_small_model_store_a_note() {
     let (arguments, notes) = make_a_note(json!({})).await;
     let title = notes[0]["title"].as_str().unwrap_or_default();
-    assert!(
-        title.to_lowercase().contains("clementines"),
-        "{arguments} stored {notes}"
-    );
+    assert!(title.to_lowercase().contains("clementines"), "{arguments} stored {notes}");
 }
 
 #[tokio::test]

@@ -40,10 +40,7 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
         let (exact, time) = timed(async { peer.nearest(&vector, TOP) }).await;
         by_peer.push(time);
         let exact = exact?;
-        agreed += found?
-            .iter()
-            .filter(|memory| exact.contains(&memory.id))
-            .count();
+        agreed += found?.iter().filter(|memory| exact.contains(&memory.id)).count();
         let (found, time) = timed(bank.recall(&corpus::text(&mut random, 6), TOP)).await;
         found?;
         by_both.push(time);
@@ -57,14 +54,8 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
     let disk = folder.path().join("carpel.db").metadata()?.len() as f64 / 1e6;
     let speed_up = |time| by_peer.div_duration_f64(time);
     println!("sqlite-vec                   {by_peer:.2?}");
-    println!(
-        "recall, no word shared       {by_vector:.2?}, {:.1}x",
-        speed_up(by_vector)
-    );
-    println!(
-        "recall, six common words     {by_both:.2?}, {:.1}x",
-        speed_up(by_both)
-    );
+    println!("recall, no word shared       {by_vector:.2?}, {:.1}x", speed_up(by_vector));
+    println!("recall, six common words     {by_both:.2?}, {:.1}x", speed_up(by_both));
     println!("first recall after opening   {first:.2?}");
     println!("search that finds nothing    {search:.2?}");
     println!("save                         {save:.2?}");

@@ -42,8 +42,5 @@ impl SqliteVec {
 }
 
 fn bytes(vector: &[f32]) -> Vec<u8> {
-    vector
-        .iter()
-        .flat_map(|value| value.to_ne_bytes())
-        .collect()
+    vector.iter().flat_map(|value| value.to_ne_bytes()).collect()
 }

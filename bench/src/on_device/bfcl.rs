@@ -74,9 +74,7 @@ pub(super) fn pool(cases: &[Case]) -> BTreeMap<String, Tool> {
 fn json_lines(path: &Path) -> Result<Vec<Value>> {
     let text =
         std::fs::read_to_string(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
-    text.lines()
-        .map(|line| Ok(serde_json::from_str(line)?))
-        .collect()
+    text.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }
 
 /// Providers take no dot in a tool's name, and BFCL replaces it for them in the same way.
@@ -116,12 +114,8 @@ impl Case {
         };
         let required = tool.parameters["required"].as_array().into_iter().flatten();
         call.name == *name
-            && required
-                .filter_map(Value::as_str)
-                .all(|key| given.contains_key(key))
-            && given
-                .keys()
-                .all(|key| tool.parameters["properties"].get(key).is_some())
+            && required.filter_map(Value::as_str).all(|key| given.contains_key(key))
+            && given.keys().all(|key| tool.parameters["properties"].get(key).is_some())
             && members_match(given, allowed)
     }
 }

@@ -94,20 +94,14 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
 
 fn judge(set: &str, case: &Case, contestant: &str, reply: &Reply) -> bool {
     let is_right = reply.failure.is_none() && case.is_answered_by(&reply.calls);
-    let calls = reply
-        .calls
-        .iter()
-        .map(|call| format!("{} {}", call.name, call.arguments));
+    let calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
     let what = match &reply.failure {
         Some(failure) => format!("failed: {failure}"),
         None if reply.calls.is_empty() => format!("no call: {:?}", reply.text),
         None => Vec::from_iter(calls).join("; "),
     };
     let verdict = if is_right { "right" } else { "wrong" };
-    eprintln!(
-        "{set}\t{}\t{contestant}\t{verdict}\t{}\t{what}",
-        case.id, reply.prompt_tokens
-    );
+    eprintln!("{set}\t{}\t{contestant}\t{verdict}\t{}\t{what}", case.id, reply.prompt_tokens);
     is_right
 }
 
@@ -127,17 +121,11 @@ fn report(scores: &[Score; 3], count: usize, pool: usize, targets: &mut Targets)
     }
     for (column, (set, _)) in SETS.into_iter().enumerate() {
         let [peer, own, all] = [peer, own, all].map(|score| score.right[column]);
-        targets.expect(
-            own >= peer,
-            &format!("{set} has {own} right, at least the peer's {peer}"),
-        );
+        targets.expect(own >= peer, &format!("{set} has {own} right, at least the peer's {peer}"));
         let target = format!(
             "{set} with all tools has {all} right, within {MOST_POINTS_LOST} points of {own}"
         );
-        targets.expect(
-            own.saturating_sub(all) * 100 <= MOST_POINTS_LOST * count,
-            &target,
-        );
+        targets.expect(own.saturating_sub(all) * 100 <= MOST_POINTS_LOST * count, &target);
     }
     targets.at_most("the prompt", ratio(own), MOST_TOKEN_RATIO);
 }

@@ -22,9 +22,7 @@ impl Peer {
         let template = card.split(r#"""""#).find(|text| text.contains(TOOLS_SLOT));
         Ok(Self {
             url: format!("{server}/v1/chat/completions"),
-            template: template
-                .ok_or("the model's card has no prompt for tools")?
-                .to_owned(),
+            template: template.ok_or("the model's card has no prompt for tools")?.to_owned(),
         })
     }
 
@@ -61,9 +59,7 @@ impl Peer {
             "stream_options": { "include_usage": true },
         });
         let request = ureq::post(&self.url).config().proxy(None).build();
-        let response = request
-            .content_type("application/json")
-            .send(body.to_string())?;
+        let response = request.content_type("application/json").send(body.to_string())?;
         let (mut text, mut tokens) = (String::new(), None);
         for line in BufReader::new(response.into_body().into_reader()).lines() {
             let line = line?;
@@ -71,9 +67,7 @@ impl Peer {
                 continue;
             };
             let chunk: Value = serde_json::from_str(data)?;
-            text += chunk["choices"][0]["delta"]["content"]
-                .as_str()
-                .unwrap_or_default();
+            text += chunk["choices"][0]["delta"]["content"].as_str().unwrap_or_default();
             tokens = tokens.or(chunk["usage"]["prompt_tokens"].as_u64());
             let may_call = text.contains("<tool") || text.contains(r#""name""#);
             if !may_call && text.chars().count() >= MOST_PROSE_CHARS {
@@ -88,10 +82,7 @@ impl Peer {
 fn as_python_writes(value: &Value) -> String {
     match value {
         Value::Array(items) => {
-            format!(
-                "[{}]",
-                Vec::from_iter(items.iter().map(as_python_writes)).join(", ")
-            )
+            format!("[{}]", Vec::from_iter(items.iter().map(as_python_writes)).join(", "))
         }
         Value::Object(members) => {
             let members = members
@@ -105,19 +96,12 @@ fn as_python_writes(value: &Value) -> String {
 
 /// More lenient than the card: either tag may be missing, and a lone call needs no list.
 fn calls_in(text: &str) -> Vec<Call> {
-    let json = text
-        .split_once("<tool_call>")
-        .map_or(text, |(_, after)| after);
-    let json = json
-        .trim_start()
-        .trim_start_matches("```json")
-        .trim_start_matches("```");
+    let json = text.split_once("<tool_call>").map_or(text, |(_, after)| after);
+    let json = json.trim_start().trim_start_matches("```json").trim_start_matches("```");
     let list = match serde_json::Deserializer::from_str(json).into_iter().next() {
         Some(Ok(Value::Array(calls))) => calls,
         Some(Ok(call)) => vec![call],
         _ => Vec::new(),
     };
-    list.into_iter()
-        .filter_map(|call| serde_json::from_value(call).ok())
-        .collect()
+    list.into_iter().filter_map(|call| serde_json::from_value(call).ok()).collect()
 }

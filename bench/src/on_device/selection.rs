@@ -19,9 +19,7 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
     let hits = |choices: &[Vec<String>]| {
         let answers = cases.iter().map(|case| case.answer.as_ref());
         let pairs = answers.zip(choices);
-        pairs
-            .filter(|(answer, names)| answer.is_some_and(|(name, _)| names.contains(name)))
-            .count()
+        pairs.filter(|(answer, names)| answer.is_some_and(|(name, _)| names.contains(name))).count()
     };
 
     let carpel = subject::open(&folder, pool.values()).await?;
@@ -36,17 +34,14 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
         if tools.len() > CHOSEN as usize {
             return Err(format!("{} was offered {} tools", case.id, tools.len()).into());
         }
-        let names = tools
-            .iter()
-            .filter_map(|tool| tool["function"]["name"].as_str());
+        let names = tools.iter().filter_map(|tool| tool["function"]["name"].as_str());
         choices.push(Vec::from_iter(names.map(str::to_owned)));
     }
     carpel.close().await?;
 
     let input = folder.path().join("peer.json");
     let tools = Value::from_iter(
-        pool.values()
-            .map(|tool| json!([tool.name, tool.description, tool.parameters])),
+        pool.values().map(|tool| json!([tool.name, tool.description, tool.parameters])),
     );
     let questions = Vec::from_iter(cases.iter().map(|case| &case.question));
     let work = json!({ "tools": tools, "questions": questions, "count": CHOSEN });
@@ -61,20 +56,13 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
     }
     let peers: Vec<(String, Vec<Vec<String>>)> = serde_json::from_slice(&output.stdout)?;
 
-    println!(
-        "the right tool among {CHOSEN} of {}, for {} questions",
-        pool.len(),
-        cases.len()
-    );
+    println!("the right tool among {CHOSEN} of {}, for {} questions", pool.len(), cases.len());
     let (ours, mut best) = (hits(&choices), 0);
     println!("{ours:>5}  Carpel");
     for (name, choices) in peers {
         println!("{:>5}  BM25 over {name}", hits(&choices));
         best = best.max(hits(&choices));
     }
-    targets.expect(
-        ours > best,
-        &format!("Carpel finds {ours}, more than BM25's {best}"),
-    );
+    targets.expect(ours > best, &format!("Carpel finds {ours}, more than BM25's {best}"));
     Ok(())
 }

@@ -75,7 +75,7 @@ pub(crate) async fn footprint(targets: &mut Targets) -> Result<()> {
         let ours = resident(process(CARPEL, &subject)?)?;
         let floor = resident(process(BARE, &subject)?)?;
         let node = Peer::if_ready("node", subject.folder())?.map(resident);
-        let node = (node.transpose()?).map(|kib| format!(", Node worker {kib:.0} KiB"));
+        let node = node.transpose()?.map(|kib| format!(", Node worker {kib:.0} KiB"));
         let node = node.unwrap_or_default();
         println!("{name} script   Carpel {ours:.0} KiB, floor {floor:.0} KiB{node}");
         targets.at_most("memory a plugin over its floor", ours / floor, 2.0);
@@ -103,7 +103,7 @@ pub(crate) async fn idle(targets: &mut Targets) -> Result<()> {
     std::thread::sleep(IDLE_TIME);
     let after = switches(&peer)?;
     let ended = before.keys().filter(|id| !after.contains_key(*id)).count();
-    let woken = (after.iter()).map(|(id, count)| count - before.get(id).unwrap_or(&0));
+    let woken = after.iter().map(|(id, count)| count - before.get(id).unwrap_or(&0));
     let (wake_ups, threads) = (woken.sum::<u64>() + ended as u64, after.len());
     println!(
         "{PLUGINS} plugins awake, {threads} threads, for {IDLE_TIME:?} from {TIME_TO_SETTLE:?} after the last call"

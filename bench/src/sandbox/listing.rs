@@ -30,10 +30,8 @@ pub(crate) async fn run(targets: &mut Targets) -> Result<()> {
         }
     }
     let medians = Vec::from_iter(stores.iter_mut().map(|(size, _, times)| {
-        let includes = format!(
-            "opens a store that exists, and lists {} tools",
-            *size * TOOLS_A_PLUGIN
-        );
+        let includes =
+            format!("opens a store that exists, and lists {} tools", *size * TOOLS_A_PLUGIN);
         show(&format!("{size} plugins"), times, &includes)
     }));
     targets.at_most("100 plugins over none", medians[1] / medians[0], 5.0);

@@ -70,7 +70,5 @@ pub(super) fn id(number: usize) -> String {
 }
 
 pub(super) fn check(answer: &str) -> Result<()> {
-    (answer == ANSWER)
-        .then_some(())
-        .ok_or_else(|| format!("the answer was {answer}").into())
+    (answer == ANSWER).then_some(()).ok_or_else(|| format!("the answer was {answer}").into())
 }

@@ -90,10 +90,7 @@ pub(crate) fn apply(amendments: &[Amendment], file: &Path) -> Result<()> {
     let mut code = fs::read_to_string(file).with_context(|| format!("reading {name}"))?;
     for amendment in amendments {
         let (pattern, purpose) = (Regex::new(amendment.pattern)?, amendment.purpose);
-        ensure!(
-            pattern.is_match(&code),
-            "{name} has no place for this amendment: {purpose}"
-        );
+        ensure!(pattern.is_match(&code), "{name} has no place for this amendment: {purpose}");
         code = pattern.replace_all(&code, amendment.replacement).into();
     }
     fs::write(file, code).with_context(|| format!("writing {name}"))

@@ -30,10 +30,7 @@ pub(crate) trait AssistantModel: Send + Sync {
 #[async_trait]
 impl carpel::AssistantModel for App<dyn AssistantModel> {
     async fn describe(&self) -> HostResult<carpel::ModelInfo> {
-        let (given, mut info) = (
-            call_out(self.0.describe()).await?,
-            carpel::ModelInfo::default(),
-        );
+        let (given, mut info) = (call_out(self.0.describe()).await?, carpel::ModelInfo::default());
         info.id = given.id;
         info.context_tokens = count("contextTokens", given.context_tokens)?;
         info.calls_tools = given.calls_tools;

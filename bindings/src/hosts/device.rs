@@ -54,9 +54,7 @@ pub(crate) trait FilePicker: Send + Sync {
 impl carpel::FilePicker for App<dyn FilePicker> {
     async fn pick(&self, request: carpel::PickRequest) -> HostResult<Vec<carpel::UserFile>> {
         let files = call_out(self.0.pick(request.convert())).await?.into_iter();
-        Ok(files
-            .map(|file| carpel::UserFile::new(file.name, file.bytes))
-            .collect())
+        Ok(files.map(|file| carpel::UserFile::new(file.name, file.bytes)).collect())
     }
 
     async fn save(&self, plugin_id: String, file: carpel::UserFile) -> HostResult<Option<String>> {

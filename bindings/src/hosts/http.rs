@@ -70,11 +70,7 @@ impl carpel::HttpTransport for App<dyn HttpTransport> {
         let response = call_out(self.0.send(request.convert())).await?;
         let status = unsigned("the status", response.status)?;
         let headers = response.headers.into_iter().map(|h| (h.name, h.value));
-        Ok(carpel::HttpResponse::new(
-            status,
-            headers.collect(),
-            response.body,
-        ))
+        Ok(carpel::HttpResponse::new(status, headers.collect(), response.body))
     }
 }
 
@@ -120,11 +116,7 @@ impl carpel::StreamingTransport for App<dyn StreamingTransport> {
         let body = DisposedOnDrop(stream.body);
         let status = unsigned("the status", stream.status)?;
         let headers = stream.headers.into_iter().map(|h| (h.name, h.value));
-        Ok(Some(carpel::HttpStream::new(
-            status,
-            headers.collect(),
-            body,
-        )))
+        Ok(Some(carpel::HttpStream::new(status, headers.collect(), body)))
     }
 }
 

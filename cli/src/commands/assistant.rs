@@ -101,10 +101,7 @@ impl View {
         let mut limits = self.fit.limits();
         limits.relevant_to = self.relevant_to;
         let carpel = host.open().await?;
-        Ok((
-            host.conversation(&carpel, self.conversation.as_deref()),
-            limits,
-        ))
+        Ok((host.conversation(&carpel, self.conversation.as_deref()), limits))
     }
 }
 
@@ -150,9 +147,7 @@ impl Conversation {
             conversation.set_private(is_private).await?;
         }
         if let Some(mode) = self.mode {
-            conversation
-                .set_permission_mode(mode.map(Into::into))
-                .await?;
+            conversation.set_permission_mode(mode.map(Into::into)).await?;
         }
         if let Some(plugin) = &self.attach {
             conversation.attach_plugin(plugin).await?;
@@ -163,11 +158,9 @@ impl Conversation {
         if self.refresh {
             conversation.refresh().await?;
         }
-        let (settings, messages) = (
-            conversation.settings().await?,
-            conversation.messages(0).await?,
-        );
-        let mode = (settings.permission_mode).map_or("not set", carpel::PermissionMode::as_str);
+        let (settings, messages) =
+            (conversation.settings().await?, conversation.messages(0).await?);
+        let mode = settings.permission_mode.map_or("not set", carpel::PermissionMode::as_str);
         let mut lines = vec![format!("private: {}\nmode: {mode}", settings.is_private)];
         lines.extend(messages.iter().map(|message| match self.numbered {
             true => format!("{}\t{}", message.sequence, describe(message)),
@@ -185,17 +178,9 @@ fn describe(message: &ChatMessage) -> String {
         ChatRole::User | ChatRole::Command => "user",
         ChatRole::Assistant => "assistant",
         ChatRole::Tool => "tool",
-        ChatRole::Card => &message
-            .command_card
-            .as_ref()
-            .map(slash::heading)
-            .unwrap_or_default(),
+        ChatRole::Card => &message.command_card.as_ref().map(slash::heading).unwrap_or_default(),
     };
     let calls =
-        (message.tool_calls.iter()).map(|call| format!(" {}({})", call.name, call.arguments_json));
-    one_line(&format!(
-        "{speaker}: {}{}",
-        message.text,
-        String::from_iter(calls)
-    ))
+        message.tool_calls.iter().map(|call| format!(" {}({})", call.name, call.arguments_json));
+    one_line(&format!("{speaker}: {}{}", message.text, String::from_iter(calls)))
 }

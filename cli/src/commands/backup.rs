@@ -58,10 +58,7 @@ impl Import {
             parts.extend([
                 format!("Other memories: {}", preview.app_memories),
                 one_line(&format!("Skills: [{}]", preview.skills.join(", "))),
-                one_line(&format!(
-                    "Connects to: [{}]",
-                    preview.mcp_servers.join(", ")
-                )),
+                one_line(&format!("Connects to: [{}]", preview.mcp_servers.join(", "))),
                 format!("Conversations: {}", preview.conversations),
             ]);
         }
@@ -72,39 +69,22 @@ impl Import {
         options.skip_app_memories = !is_whole;
         let restored = carpel.restore(&backup, options).await?;
         let (plugins, memories) = (restored.plugin_ids, restored.memories);
-        let summary = format!(
-            "Restored plugins: {}; new memories: {memories}",
-            plugins.len()
-        );
+        let summary = format!("Restored plugins: {}; new memories: {memories}", plugins.len());
         if let Some(first) = restored.failures.first() {
             let reasons = Vec::from_iter(restored.failures.iter().map(carpel::Error::reason));
             let reason = format!("{summary}. Not restored: {}", reasons.join("; "));
             return Err(Failure::new(first.code(), reason));
         }
-        Output::new(
-            &json!({ "pluginIds": plugins, "memories": memories }),
-            summary,
-        )
+        Output::new(&json!({ "pluginIds": plugins, "memories": memories }), summary)
     }
 }
 
 fn describe(plugin: &BackupPlugin) -> String {
-    let BackupPlugin {
-        data_bytes,
-        files_bytes,
-        memories,
-        settings,
-        secrets,
-        ..
-    } = plugin;
+    let BackupPlugin { data_bytes, files_bytes, memories, settings, secrets, .. } = plugin;
     let (settings, secrets) = (settings.join(", "), secrets.join(", "));
     let brings = format!(
         "Brings {data_bytes} bytes of data, {files_bytes} bytes of files, {memories} memories, \
          the settings [{settings}] and the secrets [{secrets}]"
     );
-    format!(
-        "{}\n  {}",
-        super::install::describe(&plugin.preview),
-        one_line(&brings)
-    )
+    format!("{}\n  {}", super::install::describe(&plugin.preview), one_line(&brings))
 }

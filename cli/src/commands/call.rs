@@ -60,14 +60,8 @@ impl Call {
     async fn install_for_now(&self, host: &mut Host) -> Result<Plugin> {
         let carpel = host.open_throw_away(host.options()?).await?;
         let offer = carpel.inspect(&self.plugin).await?;
-        let package = carpel
-            .install(&offer, InstallOptions::default())
-            .await?
-            .package;
-        package
-            .warnings
-            .iter()
-            .for_each(|text| log::warn!("{text}"));
+        let package = carpel.install(&offer, InstallOptions::default()).await?.package;
+        package.warnings.iter().for_each(|text| log::warn!("{text}"));
         let plugin = carpel.plugin(package.id);
         save_settings(&plugin, self.config.clone()).await?;
         for grant in &self.grant {

@@ -50,11 +50,7 @@ impl Check {
             return Err(Failure::new("invalid_package", reason));
         }
         let json = json!({ "success": true, "id": id, "desktopOnly": desktop_only });
-        let verdict = if notes.is_empty() {
-            "no problems"
-        } else {
-            "it loads"
-        };
+        let verdict = if notes.is_empty() { "no problems" } else { "it loads" };
         Output::new(&json, format!("{id} {version}: {verdict}{notes}"))
     }
 }
@@ -98,14 +94,10 @@ pub(crate) async fn problems(plugin: &Plugin, package: &PackageInfo) -> Result<V
         named.extend(import.captures_iter(&text));
         let links = named.iter().filter_map(|found| url.join(&found[1]).ok());
         unread.extend(links.map(|link| (link, path.clone())));
-        let called = BTreeSet::from_iter(
-            tool_call
-                .captures_iter(&text)
-                .map(|found| found[1].to_owned()),
-        );
-        let undeclared = called
-            .iter()
-            .filter(|name| package.tools.iter().all(|tool| tool.name != **name));
+        let called =
+            BTreeSet::from_iter(tool_call.captures_iter(&text).map(|found| found[1].to_owned()));
+        let undeclared =
+            called.iter().filter(|name| package.tools.iter().all(|tool| tool.name != **name));
         problems.extend(
             undeclared
                 .map(|name| format!("{path}: it calls {name:?}, which is not among the tools")),

@@ -46,14 +46,10 @@ fn verdict(findings: &impl Serialize, text: String, is_sound: bool) -> Result<Ou
 }
 
 fn describe(diagnosis: &Diagnosis) -> String {
-    let errors = (diagnosis.last_errors.iter()).map(|error| {
-        format!(
-            "{} {}: {}",
-            time(error.time_ms),
-            error.plugin_id,
-            error.text
-        )
-    });
+    let errors = diagnosis
+        .last_errors
+        .iter()
+        .map(|error| format!("{} {}: {}", time(error.time_ms), error.plugin_id, error.text));
     let schedules = diagnosis.schedules.iter().map(|job| {
         let (id, handler, due) = (&job.plugin_id, &job.handler, time(job.due_ms));
         format!("{id} {handler} ({}): due {due}", job.schedule)
@@ -63,27 +59,16 @@ fn describe(diagnosis: &Diagnosis) -> String {
         format!("{plugin} {id} ({}): {}", task.kind, task.status)
     });
     let sections: [(_, Vec<_>); 6] = [
-        (
-            "Inventory",
-            diagnosis.capabilities.iter().map(capability_line).collect(),
-        ),
-        (
-            "Activation",
-            diagnosis.proofs.iter().map(proof_line).collect(),
-        ),
+        ("Inventory", diagnosis.capabilities.iter().map(capability_line).collect()),
+        ("Activation", diagnosis.proofs.iter().map(proof_line).collect()),
         ("Last errors", errors.collect()),
         ("Schedules", schedules.collect()),
         ("Unfinished tasks", tasks.collect()),
-        (
-            "Denials",
-            diagnosis.denials.iter().map(audit_line).collect(),
-        ),
+        ("Denials", diagnosis.denials.iter().map(audit_line).collect()),
     ];
     let sections = sections.map(|(heading, lines)| match lines.as_slice() {
         [] => format!("{heading}\n  none"),
-        _ => (lines.iter()).fold(heading.to_owned(), |text, line| {
-            text + "\n  " + &one_line(line)
-        }),
+        _ => lines.iter().fold(heading.to_owned(), |text, line| text + "\n  " + &one_line(line)),
     });
     sections.join("\n\n")
 }
@@ -94,12 +79,7 @@ fn word(value: impl Serialize) -> String {
 }
 
 pub(super) fn capability_line(it: &Capability) -> String {
-    let mut facts = vec![
-        word(it.kind),
-        word(it.source),
-        word(it.scope),
-        word(it.state),
-    ];
+    let mut facts = vec![word(it.kind), word(it.source), word(it.scope), word(it.state)];
     facts.extend(it.shadowed_by.as_ref().map(|id| format!("by {id}")));
     facts.extend(it.problem.clone());
     one_line(&format!("{} ({})", it.id, facts.join(", ")))

@@ -60,10 +60,8 @@ impl CronFields {
         let now = TimeZone::system().to_datetime(Timestamp::now());
         let time: DateTime = self.timestamp.as_deref().map_or(Ok(now), str::parse)?;
         let date: Date = self.date.as_deref().map_or(Ok(time.date()), str::parse)?;
-        let (hour, minute) = (
-            self.hour.unwrap_or(time.hour()),
-            self.minute.unwrap_or(time.minute()),
-        );
+        let (hour, minute) =
+            (self.hour.unwrap_or(time.hour()), self.minute.unwrap_or(time.minute()));
         TimeZone::UTC.to_timestamp(time.with().date(date).hour(hour).minute(minute).build()?)
     }
 }
@@ -101,10 +99,7 @@ async fn emit_message(
     let mut message = MessageEvent::new(role, fields.message);
     (message.assistant_id, message.time_ms) = (fields.assistant_id, fields.timestamp);
     let carpel = host.open().await?;
-    let conversation = fields
-        .conversation_id
-        .as_deref()
-        .unwrap_or(DEFAULT_CONVERSATION);
+    let conversation = fields.conversation_id.as_deref().unwrap_or(DEFAULT_CONVERSATION);
     let emitted = carpel.conversation(conversation).emit(message).await?;
     Ok((carpel, emitted))
 }
@@ -143,16 +138,10 @@ impl Cron {
         let carpel = open_at(host, self.now, self.zone.clone()).await?;
         match self.action {
             CronAction::Next => {
-                let zone = self
-                    .zone
-                    .as_deref()
-                    .map_or(Ok(TimeZone::system()), TimeZone::get);
+                let zone = self.zone.as_deref().map_or(Ok(TimeZone::system()), TimeZone::get);
                 let (zone, jobs) = (zone.map_err(Failure::invalid)?, carpel.schedules().await?);
                 let next = jobs.first().map(|job| time_in(job.due_ms, &zone));
-                Output::new(
-                    &json!({ "next": next, "schedules": jobs }),
-                    next.unwrap_or_default(),
-                )
+                Output::new(&json!({ "next": next, "schedules": jobs }), next.unwrap_or_default())
             }
             CronAction::Run => listings::audit(&carpel.run_due().await?),
             CronAction::History => {

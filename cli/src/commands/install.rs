@@ -71,10 +71,7 @@ pub(super) fn describe(preview: &Preview) -> String {
         add(label, &[format!("{version} by {author}")]);
         add("Newly asks for", &preview.new_grants);
     }
-    add(
-        "Tools",
-        &Vec::from_iter(package.tools.iter().map(|tool| tool.name.clone())),
-    );
+    add("Tools", &Vec::from_iter(package.tools.iter().map(|tool| tool.name.clone())));
     add("Skills", &package.skills);
     add("Commands", &package.commands);
     add("Asks for", &preview.grants);
@@ -86,16 +83,8 @@ pub(super) fn describe(preview: &Preview) -> String {
         add("Inherits data", &[format!("{} bytes", inherits.data_bytes)]);
     }
     if package.asks_for_hosts {
-        add(
-            "Network",
-            &["it lists no hosts, so each one needs a grant".to_owned()],
-        );
+        add("Network", &["it lists no hosts, so each one needs a grant".to_owned()]);
     }
-    lines.extend(
-        package
-            .warnings
-            .iter()
-            .map(|text| format!("Warning: {text}")),
-    );
+    lines.extend(package.warnings.iter().map(|text| format!("Warning: {text}")));
     Vec::from_iter(lines.iter().map(|line| one_line(line))).join("\n  ")
 }

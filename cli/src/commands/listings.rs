@@ -8,13 +8,7 @@ use crate::failure::Result;
 use crate::output::{Output, one_line, time};
 
 pub(super) fn title(package: &PackageInfo) -> String {
-    let PackageInfo {
-        id,
-        name,
-        version,
-        author,
-        ..
-    } = package;
+    let PackageInfo { id, name, version, author, .. } = package;
     let by = if author.is_empty() { "" } else { " by " };
     one_line(&format!("{id} {version}: {name}{by}{author}"))
 }
@@ -37,15 +31,12 @@ pub(super) async fn show(plugin: &Plugin) -> Result<Output> {
     let state = [
         format!("enabled: {}", info.enabled),
         format!("digest: {}", package.digest),
-        format!(
-            "previous version: {}",
-            info.previous_version.as_deref().unwrap_or("none")
-        ),
+        format!("previous version: {}", info.previous_version.as_deref().unwrap_or("none")),
         format!("data: {} bytes", info.data_bytes),
     ];
-    let tools = (package.tools.iter()).map(|tool| format!("{}: {}", tool.name, tool.description));
+    let tools = package.tools.iter().map(|tool| format!("{}: {}", tool.name, tool.description));
     let grant_lines =
-        (grants.iter()).map(|grant| format!("{} ({})", grant.name, grant.state.as_str()));
+        grants.iter().map(|grant| format!("{} ({})", grant.name, grant.state.as_str()));
     let mut text = format!("{}\n{}", title(package), one_line(&package.description));
     for (heading, lines) in [
         ("State", state.to_vec()),
@@ -78,15 +69,8 @@ pub(super) fn audit(entries: &[AuditEntry]) -> Result<Output> {
 }
 
 pub(super) fn audit_line(entry: &AuditEntry) -> String {
-    let AuditEntry {
-        plugin_id,
-        target,
-        duration_ms,
-        ..
-    } = entry;
+    let AuditEntry { plugin_id, target, duration_ms, .. } = entry;
     let (time, kind) = (time(entry.time_ms), entry.kind.as_str());
     let outcome = entry.error_code.as_deref().unwrap_or("ok");
-    one_line(&format!(
-        "{time} {plugin_id} {kind} {target}: {outcome} ({duration_ms} ms)"
-    ))
+    one_line(&format!("{time} {plugin_id} {kind} {target}: {outcome} ({duration_ms} ms)"))
 }

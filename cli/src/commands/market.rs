@@ -55,7 +55,7 @@ impl Market {
         let mut listing = market.list().await?;
         match self.action {
             Action::List { text, updates } => {
-                (listing.warnings.iter()).for_each(|warning| log::warn!("{warning}"));
+                listing.warnings.iter().for_each(|warning| log::warn!("{warning}"));
                 let has_text = |it: &String| it.to_lowercase().contains(&text.to_lowercase());
                 listing.plugins.retain(|it| {
                     let texts = [&it.id, &it.name, &it.description];
@@ -68,13 +68,7 @@ impl Market {
                 let entry = listing.plugins.iter().find(|it| it.id == id);
                 let entry = entry.ok_or(Failure::new("plugin_not_found", unlisted))?;
                 let readme = market.readme(&id).await;
-                show(
-                    entry,
-                    readme
-                        .inspect_err(|cause| log::warn!("{cause}"))
-                        .ok()
-                        .flatten(),
-                )
+                show(entry, readme.inspect_err(|cause| log::warn!("{cause}")).ok().flatten())
             }
             Action::Install { id, version, terms } => {
                 let offer = download(&market, &id, version.as_deref()).await?;
@@ -109,7 +103,7 @@ fn show(it: &MarketEntry, readme: Option<String>) -> Result<Output> {
     ] {
         text.extend((!value.is_empty()).then(|| format!("\n  {label}: {}", one_line(value))));
     }
-    text.extend((readme.as_ref()).map(|readme| format!("\n\n{}", readme.trim())));
+    text.extend(readme.as_ref().map(|readme| format!("\n\n{}", readme.trim())));
     let mut json = json!(it);
     json["readme"] = readme.into();
     Output::new(&json, text)

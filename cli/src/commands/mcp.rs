@@ -76,7 +76,7 @@ async fn run_new_schedules(carpel: &carpel::Carpel) {
     loop {
         tokio::time::sleep(LOOK_FOR_CHANGES).await;
         let now = jiff::Timestamp::now().as_millisecond();
-        let is_due = (carpel.next_due().await).is_ok_and(|due| due.is_some_and(|due| due <= now));
+        let is_due = carpel.next_due().await.is_ok_and(|due| due.is_some_and(|due| due <= now));
         if is_due && let Err(cause) = carpel.run_due().await {
             log::warn!("Schedules were not run: {cause}");
         }
@@ -85,9 +85,7 @@ async fn run_new_schedules(carpel: &carpel::Carpel) {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder()
-            .enable_tools()
-            .enable_tool_list_changed();
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("carpel", env!("CARGO_PKG_VERSION")))
             .with_instructions(&self.instructions)
@@ -114,9 +112,7 @@ impl ServerHandler for Server {
         let arguments = serde_json::to_string(&request.arguments).map_err(internal)?;
         let call = self.call_with_progress(&request.name, &arguments, &context);
         let result = context.ct.run_until_cancelled(call).await;
-        let result = result
-            .ok_or_else(|| internal("cancelled"))?
-            .map_err(internal)?;
+        let result = result.ok_or_else(|| internal("cancelled"))?.map_err(internal)?;
         // The protocol makes an unknown tool an error of the request, and the rest results.
         if result.error_code.as_deref() == Some("tool_not_found") {
             return Err(ErrorData::invalid_params(result.content, None));
@@ -144,9 +140,7 @@ impl Server {
             return self.conversation.call_with(name, arguments, options).await;
         };
         let (sender, mut reports) = mpsc::channel(MOST_UNSENT);
-        options.progress = Some(Arc::new(move |report: ToolProgress| {
-            _ = sender.try_send(report)
-        }));
+        options.progress = Some(Arc::new(move |report: ToolProgress| _ = sender.try_send(report)));
         let mut call = std::pin::pin!(self.conversation.call_with(name, arguments, options));
         let mut reached = None;
         let result = loop {

@@ -28,10 +28,7 @@ impl Mount {
             plugin.set_pooled(is_pooled).await?;
         }
         let info = plugin.info().await?;
-        Output::new(
-            &info,
-            format!("cold: {}\npooled: {}", info.is_cold, info.is_pooled),
-        )
+        Output::new(&info, format!("cold: {}\npooled: {}", info.is_cold, info.is_pooled))
     }
 }
 

@@ -47,16 +47,8 @@ enum Template {
 impl Template {
     fn files(self) -> [Files; 3] {
         match self {
-            Self::Tool => [
-                TYPES,
-                files!("templates/tool": "manifest.json", "main.js"),
-                &[],
-            ],
-            Self::Page => [
-                TYPES,
-                files!("templates/page": "manifest.json", "main.js"),
-                &[],
-            ],
+            Self::Tool => [TYPES, files!("templates/tool": "manifest.json", "main.js"), &[]],
+            Self::Page => [TYPES, files!("templates/page": "manifest.json", "main.js"), &[]],
             Self::Webview => [
                 TYPES,
                 files!("templates/webview": "manifest.json", "main.js", "ui/index.html", "ui/page.js"),
@@ -78,7 +70,7 @@ fn is_in_ids(letter: char) -> bool {
 fn id(text: &str) -> Result<String, &'static str> {
     let is_valid =
         text.chars().all(is_in_ids) && text.len() <= 128 && !text.trim_matches('.').is_empty();
-    (is_valid.then(|| text.to_owned())).ok_or("expected letters, digits, '.', '_' and '-'")
+    is_valid.then(|| text.to_owned()).ok_or("expected letters, digits, '.', '_' and '-'")
 }
 
 impl New {
@@ -93,22 +85,15 @@ impl New {
         let folder = self.folder.canonicalize()?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         let id = self.id.clone().unwrap_or_else(|| {
-            let last = String::from_iter(
-                name.to_lowercase()
-                    .chars()
-                    .filter(|c| is_in_ids(*c))
-                    .take(64),
-            );
-            format!(
-                "com.example.{}",
-                if last.is_empty() { "plugin" } else { &last }
-            )
+            let last =
+                String::from_iter(name.to_lowercase().chars().filter(|c| is_in_ids(*c)).take(64));
+            format!("com.example.{}", if last.is_empty() { "plugin" } else { &last })
         });
         for (path, contents) in self.template.files().concat() {
             let contents = match path {
-                "manifest.json" => (contents
-                    .replace(r#""com.example.template""#, &json!(id).to_string()))
-                .replace(r#""Template""#, &json!(name).to_string()),
+                "manifest.json" => contents
+                    .replace(r#""com.example.template""#, &json!(id).to_string())
+                    .replace(r#""Template""#, &json!(name).to_string()),
                 _ => contents.to_owned(),
             };
             let file = folder.join(path);

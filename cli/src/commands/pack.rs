@@ -25,18 +25,12 @@ impl Pack {
         let zip = carpel.inspect(&self.path).await?.to_zip().await?;
         // What is handed out has been installed once.
         let offer = carpel.inspect_bytes(zip.clone()).await?;
-        let package = carpel
-            .install(&offer, InstallOptions::default())
-            .await?
-            .package;
-        package
-            .warnings
-            .iter()
-            .for_each(|text| log::warn!("{text}"));
+        let package = carpel.install(&offer, InstallOptions::default()).await?.package;
+        package.warnings.iter().for_each(|text| log::warn!("{text}"));
 
         let source = self.path.canonicalize()?;
         let file =
-            (self.output).unwrap_or_else(|| source.with_file_name(format!("{}.zip", package.id)));
+            self.output.unwrap_or_else(|| source.with_file_name(format!("{}.zip", package.id)));
         let unwritable = |cause| Failure::invalid(format_args!("{}: {cause}", file.display()));
         let folder = std::path::absolute(&file)?;
         if folder

@@ -50,21 +50,14 @@ impl Server {
             None => carpel.mcp_server(name),
         };
         match self.action {
-            Action::Connect {
-                name,
-                url,
-                header: mut headers,
-                token,
-            } => {
+            Action::Connect { name, url, header: mut headers, token } => {
                 headers.extend(token.map(|it| ("authorization".into(), format!("Bearer {it}"))));
                 tools(&name, &server(&name).connect(&url, headers).await?)
             }
             Action::List => {
                 let mut all = self.within.inventory(carpel).await?;
                 all.retain(|it| it.kind == CapabilityKind::McpServer);
-                Output::list(&all, |it| {
-                    format!("{}: {}", capability_line(it), it.description)
-                })
+                Output::list(&all, |it| format!("{}: {}", capability_line(it), it.description))
             }
             Action::Refresh { name } => tools(&name, &server(&name).refresh().await?),
             Action::Disconnect { name } => {

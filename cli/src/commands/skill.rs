@@ -61,9 +61,7 @@ impl Skill {
             Self::List(within) => {
                 let mut all = within.inventory(carpel).await?;
                 all.retain(|it| it.kind == CapabilityKind::Skill);
-                Output::list(&all, |it| {
-                    format!("{}: {}", capability_line(it), it.description)
-                })
+                Output::list(&all, |it| format!("{}: {}", capability_line(it), it.description))
             }
             Self::Show { name, file, within } => {
                 let conversation =
@@ -72,17 +70,11 @@ impl Skill {
                 Output::new(&json!({ "text": text }), text)
             }
             Self::Attach(Attachment { name, conversation }) => {
-                carpel
-                    .conversation(&conversation)
-                    .attach_skill(&name)
-                    .await?;
+                carpel.conversation(&conversation).attach_skill(&name).await?;
                 Output::done(format!("Attached {name} to {conversation}"))
             }
             Self::Detach(Attachment { name, conversation }) => {
-                carpel
-                    .conversation(&conversation)
-                    .detach_skill(&name)
-                    .await?;
+                carpel.conversation(&conversation).detach_skill(&name).await?;
                 Output::done(format!("Detached {name} from {conversation}"))
             }
             Self::Remove { name, pool } => {
@@ -94,9 +86,5 @@ impl Skill {
 }
 
 fn layer(is_pool: bool) -> SkillLayer {
-    if is_pool {
-        SkillLayer::Pool
-    } else {
-        SkillLayer::Global
-    }
+    if is_pool { SkillLayer::Pool } else { SkillLayer::Global }
 }

@@ -34,11 +34,7 @@ impl Run {
 }
 
 pub(super) fn output(is_injected: bool) -> CommandOutput {
-    if is_injected {
-        CommandOutput::Injected
-    } else {
-        CommandOutput::KeptOut
-    }
+    if is_injected { CommandOutput::Injected } else { CommandOutput::KeptOut }
 }
 
 pub(super) fn heading(card: &CommandCard) -> String {

@@ -39,11 +39,7 @@ impl Data {
             }
             Self::Set { key, value, text } => {
                 let is_json = !text && serde_json::from_str::<&RawValue>(&value).is_ok();
-                let json = if is_json {
-                    value
-                } else {
-                    json!(value).to_string()
-                };
+                let json = if is_json { value } else { json!(value).to_string() };
                 plugin.set_data(&key, &json).await?;
                 Output::done("")
             }
@@ -58,9 +54,7 @@ impl Data {
 pub(super) async fn config(plugin: &Plugin, values: Vec<(String, String)>) -> Result<Output> {
     for grant in save_settings(plugin, values).await? {
         let id = plugin.id();
-        terminal::say(format_args!(
-            "To let it reach that server: carpel grant {id} {grant}"
-        ));
+        terminal::say(format_args!("To let it reach that server: carpel grant {id} {grant}"));
     }
     Output::list(&plugin.settings().await?, setting_line)
 }

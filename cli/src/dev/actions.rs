@@ -10,11 +10,7 @@ use super::workbench::{Screen, Workbench};
 use crate::failure::Result;
 
 #[derive(Deserialize)]
-#[serde(
-    tag = "type",
-    rename_all = "camelCase",
-    rename_all_fields = "camelCase"
-)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum Action {
     Call {
         tool: String,
@@ -64,10 +60,7 @@ pub(super) enum Action {
 impl Workbench {
     pub(super) async fn act(&self, action: Action) -> Result<Value> {
         // Looking changes nothing, and the dashboard looks after every change.
-        let is_look = matches!(
-            action,
-            Action::View { event: None, .. } | Action::Picture { .. }
-        );
+        let is_look = matches!(action, Action::View { event: None, .. } | Action::Picture { .. });
         let result = self.carry_out(action).await;
         if !is_look {
             self.device.update(|_| {});
@@ -81,15 +74,9 @@ impl Workbench {
                 return Ok(self.plugin().await?.call(&tool, &arguments).await?.into());
             }
             Action::Emit { is_reply, message } => {
-                let role = if is_reply {
-                    MessageRole::Assistant
-                } else {
-                    MessageRole::User
-                };
+                let role = if is_reply { MessageRole::Assistant } else { MessageRole::User };
                 let conversation = self.carpel.conversation("preview");
-                return self
-                    .runs(conversation.emit(MessageEvent::new(role, message)).await?)
-                    .await;
+                return self.runs(conversation.emit(MessageEvent::new(role, message)).await?).await;
             }
             Action::Cron => return self.runs(self.carpel.emit_daily_cron().await?).await,
             Action::Scenario { id } => {
@@ -98,9 +85,9 @@ impl Workbench {
             Action::Grant { name } => self.plugin().await?.grant(&name).await?,
             Action::Revoke { name } => self.plugin().await?.revoke(&name).await?,
             Action::DeleteData { key } => _ = self.plugin().await?.delete_data(&key).await?,
-            Action::Answer { id, answer } => self
-                .device
-                .update(|shown| _ = shown.answers.insert(id, answer)),
+            Action::Answer { id, answer } => {
+                self.device.update(|shown| _ = shown.answers.insert(id, answer))
+            }
             Action::EndMusic => {
                 self.device.update(|shown| shown.music = Default::default());
                 self.web_page().await.inspect(|page| page.music_completed());
@@ -108,27 +95,15 @@ impl Workbench {
             Action::HideOverlay => self.device.update(|shown| shown.overlay_url = None),
             Action::Reopen => self.reopen().await,
             Action::Show { surface } => self.show(surface).await,
-            Action::View {
-                screen,
-                language,
-                event,
-            } => {
+            Action::View { screen, language, event } => {
                 let page = self.screen(screen, &language).await?;
                 return Ok(json!(match event {
                     Some(event) => page.send(event).await?,
                     None => page.view().await?,
                 }));
             }
-            Action::Picture {
-                screen,
-                language,
-                picture,
-            } => {
-                let bytes = self
-                    .screen(screen, &language)
-                    .await?
-                    .picture(&picture)
-                    .await?;
+            Action::Picture { screen, language, picture } => {
+                let bytes = self.screen(screen, &language).await?.picture(&picture).await?;
                 return Ok(BASE64_STANDARD.encode(bytes).into());
             }
         }

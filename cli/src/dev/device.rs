@@ -112,9 +112,7 @@ impl Device {
         let id = self.last_question.fetch_add(1, Ordering::Relaxed);
         let (_asking, mut shown) = (Asking(self, id), self.shown.subscribe());
         self.update(|shown| _ = shown.questions.insert(id, question));
-        let shown = shown
-            .wait_for(|shown| shown.answers.contains_key(&id))
-            .await?;
+        let shown = shown.wait_for(|shown| shown.answers.contains_key(&id)).await?;
         Ok(shown.answers[&id].clone())
     }
 }
@@ -122,11 +120,10 @@ impl Device {
 #[async_trait]
 impl carpel::FilePicker for Device {
     async fn pick(&self, request: PickRequest) -> HostResult<Vec<UserFile>> {
-        let answer = self
-            .ask(json!({ "type": "pick", "kind": request.kind }))
-            .await?;
+        let answer = self.ask(json!({ "type": "pick", "kind": request.kind })).await?;
         let files = answer.files.into_iter();
-        (files.map(|(name, base64)| Ok(UserFile::new(name, BASE64_STANDARD.decode(base64)?))))
+        files
+            .map(|(name, base64)| Ok(UserFile::new(name, BASE64_STANDARD.decode(base64)?)))
             .collect()
     }
 
@@ -155,9 +152,7 @@ impl carpel::UserVerifier for Device {
 impl carpel::DeviceInfo for Device {
     async fn describe(&self) -> HostResult<BTreeMap<String, String>> {
         let info = [("platform", "preview"), ("model", std::env::consts::OS)];
-        Ok(info
-            .map(|(key, value)| (key.to_owned(), value.to_owned()))
-            .into())
+        Ok(info.map(|(key, value)| (key.to_owned(), value.to_owned())).into())
     }
 }
 
@@ -176,10 +171,7 @@ impl carpel::OverlayWindow for Device {
 #[async_trait]
 impl carpel::LinkOpener for Device {
     async fn open_link(&self, _: String, url: String) -> HostResult<bool> {
-        Ok(self
-            .ask(json!({ "type": "link", "url": url }))
-            .await?
-            .is_yes)
+        Ok(self.ask(json!({ "type": "link", "url": url })).await?.is_yes)
     }
 }
 

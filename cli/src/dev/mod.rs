@@ -71,10 +71,7 @@ impl Dev {
         };
         let (carpel, ending) = match self.slot {
             true => (host.open_with(options).await?, "The slot is removed"),
-            false => (
-                host.open_throw_away(options).await?,
-                "What it stores is thrown away",
-            ),
+            false => (host.open_throw_away(options).await?, "What it stores is thrown away"),
         };
         let bench = Workbench::new(carpel, device, saves.folder.clone(), port, preset);
         if self.slot {

@@ -54,10 +54,7 @@ pub(super) fn router(bench: Arc<Workbench>, token: &str) -> Router {
     }
     // The core has its own limit, and a clearer refusal.
     let longest_body = usize::try_from(2 * Limits::default().bridge_bytes).unwrap_or(usize::MAX);
-    (router
-        .fallback(web_page)
-        .layer(DefaultBodyLimit::max(longest_body)))
-    .with_state(bench)
+    router.fallback(web_page).layer(DefaultBodyLimit::max(longest_body)).with_state(bench)
 }
 
 #[derive(Deserialize)]
@@ -85,15 +82,8 @@ async fn web_page(
 ) -> Response {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let origin = format!("http://{}", header(HOST).unwrap_or_default());
-    let Some(page) = bench
-        .web_page()
-        .await
-        .filter(|page| page.origin() == origin)
-    else {
-        return (
-            StatusCode::FORBIDDEN,
-            "Open the address that `carpel dev` printed.",
-        )
+    let Some(page) = bench.web_page().await.filter(|page| page.origin() == origin) else {
+        return (StatusCode::FORBIDDEN, "Open the address that `carpel dev` printed.")
             .into_response();
     };
     if [MESSAGE_PATH, REPLIES_PATH].contains(&uri.path()) {
@@ -130,7 +120,5 @@ async fn web_page(
         response = response.header(name, value);
     }
     let response = response.body(Body::from(served.body));
-    response
-        .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-        .into_response()
+    response.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }

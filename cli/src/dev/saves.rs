@@ -37,11 +37,7 @@ impl Saves {
             _ = watcher.watch(parent, RecursiveMode::NonRecursive);
         }
         watcher.watch(&folder, RecursiveMode::Recursive)?;
-        Ok(Self {
-            folder,
-            watcher,
-            changed,
-        })
+        Ok(Self { folder, watcher, changed })
     }
 
     pub(super) async fn next(&mut self) {

@@ -13,9 +13,7 @@ impl Workbench {
     /// Waits until there is something newer than the version that the dashboard has.
     pub(super) async fn state(&self, known_version: Option<u64>) -> Value {
         let mut shown = self.device.shown.subscribe();
-        _ = shown
-            .wait_for(|shown| Some(shown.version) != known_version)
-            .await;
+        _ = shown.wait_for(|shown| Some(shown.version) != known_version).await;
         let mut state = json!(*shown.borrow());
         let loaded = self.loaded.lock().await;
         let Some(loaded) = &*loaded else {

@@ -112,21 +112,13 @@ impl Workbench {
         };
 
         let mut watchers = JoinSet::new();
-        for changes in [
-            plugin.watch_data(),
-            plugin.watch_logs(),
-            self.carpel.watch_plugins(),
-        ] {
+        for changes in [plugin.watch_data(), plugin.watch_logs(), self.carpel.watch_plugins()] {
             watchers.spawn(pass_on(changes, Arc::clone(&self.device)));
         }
         let mut web = None;
         // What the phone showed of the last version stays, if this one has it too.
         self.device.update(|shown| {
-            if !package
-                .surfaces
-                .iter()
-                .any(|it| it.surface == shown.surface)
-            {
+            if !package.surfaces.iter().any(|it| it.surface == shown.surface) {
                 let first = package.surfaces.first().map(|it| it.surface.clone());
                 shown.surface = first.unwrap_or_default();
             }
@@ -229,17 +221,14 @@ impl Workbench {
             Screen::Install => self.carpel.open_install(&loaded.offer, &options).await?,
             Screen::Memories => self.carpel.open_memories(&options).await?,
         };
-        loaded
-            .watchers
-            .spawn(pass_on(page.watch(), Arc::clone(&self.device)));
+        loaded.watchers.spawn(pass_on(page.watch(), Arc::clone(&self.device)));
         loaded.screens.insert(key, page.clone());
         Ok(page)
     }
 
     /// The phone has one WebView, for the page or the widget.
     pub(super) async fn show(&self, surface: Surface) {
-        self.device
-            .update(|shown| (shown.surface, shown.is_closed) = (surface, true));
+        self.device.update(|shown| (shown.surface, shown.is_closed) = (surface, true));
         self.reopen().await;
     }
 
@@ -249,9 +238,7 @@ impl Workbench {
             loaded.screens.clear();
             if let Some(web) = &mut loaded.web {
                 web.iter().for_each(WebPage::close);
-                *web = self
-                    .open_web_page(&loaded.plugin, &mut loaded.watchers)
-                    .await;
+                *web = self.open_web_page(&loaded.plugin, &mut loaded.watchers).await;
             }
         }
         self.device.update(Shown::start_afresh);
@@ -276,11 +263,8 @@ async fn show_events(page: WebPage, device: Arc<Device>) {
             WebEvent::Reload => shown.loads += 1,
             WebEvent::Close => {
                 page.close();
-                (
-                    shown.is_closed,
-                    shown.overlay_url,
-                    shown.countdown_ends_at_ms,
-                ) = (true, None, None);
+                (shown.is_closed, shown.overlay_url, shown.countdown_ends_at_ms) =
+                    (true, None, None);
             }
             WebEvent::Blocked { .. } => {}
             WebEvent::Countdown { ends_at_ms } => shown.countdown_ends_at_ms = ends_at_ms,

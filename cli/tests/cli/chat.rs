@@ -58,12 +58,7 @@ fn words_are_printed_before_the_reply_ends_and_are_kept_when_it_is_interrupted()
 
     let arguments = ["chat", "Tell", "--events", "--model-url", &url];
     let mut child = home.command(&arguments).spawn().unwrap();
-    child
-        .stdout
-        .as_mut()
-        .unwrap()
-        .read_exact(&mut start)
-        .unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut start).unwrap();
     let id = nix::unistd::Pid::from_raw(child.id().try_into().unwrap());
     kill(id, Signal::SIGTERM).unwrap();
     let printed = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
@@ -186,9 +181,8 @@ fn events_are_lines_of_json_and_a_failure_is_the_last() {
 
 #[test]
 fn pictures_go_to_the_model_as_pictures_and_come_back_as_files() {
-    let home = with_tool(&format!(
-        "exports.act = () => ({{ chart: 'data:image/png;base64,{PNG}' }});"
-    ));
+    let home =
+        with_tool(&format!("exports.act = () => ({{ chart: 'data:image/png;base64,{PNG}' }});"));
     let (photo, media) = (home.path("photo"), home.path("media"));
     let picture = BASE64_STANDARD.decode(PNG).unwrap();
     std::fs::write(&photo, &picture).unwrap();
@@ -239,10 +233,7 @@ fn a_history_is_imported_answered_again_edited_and_truncated() {
         found.unwrap().trim().to_owned()
     };
     let edited = json!(["Hi", "Re: Hi", "Bye", "Re: Bye"]);
-    assert_eq!(
-        within(&["Bye", "--edit", &number_of("user: /help")]),
-        edited
-    );
+    assert_eq!(within(&["Bye", "--edit", &number_of("user: /help")]), edited);
 
     let last_turn = format!("--truncate={}", number_of("user: Bye"));
     let refused = home.write("refused.json", &json!([{ "role": "tool", "content": "x" }]));

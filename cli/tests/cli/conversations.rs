@@ -13,10 +13,7 @@ fn within<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
 }
 
 fn names(home: &Home, more: &[&str]) -> Value {
-    each(
-        &home.ok(&[&["tools", "--format", "mcp"], more].concat()),
-        "name",
-    )
+    each(&home.ok(&[&["tools", "--format", "mcp"], more].concat()), "name")
 }
 
 #[test]
@@ -26,11 +23,7 @@ fn a_conversation_keeps_its_list_until_it_is_refreshed_or_attaches_a_plugin() {
     home.ok(&["install", "plugins/journal", "--yes"]);
     assert_eq!(names(&home, &within(&[])), json!(["say_hello"]));
     assert_eq!(names(&home, &[])[1], "journal_write");
-    assert!(
-        home.run(&["page", "--inventory", "c1"])
-            .out
-            .contains("After a refresh")
-    );
+    assert!(home.run(&["page", "--inventory", "c1"]).out.contains("After a refresh"));
 
     home.ok(&["mount", HELLO, "--pooled", "true"]);
     home.ok(&["conversation", "c1", "--refresh"]);
@@ -41,15 +34,10 @@ fn a_conversation_keeps_its_list_until_it_is_refreshed_or_attaches_a_plugin() {
 
 #[test]
 fn a_chat_runs_commands_loads_a_skill_and_wakes_for_an_injected_message() {
-    let (home, model) = (
-        Home::with(&["plugins/journal"]),
-        calling(calls(&[("read_skill", r#"{"name":"tea"}"#)])),
-    );
+    let (home, model) =
+        (Home::with(&["plugins/journal"]), calling(calls(&[("read_skill", r#"{"name":"tea"}"#)])));
     std::fs::write(home.path("tea.md"), "Steep it").unwrap();
-    assert_eq!(
-        home.ok(&["skill", "add", &home.path("tea.md"), "--pool"])["names"],
-        json!(["tea"])
-    );
+    assert_eq!(home.ok(&["skill", "add", &home.path("tea.md"), "--pool"])["names"], json!(["tea"]));
     assert_eq!(home.fails(&["skill", "show", "tea"]), "skill_not_found");
     let url = model.url("/v1");
     let chat = within(&["chat", "--model-url", &url]);
@@ -59,10 +47,7 @@ fn a_chat_runs_commands_loads_a_skill_and_wakes_for_an_injected_message() {
         "{ran:?}"
     );
     assert!(ran.err.contains("[/note: done. Not shown to the model]"));
-    assert_eq!(
-        each(&home.ok(&within(&["skill", "list"])), "state"),
-        json!(["active"])
-    );
+    assert_eq!(each(&home.ok(&within(&["skill", "list"])), "state"), json!(["active"]));
 
     home.ok(&within(&["run", "/note", "Eggs", "--inject"]));
     home.ok(&within(&["inject", JOURNAL, "Bedtime"]));
@@ -73,11 +58,7 @@ fn a_chat_runs_commands_loads_a_skill_and_wakes_for_an_injected_message() {
     assert_eq!(home.run(&["run", "/note"]).code, 1);
     assert_eq!(home.fails(&["run", "/nothing"]), "command_not_found");
     home.ok(&["skill", "remove", "tea", "--pool"]);
-    assert!(
-        home.run(&within(&["prompt"]))
-            .err
-            .contains("no longer in the pool")
-    );
+    assert!(home.run(&within(&["prompt"])).err.contains("no longer in the pool"));
 }
 
 #[test]
@@ -86,18 +67,12 @@ fn the_doctor_proves_a_reloaded_plugin_and_fails_on_a_hollow_one() {
     let tools = json!({ "tools": [{ "name": "get", "description": "Gets" }] });
     home.ok(&["install", &home.plugin(&tools, ""), "--yes"]);
     let ran = home.run(&["doctor"]);
-    assert!(
-        ran.code == 1 && ran.out.contains("mine: registered, listed, NOT loaded"),
-        "{ran:?}"
-    );
+    assert!(ran.code == 1 && ran.out.contains("mine: registered, listed, NOT loaded"), "{ran:?}");
 
     home.ok(&["mount", "mine", "--cold", "true"]);
     let reloaded = home.run(&["reload", &home.plugin(&tools, "exports.get = () => 1;")]);
     assert!(reloaded.out.contains("waits"), "{reloaded:?}");
-    assert_eq!(
-        home.ok(&["doctor"])["capabilities"][0]["source"],
-        "development"
-    );
+    assert_eq!(home.ok(&["doctor"])["capabilities"][0]["source"], "development");
     assert_eq!(home.ok(&["doctor", "mine", "get"])["passed"][3], "called");
 }
 
@@ -106,29 +81,14 @@ fn a_server_is_connected_for_one_conversation_with_its_header() {
     let server = Server::start(|request| {
         let message: Value = serde_json::from_slice(&request.body).unwrap();
         let result = json!({ "protocolVersion": "2025-11-25", "tools": [{ "name": "find" }] });
-        response(
-            200,
-            &[],
-            json!({ "id": message["id"], "result": result }).to_string(),
-        )
+        response(200, &[], json!({ "id": message["id"], "result": result }).to_string())
     });
     let (home, url) = (Home::with(&[]), server.url("/mcp"));
-    home.ok(&within(&[
-        "server", "connect", "docs", &url, "-H", "X-Key: k",
-    ]));
+    home.ok(&within(&["server", "connect", "docs", &url, "-H", "X-Key: k"]));
     assert_eq!(server.requests()[0].header("x-key"), Some("k"));
-    assert_eq!(
-        (names(&home, &within(&[])), names(&home, &[])),
-        (json!(["docs_find"]), json!([]))
-    );
-    assert_eq!(
-        home.ok(&within(&["doctor"]))["proofs"][0]["passed"][2],
-        "loaded"
-    );
-    assert_eq!(
-        home.fails(&["server", "disconnect", "docs"]),
-        "server_not_found"
-    );
+    assert_eq!((names(&home, &within(&[])), names(&home, &[])), (json!(["docs_find"]), json!([])));
+    assert_eq!(home.ok(&within(&["doctor"]))["proofs"][0]["passed"][2], "loaded");
+    assert_eq!(home.fails(&["server", "disconnect", "docs"]), "server_not_found");
     home.ok(&within(&["server", "disconnect", "docs"]));
     assert_eq!(home.ok(&within(&["server", "list"])), json!([]));
 }

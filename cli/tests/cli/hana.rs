@@ -75,10 +75,7 @@ fn check_fails_for_a_file_that_does_not_load_even_if_nothing_loads_it_yet() {
     let tool = format!("{TOOL} export const execute = () => import('../lib/late.js');");
     for (late, expected) in [
         ("\nlet = = 1", "lib/late.js:2:"),
-        (
-            "\nimport './gone.js';",
-            "late.js:2:1: Cannot import \"./gone.js\"",
-        ),
+        ("\nimport './gone.js';", "late.js:2:1: Cannot import \"./gone.js\""),
         ("import x from 'left-pad';", "node_modules"),
         ("module.exports = 1;", "lib/late.js:1:1: this is CommonJS"),
     ] {
@@ -87,20 +84,14 @@ fn check_fails_for_a_file_that_does_not_load_even_if_nothing_loads_it_yet() {
         assert!(ran.code == 1 && ran.err.contains(expected), "{ran:?}");
     }
     let folder = write(&home, &[("lib/late.js", "export default 1;")]);
-    assert_eq!(
-        home.run(&["check", &folder]).out,
-        "draft 0.0.0: no problems\n"
-    );
+    assert_eq!(home.run(&["check", &folder]).out, "draft 0.0.0: no problems\n");
     home.ok(&["pack", &folder, "-o", &home.path("other.zip")]);
     let installed = home.ok(&["install", &home.path("other.zip"), "--yes"]);
     assert_eq!(installed["id"], "draft");
 
     write(&home, &[("tools/throws.js", "throw new Error('at once')")]);
     let ran = home.run(&["check", &folder]);
-    assert!(
-        ran.code == 1 && ran.err.contains("tools/throws.js is left out"),
-        "{ran:?}"
-    );
+    assert!(ran.code == 1 && ran.err.contains("tools/throws.js is left out"), "{ran:?}");
 }
 
 #[test]
@@ -116,10 +107,7 @@ fn test_runs_dev_scenarios_and_destructive_ones_only_when_allowed() {
     });
     let tool = format!("{TOOL} export const execute = (_, ctx) => ctx.config.get('word');");
     let manifest = manifest.to_string();
-    let folder = write(
-        &home,
-        &[("manifest.json", &manifest), ("tools/run.js", &tool)],
-    );
+    let folder = write(&home, &[("manifest.json", &manifest), ("tools/run.js", &tool)]);
     assert_eq!(home.ok(&["test", &folder])["passed"], json!(["mild"]));
     let ran = home.run(&["test", &folder, "--allow-destructive"]);
     let failure = r#"FAILED wild: step 2, expectToolText: "calm" does not contain "storm""#;
@@ -152,10 +140,7 @@ fn dev_with_a_slot_shadows_the_installed_copy_until_it_ends() {
     let mut dev = home.command(&["dev", &folder, "--slot"]).spawn().unwrap();
     let mut lines = BufReader::new(dev.stdout.take().unwrap()).lines();
     lines.next().unwrap().unwrap();
-    let meanwhile = (
-        home.run(&["list"]).out,
-        home.run(&["call", "draft@dev", "run"]).out,
-    );
+    let meanwhile = (home.run(&["list"]).out, home.run(&["call", "draft@dev", "run"]).out);
     kill(Pid::from_raw(dev.id().try_into().unwrap()), Signal::SIGINT).unwrap();
     dev.wait().unwrap();
     assert!(meanwhile.0.contains("(shadowed by its development slot)"));
@@ -172,10 +157,7 @@ fn a_folder_is_mounted_for_one_command() {
            ctx.resources.write({{ kind: 'mount', mountId: 'notes', path: 'a.txt' }}, 'hi');"
     );
     let manifest = r#"{ "capabilities": ["resource.write"] }"#;
-    let plugin = write(
-        &home,
-        &[("manifest.json", manifest), ("tools/run.js", &tool)],
-    );
+    let plugin = write(&home, &[("manifest.json", manifest), ("tools/run.js", &tool)]);
     fs::create_dir(home.path("notes")).unwrap();
     let mount = format!("notes={}", home.path("notes"));
     assert_eq!(home.fails(&["call", &plugin, "run"]), "not_available");

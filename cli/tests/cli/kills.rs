@@ -9,15 +9,11 @@ use crate::support::{HELLO, Home, each};
 /// Kills the command once it has logged this many lines, and gives the last of all that it logged.
 fn kill_after(home: &Home, arguments: &[&str], lines: usize) -> String {
     let mut child = home.command(arguments).spawn().unwrap();
-    let mut log = BufReader::new(child.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     let seen = log.nth(lines - 1).unwrap();
     child.kill().unwrap();
     child.wait().unwrap();
-    log.filter(|line| line.ends_with('.'))
-        .last()
-        .unwrap_or(seen)
+    log.filter(|line| line.ends_with('.')).last().unwrap_or(seen)
 }
 
 #[test]
@@ -48,21 +44,11 @@ fn a_handler_that_a_kill_cut_off_is_not_repeated_and_the_one_behind_it_still_run
     let script = "function first(e) { console.log('in.'); while (e.message === 'hang'); }
         function second(e) { dataStore.set('seen', [...(dataStore.get('seen') ?? []), e.message]); }";
     let hooks = ["first", "second"].map(|name| json!({ "event": "message_sent", "handler": name }));
-    home.ok(&[
-        "install",
-        &home.plugin(&json!({ "hooks": hooks }), script),
-        "--yes",
-    ]);
+    home.ok(&["install", &home.plugin(&json!({ "hooks": hooks }), script), "--yes"]);
     kill_after(&home, &["emit", "message_sent", r#"{"message":"hang"}"#], 1);
     let runs = home.ok(&["emit", "message_sent", r#"{"message":"next"}"#]);
-    assert_eq!(
-        each(&runs, "errorCode"),
-        json!(["interrupted", null, null, null])
-    );
-    assert_eq!(
-        home.ok(&["data", "mine", "get", "seen"]),
-        json!(["hang", "next"])
-    );
+    assert_eq!(each(&runs, "errorCode"), json!(["interrupted", null, null, null]));
+    assert_eq!(home.ok(&["data", "mine", "get", "seen"]), json!(["hang", "next"]));
 }
 
 #[test]
@@ -77,8 +63,5 @@ fn processes_can_create_and_fill_one_store_at_once() {
             });
         }
     });
-    assert_eq!(
-        home.ok(&["data", HELLO, "list"]),
-        json!(["0", "1", "2", "3", "4", "5"])
-    );
+    assert_eq!(home.ok(&["data", HELLO, "list"]), json!(["0", "1", "2", "3", "4", "5"]));
 }

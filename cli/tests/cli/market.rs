@@ -24,21 +24,14 @@ fn a_plugin_is_listed_shown_and_installed_after_a_yes() {
     assert!(listed.err.contains("plugins[1] is left out"), "{listed:?}");
     assert_eq!(home.ok(&market(&["list", "--updates"])), json!([]));
     assert_eq!(home.ok(&market(&["show", "mine"]))["readme"], "# About");
-    assert_eq!(
-        home.ok(&["page", "--market", &index])["title"],
-        "Marketplace"
-    );
+    assert_eq!(home.ok(&["page", "--market", &index])["title"], "Marketplace");
 
     assert_eq!(home.fails(&market(&["install", "mine"])), "not_approved");
     home.ok(&market(&["install", "mine", "--yes"]));
     let actions = each(&home.ok(&market(&["list", "MIN"])), "installAction");
     assert_eq!(actions, json!(["reinstall"]));
 
-    home.ok(&[
-        "install",
-        &home.plugin(&json!({ "version": "2.0.0" }), ""),
-        "--yes",
-    ]);
+    home.ok(&["install", &home.plugin(&json!({ "version": "2.0.0" }), ""), "--yes"]);
     let install = market(&["install", "mine", "--yes"]);
     assert_eq!(home.fails(&install), "package_mismatch");
     home.plugin(&json!({}), "");

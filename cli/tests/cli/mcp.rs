@@ -51,10 +51,7 @@ async fn call(
 fn outcome(result: Result<CallToolResult, ServiceError>) -> (bool, Value) {
     let result = result.unwrap();
     let text = &result.content[0].as_text().unwrap().text;
-    (
-        result.is_error == Some(true),
-        serde_json::from_str(text).unwrap(),
-    )
+    (result.is_error == Some(true), serde_json::from_str(text).unwrap())
 }
 
 #[tokio::test]
@@ -68,15 +65,9 @@ async fn a_client_lists_and_calls_tools_and_hears_of_another_process_installing(
     );
 
     let (is_error, greeting) = outcome(call(&session, "say_hello", json!({ "name": "MCP" })).await);
-    assert_eq!(
-        (is_error, &greeting["greeting"]),
-        (false, &json!("Hello, MCP!"))
-    );
+    assert_eq!((is_error, &greeting["greeting"]), (false, &json!("Hello, MCP!")));
     let (is_error, refusal) = outcome(call(&session, "say_hello", json!({})).await);
-    assert_eq!(
-        (is_error, &refusal["code"]),
-        (true, &json!("invalid_arguments"))
-    );
+    assert_eq!((is_error, &refusal["code"]), (true, &json!("invalid_arguments")));
     let unknown = call(&session, "nothing", json!({})).await;
     assert!(matches!(unknown, Err(ServiceError::McpError(error)) if error.code.0 == -32602));
 
@@ -120,21 +111,12 @@ async fn a_hana_tool_without_required_is_listed_and_gives_parts_progress_and_fai
     assert_eq!(tools[0].name, "chart_run");
     assert_ne!(tools[0].input_schema.get("required"), Some(&Value::Null));
 
-    let parts = call(&session, "chart_run", json!({}))
-        .await
-        .unwrap()
-        .content;
+    let parts = call(&session, "chart_run", json!({})).await.unwrap().content;
     let text = &parts[0].as_text().unwrap().text;
-    assert!(
-        text.starts_with("A chart\n") && !text.contains(PNG),
-        "{text}"
-    );
+    assert!(text.starts_with("A chart\n") && !text.contains(PNG), "{text}");
     assert_eq!(parts[1].as_image().unwrap().data, PNG);
     assert_eq!(parts[2].as_audio().unwrap().mime_type, "audio/wav");
-    assert_eq!(
-        parts[3].as_resource_link().unwrap().uri,
-        "https://charts.test/1"
-    );
+    assert_eq!(parts[3].as_resource_link().unwrap().uri, "https://charts.test/1");
     assert_eq!(json!(parts[4])["resource"]["blob"], "JVBERg==");
     let mut heard = session.service().progress.subscribe();
     let mut notices = heard.wait_for(|all| all.len() == 2).await.unwrap().clone();
@@ -143,9 +125,7 @@ async fn a_hana_tool_without_required_is_listed_and_gives_parts_progress_and_fai
     assert_eq!((notices[0].progress, notices[0].total), (50.0, Some(100.0)));
     assert!(notices[1].progress > notices[0].progress);
 
-    let failed = call(&session, "chart_run", json!({ "fails": true }))
-        .await
-        .unwrap();
+    let failed = call(&session, "chart_run", json!({ "fails": true })).await.unwrap();
     assert_eq!(failed.is_error, Some(true));
     assert_eq!(failed.content[0].as_text().unwrap().text, "No ink");
     session.cancel().await.unwrap();
@@ -156,12 +136,7 @@ async fn read_only_mode_lets_a_client_change_nothing() {
     let home = Home::with(&["plugins/journal"]);
     let session = connect(&home, &["mcp", "--mode", "read-only"]).await;
     let info = session.peer_info().unwrap();
-    assert!(
-        info.instructions
-            .as_ref()
-            .unwrap()
-            .contains("keeps a journal")
-    );
+    assert!(info.instructions.as_ref().unwrap().contains("keeps a journal"));
     assert!(!outcome(call(&session, "journal_recall", json!({ "query": "x" })).await).0);
     assert_eq!(
         outcome(call(&session, "journal_write", json!({ "text": "x" })).await).1["code"],
@@ -184,6 +159,6 @@ async fn the_server_runs_a_schedule_that_another_process_installed() {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    (tokio::time::timeout(Duration::from_secs(30), second_run).await).unwrap();
+    tokio::time::timeout(Duration::from_secs(30), second_run).await.unwrap();
     session.cancel().await.unwrap();
 }

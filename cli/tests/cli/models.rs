@@ -23,11 +23,7 @@ fn a_servers_address_is_all_that_a_model_without_tools_needs_to_make_a_note() {
         }
         "/v1/chat/completions" => {
             let body: Value = serde_json::from_slice(&request.body).unwrap();
-            completion(says(if body["messages"][2].is_null() {
-                NOTE
-            } else {
-                "Noted"
-            }))
+            completion(says(if body["messages"][2].is_null() { NOTE } else { "Noted" }))
         }
         _ => response(404, &[], ""),
     });
@@ -41,13 +37,7 @@ fn a_servers_address_is_all_that_a_model_without_tools_needs_to_make_a_note() {
     let first = &server.completions()[0];
     assert!(first["model"] == "smol" && first["tools"].is_null() && first["grammar"].is_string());
 
-    home.ok(&[
-        "--model-url",
-        &server.url("/v1"),
-        "--tool-calls=native",
-        "chat",
-        "Again",
-    ]);
+    home.ok(&["--model-url", &server.url("/v1"), "--tool-calls=native", "chat", "Again"]);
     assert!(server.completions()[2]["tools"].is_array());
 }
 
@@ -73,47 +63,26 @@ fn extras_and_limits_reach_the_requests_of_chat_call_ai_and_the_bus() {
     let ui = json!({ "actions": { "ask": ask }, "components": [button] });
     let page = home.plugin(&json!({ "permissions": ["ai_chat"], "ui": ui }), "");
     home.ok(&["install", &page, "--yes"]);
-    let press = home.write(
-        "press.json",
-        &json!([{ "type": "tap", "id": "button_row/1" }]),
-    );
-    home.write(
-        "sampler/manifest.json",
-        &json!({ "capabilities": ["model.sample"] }),
-    );
+    let press = home.write("press.json", &json!([{ "type": "tap", "id": "button_row/1" }]));
+    home.write("sampler/manifest.json", &json!({ "capabilities": ["model.sample"] }));
     let sampler = home.hana_tool(
         "sampler",
         "export const execute = (_, ctx) =>
            ctx.bus.request('model:sample-text', { messages: [{ role: 'user', content: 'Hi' }] });",
     );
     let extras = r#"{"headers":{"X-Title":"Peel"},"body":{"seed":7},"top_k":3}"#;
-    let options = [
-        "--model-url",
-        &url,
-        "--model-options",
-        extras,
-        "--max-output-tokens=50",
-    ];
-    for command in [
-        &["chat", "Hi"][..],
-        &["page", "mine", "--events", &press],
-        &["call", &sampler, "run"],
-    ] {
+    let options = ["--model-url", &url, "--model-options", extras, "--max-output-tokens=50"];
+    for command in
+        [&["chat", "Hi"][..], &["page", "mine", "--events", &press], &["call", &sampler, "run"]]
+    {
         home.ok(&[command, &options].concat());
-        assert_eq!(
-            server.requests().pop().unwrap().header("x-title"),
-            Some("Peel")
-        );
+        assert_eq!(server.requests().pop().unwrap().header("x-title"), Some("Peel"));
     }
     let fields = |sent: &Value| json!([sent["seed"], sent["top_k"], sent["max_tokens"]]);
     let sent = Vec::from_iter(server.completions().iter().map(fields));
     assert_eq!(sent, vec![json!([7, 3, 50]); 3]);
 
-    for wrong in [
-        "secret",
-        r#"{"headers":"secret"}"#,
-        r#"{"headers":{"A":["secret"]}}"#,
-    ] {
+    for wrong in ["secret", r#"{"headers":"secret"}"#, r#"{"headers":{"A":["secret"]}}"#] {
         let ran = home.run(&["list", "--model-options", wrong]);
         assert!(ran.code == 1 && !ran.err.contains("secret"), "{ran:?}");
     }
@@ -123,14 +92,7 @@ fn extras_and_limits_reach_the_requests_of_chat_call_ai_and_the_bus() {
 fn retries_are_bounded_and_the_failure_has_the_status() {
     let server = raw_chat_server(|_| refusal(503, "busy"));
     let (home, url) = (Home::with(&[]), server.url("/v1"));
-    let ran = home.run(&[
-        "chat",
-        "Hi",
-        "--json",
-        "--model-url",
-        &url,
-        "--model-retries=1",
-    ]);
+    let ran = home.run(&["chat", "Hi", "--json", "--model-url", &url, "--model-retries=1"]);
     assert_eq!((ran.code, &ran.json()["httpStatus"]), (1, &json!(503)));
     assert_eq!(server.completions().len(), 2);
 }
@@ -151,19 +113,8 @@ fn a_program_that_only_completes_text_calls_a_tool() {
     );
     std::fs::write(&program, script).unwrap();
     std::fs::set_permissions(&program, PermissionsExt::from_mode(0o700)).unwrap();
-    let chat = [
-        "chat",
-        "Note it",
-        "--max-output-tokens=9",
-        "--model-program",
-    ];
-    assert_eq!(
-        home.ok(&[&chat[..], &[&program]].concat())["reply"],
-        "Noted in 9"
-    );
+    let chat = ["chat", "Note it", "--max-output-tokens=9", "--model-program"];
+    assert_eq!(home.ok(&[&chat[..], &[&program]].concat())["reply"], "Noted in 9");
     assert!(has_the_note(&home));
-    assert_eq!(
-        home.fails(&[&chat[..], &["./missing"]].concat()),
-        "host_failed"
-    );
+    assert_eq!(home.fails(&[&chat[..], &["./missing"]].concat()), "host_failed");
 }

@@ -49,9 +49,6 @@ fn a_file_with_a_bad_event_sends_none() {
     let home = Home::with(&["plugins/notes"]);
     let lines = r#"{"type": "tap", "id": "button_row/2"} {"type": "shake"}"#;
     let ran = home.run_with_input(&["page", NOTES, "--events", "-"], lines);
-    assert_eq!(
-        (ran.code, &ran.json()["code"]),
-        (1, &json!("invalid_input"))
-    );
+    assert_eq!((ran.code, &ran.json()["code"]), (1, &json!("invalid_input")));
     assert_eq!(titles(&home.ok(&["page", NOTES])), json!([]));
 }

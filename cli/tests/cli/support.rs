@@ -61,10 +61,7 @@ impl Home {
             "id": "mine", "name": "Mine", "description": "", "version": "1.0.0",
             "author": "Tests", "icon": "🧪", "entry": "main.js",
         });
-        manifest
-            .as_object_mut()
-            .unwrap()
-            .extend(keys.as_object().unwrap().clone());
+        manifest.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
         std::fs::create_dir_all(self.path("source")).unwrap();
         std::fs::write(self.path("source/manifest.json"), manifest.to_string()).unwrap();
         std::fs::write(self.path("source/main.js"), script).unwrap();
@@ -75,14 +72,8 @@ impl Home {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_carpel"));
         command.args(arguments).current_dir("..").env_clear();
-        command
-            .env("CARPEL_HOME", self.path("store"))
-            .env("CARPEL_MODEL", "test")
-            .env("TZ", "UTC");
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.env("CARPEL_HOME", self.path("store")).env("CARPEL_MODEL", "test").env("TZ", "UTC");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -111,11 +102,7 @@ impl Home {
     /// The code of a command that fails.
     pub(crate) fn fails(&self, arguments: &[&str]) -> Value {
         let ran = self.run(&[&["--json"], arguments].concat());
-        assert_eq!(
-            (ran.code, &ran.json()["success"]),
-            (1, &json!(false)),
-            "{ran:?}"
-        );
+        assert_eq!((ran.code, &ran.json()["success"]), (1, &json!(false)), "{ran:?}");
         ran.json()["code"].clone()
     }
 }

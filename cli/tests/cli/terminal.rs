@@ -24,10 +24,7 @@ impl Session {
         let end = || pty.slave.try_clone().unwrap();
         let mut command = home.command(arguments);
         command.stdin(end()).stdout(end()).stderr(end());
-        Self {
-            child: command.spawn().unwrap(),
-            terminal: pty.master.into(),
-        }
+        Self { child: command.spawn().unwrap(), terminal: pty.master.into() }
     }
 
     /// Reads up to this text, and gives all that was shown.
@@ -85,11 +82,7 @@ fn a_line_typed_before_a_question_is_the_next_message_and_not_its_answer() {
     session.answer(QUESTION, "n\n");
     assert!(session.answer(QUESTION, "y\n").contains("not_approved"));
     session.until("Hello, world!");
-    assert!(
-        server.completions()[2]
-            .to_string()
-            .contains(r#""content":"yes""#)
-    );
+    assert!(server.completions()[2].to_string().contains(r#""content":"yes""#));
 }
 
 #[test]
@@ -110,11 +103,7 @@ fn always_allows_the_calls_that_wait_and_those_of_later_commands() {
     let (home, url) = (Home::with(&["plugins/hello"]), server.url("/v1"));
     let chat = ["chat", "Greet", "--mode=ask", "--model-url", &url];
     let mut session = Session::start(&home, &chat);
-    assert!(
-        session
-            .answer(QUESTION, "always\n")
-            .contains(r#"Type "always""#)
-    );
+    assert!(session.answer(QUESTION, "always\n").contains(r#"Type "always""#));
     assert!(!session.until("Hello, world!").contains(QUESTION));
     assert_eq!(session.exit_code(), Some(0));
     assert_eq!(home.ok(&["tool", "list"])[0]["policy"], "allow");
@@ -125,10 +114,7 @@ fn always_allows_the_calls_that_wait_and_those_of_later_commands() {
 fn an_ability_is_asked_for_in_the_apps_words() {
     let home = Home::with(&[]);
     let keys = json!({ "tools": [{ "name": "city", "description": "" }] });
-    let plugin = home.plugin(
-        &keys,
-        "exports.city = () => carpel.abilities.call('location');",
-    );
+    let plugin = home.plugin(&keys, "exports.city = () => carpel.abilities.call('location');");
     let call = ["call", &plugin, "city", r#"--ability=location="Oslo""#];
     let mut session = Session::start(&home, &call);
     assert_eq!(
@@ -182,10 +168,7 @@ fn however_a_chat_is_left_its_hooks_hear_it_all_and_its_history_goes() {
         session.until("interrupt again");
         home.ok(&["data", "mine", "set", "go", "1"]);
         assert_eq!(session.exit_code(), Some(1));
-        assert_eq!(
-            home.ok(&["data", "mine", "list"]),
-            json!(["assistant", "go", "user"])
-        );
+        assert_eq!(home.ok(&["data", "mine", "list"]), json!(["assistant", "go", "user"]));
         let stored = std::fs::read(home.path("store/carpel.db")).unwrap();
         assert!(!String::from_utf8_lossy(&stored).contains("a private reply"));
     }

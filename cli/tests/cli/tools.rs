@@ -32,20 +32,10 @@ fn an_apps_tool_is_offered_checked_approved_and_audited() {
 
     for (tool, words) in [
         (json!({ "name": "a", "description": "" }), "either"),
-        (
-            json!({ "name": "a b", "description": "", "result": 1 }),
-            "must match",
-        ),
-        (
-            json!({ "name": "a", "description": "", "reslt": 1 }),
-            "reslt",
-        ),
+        (json!({ "name": "a b", "description": "", "result": 1 }), "must match"),
+        (json!({ "name": "a", "description": "", "reslt": 1 }), "reslt"),
     ] {
-        let ran = home.run(&[
-            "tools",
-            "--app-tools",
-            &home.write("bad.json", &json!([tool])),
-        ]);
+        let ran = home.run(&["tools", "--app-tools", &home.write("bad.json", &json!([tool]))]);
         assert!(ran.code == 1 && ran.err.contains(words), "{ran:?}");
     }
 }
@@ -71,10 +61,7 @@ fn an_apps_tool_can_be_a_program() {
     };
     let ran = run("echo Doing $CARPEL_CALL_ID >&2; cat", None);
     assert_eq!(ran.err, "… Doing c7\n");
-    assert_eq!(
-        ran.json()["parts"],
-        json!([{ "type": "json", "json": r#"{"a":1}"# }])
-    );
+    assert_eq!(ran.json()["parts"], json!([{ "type": "json", "json": r#"{"a":1}"# }]));
     let picture = run("printf GIF89a", Some("image/gif")).json();
     assert_eq!(picture["parts"][1]["type"], "image");
     for (script, words) in [("echo Jammed >&2; exit 3", "Jammed"), ("yes", "too much")] {
@@ -87,24 +74,14 @@ fn an_apps_tool_can_be_a_program() {
 fn a_tool_is_switched_off_made_to_ask_and_pinned() {
     let home = Home::with(&["plugins/hello", "plugins/weather"]);
     let set = |option| home.ok(&["tool", "set", "say_hello", option]);
-    let offered = |more: &[&str]| {
-        each(
-            &home.ok(&[&["tools", "--format=mcp"], more].concat()),
-            "name",
-        )
-    };
+    let offered =
+        |more: &[&str]| each(&home.ok(&[&["tools", "--format=mcp"], more].concat()), "name");
     let refusal =
         || home.run(&["tool", "call", "say_hello", HELLO_WORLD]).json()["errorCode"].take();
     set("--policy=off");
-    assert_eq!(
-        (offered(&[]), refusal()),
-        (json!(["get_weather"]), json!("not_approved"))
-    );
+    assert_eq!((offered(&[]), refusal()), (json!(["get_weather"]), json!("not_approved")));
     set("--policy=ask");
-    assert_eq!(
-        (&offered(&[])[0], refusal()),
-        (&json!("say_hello"), json!("not_approved"))
-    );
+    assert_eq!((&offered(&[])[0], refusal()), (&json!("say_hello"), json!("not_approved")));
     let best = ["--max-tools=1", "--relevant-to=weather"];
     assert_eq!(offered(&best), json!(["get_weather"]));
     assert_eq!(set("--pinned=true")["isPinned"], true);
@@ -113,49 +90,25 @@ fn a_tool_is_switched_off_made_to_ask_and_pinned() {
     assert!(listing.starts_with("say_hello\tdev.carpel.hello\task\tpinned\n"));
     set("--policy=default");
     assert_eq!(refusal(), Value::Null);
-    assert_eq!(
-        home.fails(&["tool", "set", "nothing", "--policy=off"]),
-        "tool_not_found"
-    );
+    assert_eq!(home.fails(&["tool", "set", "nothing", "--policy=off"]), "tool_not_found");
 }
 
 #[test]
 fn a_result_is_printed_for_each_provider_with_its_id_and_a_failure_is_marked() {
     let home = Home::with(&["plugins/hello"]);
     let listed = home.ok(&["tools", "--format=openai-responses"]);
-    assert_eq!(
-        [&listed[0]["type"], &listed[0]["name"]],
-        ["function", "say_hello"]
-    );
+    assert_eq!([&listed[0]["type"], &listed[0]["name"]], ["function", "say_hello"]);
     for (format, id, mark) in [
         ("openai", "/0/tool_call_id", r#"\"success\":false"#),
         ("openai-responses", "/0/call_id", r#"\"success\":false"#),
-        (
-            "anthropic",
-            "/0/content/0/tool_use_id",
-            r#""is_error":true"#,
-        ),
-        (
-            "gemini",
-            "/0/parts/0/functionResponse/id",
-            r#""response":{"error""#,
-        ),
+        ("anthropic", "/0/content/0/tool_use_id", r#""is_error":true"#),
+        ("gemini", "/0/parts/0/functionResponse/id", r#""response":{"error""#),
     ] {
         for (arguments, has_failed) in [(HELLO_WORLD, false), ("{}", true)] {
-            let ran = home.run(&[
-                "tool",
-                "call",
-                "say_hello",
-                arguments,
-                "--id=c7",
-                "--format",
-                format,
-            ]);
+            let ran =
+                home.run(&["tool", "call", "say_hello", arguments, "--id=c7", "--format", format]);
             assert_eq!(ran.json().pointer(id), Some(&json!("c7")), "{ran:?}");
-            assert_eq!(
-                (ran.code == 1, ran.out.contains(mark)),
-                (has_failed, has_failed)
-            );
+            assert_eq!((ran.code == 1, ran.out.contains(mark)), (has_failed, has_failed));
         }
     }
 }
@@ -170,16 +123,8 @@ fn a_script_drives_a_model_that_only_writes_text() {
     assert!(printed("text").contains("<tool_call>") && printed("grammar").contains("root ::="));
     assert_ne!(printed("text"), printed("json-text"));
     assert!(home.ok(&["tools", "--format=grammar"])["grammar"].is_string());
-    assert!(
-        home.run(&["tools", "--format=json-schema"])
-            .json()
-            .is_object()
-    );
-    assert!(
-        home.run(&["tool", "message", "Greet"])
-            .out
-            .starts_with("Greet\n\n")
-    );
+    assert!(home.run(&["tools", "--format=json-schema"]).json().is_object());
+    assert!(home.run(&["tool", "message", "Greet"]).out.starts_with("Greet\n\n"));
 
     let reply = format!(
         r#"<think>Easy</think><tool_call>{{"name":"say_hello","arguments":{HELLO_WORLD}}}"#
@@ -187,13 +132,7 @@ fn a_script_drives_a_model_that_only_writes_text() {
     let read = home.run_with_input(&["tool", "read"], &reply).json();
     assert_eq!([&read["reasoning"], &read["text"]], ["Easy", ""]);
     let field = |name: &str| read["calls"][0][name].as_str().unwrap();
-    let call = [
-        "tool",
-        "call",
-        field("name"),
-        field("argumentsJson"),
-        "--format=text",
-    ];
+    let call = ["tool", "call", field("name"), field("argumentsJson"), "--format=text"];
     assert!(home.run(&call).out.contains("Hello, world!"));
     assert_eq!(home.ok(&["tool", "read", "Hello"])["calls"], json!([]));
 
@@ -202,14 +141,8 @@ fn a_script_drives_a_model_that_only_writes_text() {
     let result = home.run(&["tool", "call", "say_hello", &greet, "--format=text"]);
     let seen = home.path("result.txt");
     std::fs::write(&seen, result.out).unwrap();
-    assert_eq!(
-        home.ok(&["tool", "read", order])["calls"][0]["name"],
-        "say_hello"
-    );
-    assert_eq!(
-        home.ok(&["tool", "read", order, "--after", &seen])["calls"],
-        json!([])
-    );
+    assert_eq!(home.ok(&["tool", "read", order])["calls"][0]["name"], "say_hello");
+    assert_eq!(home.ok(&["tool", "read", order, "--after", &seen])["calls"], json!([]));
     let cut = home.run(&["tool", "call", "say_hello", &greet, "--max-result-chars=40"]);
     assert_eq!(cut.json()["isCut"], true);
 }

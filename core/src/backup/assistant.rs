@@ -105,11 +105,7 @@ impl<W: Write + Seek> Writer<W> {
             )?;
             for row in messages.query_map([&id], |row| row.try_into())? {
                 let (time_ms, audience, Json(message)) = row?;
-                self.line(&Line::Message {
-                    time_ms,
-                    audience,
-                    message,
-                })?;
+                self.line(&Line::Message { time_ms, audience, message })?;
             }
         }
         Ok(())
@@ -179,7 +175,7 @@ impl Reader {
             } => match restored.last().filter(|_| is_wanted) {
                 Some(id) => {
                     let sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)";
-                    (db.run(sql, params![id, time_ms, audience, Json(message)])).map(drop)
+                    db.run(sql, params![id, time_ms, audience, Json(message)]).map(drop)
                 }
                 None => Ok(()),
             },
@@ -193,36 +189,29 @@ impl Reader {
         }
         let longest = self.limits.value_bytes.saturating_mul(ESCAPING);
         let has_parts = self.format > 1;
-        self.each_line(
-            CONVERSATIONS_FILE,
-            longest,
-            MOST_CONVERSATIONS_BYTES,
-            |text| {
-                let mut line = serde_json::from_str(text)
-                    .map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
-                if let (Line::Message { message, .. }, false) = (&mut line, has_parts) {
-                    *message = message_in_parts(message);
+        self.each_line(CONVERSATIONS_FILE, longest, MOST_CONVERSATIONS_BYTES, |text| {
+            let mut line =
+                serde_json::from_str(text).map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
+            if let (Line::Message { message, .. }, false) = (&mut line, has_parts) {
+                *message = message_in_parts(message);
+            }
+            let is_sound = match &line {
+                Line::Conversation { id, .. } => check_conversation_id(id).is_ok(),
+                Line::Message { audience, message, .. } => {
+                    let parts = Vec::<MessagePart>::deserialize(&message["parts"]);
+                    let has_text = message["parts"][0]["text"].is_string()
+                        || message["commandCard"]["injectedText"].is_string();
+                    AUDIENCES.contains(&audience.as_str())
+                        && ROLES.iter().any(|role| message["role"] == *role)
+                        && parts.is_ok()
+                        && (audience != "waiting" || has_text)
                 }
-                let is_sound = match &line {
-                    Line::Conversation { id, .. } => check_conversation_id(id).is_ok(),
-                    Line::Message {
-                        audience, message, ..
-                    } => {
-                        let parts = Vec::<MessagePart>::deserialize(&message["parts"]);
-                        let has_text = message["parts"][0]["text"].is_string()
-                            || message["commandCard"]["injectedText"].is_string();
-                        AUDIENCES.contains(&audience.as_str())
-                            && ROLES.iter().any(|role| message["role"] == *role)
-                            && parts.is_ok()
-                            && (audience != "waiting" || has_text)
-                    }
-                };
-                if !is_sound {
-                    return Err(invalid(CONVERSATIONS_FILE, "a line is malformed"));
-                }
-                visit(line)
-            },
-        )
+            };
+            if !is_sound {
+                return Err(invalid(CONVERSATIONS_FILE, "a line is malformed"));
+            }
+            visit(line)
+        })
     }
 }
 

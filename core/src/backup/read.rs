@@ -48,26 +48,16 @@ impl Reader {
         let zip =
             ZipArchive::new(BufReader::new(file)).map_err(|cause| invalid("its ZIP", cause))?;
         if zip.index_for_name(CONTENTS_FILE).is_none() {
-            return Err(error!(
-                InvalidBackup,
-                "this is not a backup: it has no {CONTENTS_FILE}"
-            ));
+            return Err(error!(InvalidBackup, "this is not a backup: it has no {CONTENTS_FILE}"));
         }
-        let mut reader = Self {
-            zip,
-            limits: limits.clone(),
-            format: FORMAT,
-        };
+        let mut reader = Self { zip, limits: limits.clone(), format: FORMAT };
         let mut json = Vec::new();
         reader.copy(CONTENTS_FILE, MOST_CONTENTS_BYTES, &mut json)?;
         let contents = parse_contents(&json)?;
         reader.format = contents.format;
         let mut ids = HashSet::new();
         if let Some(twin) = contents.plugins.iter().find(|p| !ids.insert(&p.id)) {
-            return Err(invalid(
-                CONTENTS_FILE,
-                format!("{} is in it twice", twin.id),
-            ));
+            return Err(invalid(CONTENTS_FILE, format!("{} is in it twice", twin.id)));
         }
         Ok((reader, contents))
     }
@@ -97,9 +87,7 @@ impl Reader {
             amounts.data_bytes += (key.len() + value.len()) as u64;
             services.check_entry(key, value)?;
             let most = services.limits.data_bytes;
-            (amounts.data_bytes <= most)
-                .then_some(())
-                .ok_or_else(|| too_large("its data", most))
+            (amounts.data_bytes <= most).then_some(()).ok_or_else(|| too_large("its data", most))
         })?;
         let mut paths = HashSet::new();
         for path in &plugin.files {
@@ -108,10 +96,7 @@ impl Reader {
             }
             // Only the one plain spelling is let through, so the path stays in the folder.
             if path.is_empty() || normalise_path(path).as_ref() != Ok(path) {
-                return Err(invalid(
-                    format!("{path:?}"),
-                    "it is not a plain relative path",
-                ));
+                return Err(invalid(format!("{path:?}"), "it is not a plain relative path"));
             }
             let (name, most) = (Folder(place).file(path), self.limits.files_bytes);
             amounts.files_bytes += self.copy(&name, most, &mut io::sink())?;
@@ -140,26 +125,18 @@ impl Reader {
         place: usize,
         plugin: &SavedPlugin,
     ) -> Result<u64> {
-        let (root, scratch) = (
-            services.registry.data_folder(&plugin.id),
-            services.registry.scratch()?,
-        );
+        let (root, scratch) =
+            (services.registry.data_folder(&plugin.id), services.registry.scratch()?);
         for path in &plugin.files {
             let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
-            self.copy(
-                &Folder(place).file(path),
-                self.limits.files_bytes,
-                &mut file,
-            )?;
+            self.copy(&Folder(place).file(path), self.limits.files_bytes, &mut file)?;
             file.as_file().sync_all().map_err(disk_error)?;
             let target = root.join(path);
             fs::create_dir_all(target.parent().unwrap_or(&root)).map_err(disk_error)?;
-            (file.persist(target)).map_err(|failure| disk_error(failure.error))?;
+            file.persist(target).map_err(|failure| disk_error(failure.error))?;
         }
         let added = services.registry.store.write(|db| {
-            self.each_entry(place, |key, value| {
-                services.data_put(db, &plugin.id, key, value)
-            })?;
+            self.each_entry(place, |key, value| services.data_put(db, &plugin.id, key, value))?;
             self.restore_memories(db, Some((place, &plugin.id)))
         })?;
         services.data_changed(&plugin.id);
@@ -248,10 +225,7 @@ impl Reader {
     }
 
     fn entry(&mut self, name: &str, most: u64) -> Result<impl Read> {
-        let entry = self
-            .zip
-            .by_name(name)
-            .map_err(|cause| invalid(name, cause))?;
+        let entry = self.zip.by_name(name).map_err(|cause| invalid(name, cause))?;
         let size = entry.size();
         if size > most {
             return Err(too_large(name, most));
@@ -297,8 +271,5 @@ pub(super) fn invalid(part: impl Display, cause: impl Display) -> Error {
 
 fn too_large(part: impl Display, limit: u64) -> Error {
     let limit = limits::size(limit);
-    error!(
-        LimitExceeded,
-        "in the backup, {part} is larger than the limit of {limit}"
-    )
+    error!(LimitExceeded, "in the backup, {part} is larger than the limit of {limit}")
 }

@@ -76,7 +76,7 @@ pub(crate) fn write(
     zip.line(&contents)?;
     zip.finish()?.flush().map_err(unwritable)?;
     file.as_file().sync_all().map_err(unwritable)?;
-    (file.persist(path).map(drop)).map_err(|failure| bad_path(failure.error))
+    file.persist(path).map(drop).map_err(|failure| bad_path(failure.error))
 }
 
 impl Writer<io::Cursor<Vec<u8>>> {
@@ -92,7 +92,7 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub(super) fn start(&mut self, name: &str) -> Result<()> {
-        (self.0.start_file(name, SimpleFileOptions::default())).map_err(unwritable)
+        self.0.start_file(name, SimpleFileOptions::default()).map_err(unwritable)
     }
 
     pub(super) fn finish(self) -> Result<W> {
@@ -137,23 +137,18 @@ impl<W: Write + Seek> Writer<W> {
 
     /// As a ZIP of its own, which can also be installed alone.
     fn add_package(&mut self, services: &Services, folder: Folder, digest: &str) -> Result<()> {
-        let (files, scratch) = (
-            services.registry.files(digest)?,
-            services.registry.scratch()?,
-        );
+        let (files, scratch) = (services.registry.files(digest)?, services.registry.scratch()?);
         let file = tempfile::tempfile_in(&scratch).map_err(disk_error)?;
         let mut package = Writer(ZipWriter::new(file));
         for path in files.index.paths() {
             package.start(path)?;
-            (files.index).copy_verified(&files.folder, path, &mut package.0)?;
+            files.index.copy_verified(&files.folder, path, &mut package.0)?;
         }
         let mut file = package.finish()?;
         file.rewind().map_err(disk_error)?;
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        (self.0.start_file(folder.package(), stored)).map_err(unwritable)?;
-        io::copy(&mut file, &mut self.0)
-            .map(drop)
-            .map_err(unwritable)
+        self.0.start_file(folder.package(), stored).map_err(unwritable)?;
+        io::copy(&mut file, &mut self.0).map(drop).map_err(unwritable)
     }
 
     fn add_memories(

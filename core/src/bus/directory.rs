@@ -57,9 +57,7 @@ const SYSTEM: &[(&str, &str, &str)] = &[
 /// the capability of that family's last entry, which is its strongest.
 pub(super) fn system_capability(kind: &str) -> Option<&'static str> {
     let family = |kind: &str| kind.split_once(':').map(|(family, _)| family.to_owned());
-    let mut relatives = SYSTEM
-        .iter()
-        .filter(|entry| family(entry.0) == family(kind));
+    let mut relatives = SYSTEM.iter().filter(|entry| family(entry.0) == family(kind));
     let exact = relatives.clone().find(|entry| entry.0 == kind);
     exact.or(relatives.next_back()).map(|entry| entry.1)
 }
@@ -97,7 +95,7 @@ impl Router {
         let is_apps = |kind: &str| apps.iter().any(|served| served == kind);
         let is_served = |kind: &str| self.serves(kind) || is_apps(kind);
         let mut records = Vec::from_iter(
-            (SYSTEM.iter()).map(|(kind, _, title)| record(kind, title, "system", is_served(kind))),
+            SYSTEM.iter().map(|(kind, _, title)| record(kind, title, "system", is_served(kind))),
         );
         for (plugin, registered) in self.services().registry.store.read(on_the_bus)? {
             for declared in &registered.handlers {
@@ -113,9 +111,7 @@ impl Router {
                 records.push(record);
             }
         }
-        let own = apps
-            .iter()
-            .filter(|kind| SYSTEM.iter().all(|entry| entry.0 != *kind));
+        let own = apps.iter().filter(|kind| SYSTEM.iter().all(|entry| entry.0 != *kind));
         records.extend(own.map(|kind| record(kind, kind, "app", true)));
         Ok(Value::from(records).to_string())
     }

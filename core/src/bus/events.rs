@@ -43,7 +43,7 @@ fn is_hosts(kind: &str) -> bool {
 
 fn listens(registered: &Registrations, kind: &str, conversation: Option<&str>) -> bool {
     registered.subscriptions.iter().any(|one| {
-        (one.types.as_ref()).is_none_or(|types| types.iter().any(|wanted| wanted == kind))
+        one.types.as_ref().is_none_or(|types| types.iter().any(|wanted| wanted == kind))
             && (one.conversation.is_none() || one.conversation.as_deref() == conversation)
     })
 }
@@ -79,16 +79,12 @@ impl Router {
 
     /// Tells the plugins that watch a resource, and still may, of a change to it.
     pub(crate) fn tell_watchers(&self, change: &Change) -> Result<()> {
-        let all = (self.services().registry.store).read(registrations::of_running_plugins)?;
+        let all = self.services().registry.store.read(registrations::of_running_plugins)?;
         for (plugin, registered) in all {
             let Some(event) = change.event(&registered.watches) else {
                 continue;
             };
-            if listens(
-                &registered,
-                event["type"].as_str().unwrap_or_default(),
-                None,
-            ) {
+            if listens(&registered, event["type"].as_str().unwrap_or_default(), None) {
                 let allowed = self.holding(vec![plugin], &[RESOURCE_WATCH])?;
                 self.queue(allowed, &event.to_string(), None, &[RESOURCE_WATCH])?;
             }
@@ -97,14 +93,10 @@ impl Router {
     }
 
     pub(crate) fn settings_changed(&self, plugin: &str) -> Result<()> {
-        let event = [
-            ("type", CONFIG_CHANGED),
-            ("pluginId", plugin),
-            ("scope", "global"),
-        ];
+        let event = [("type", CONFIG_CHANGED), ("pluginId", plugin), ("scope", "global")];
         let mut subscribers = self.subscribers(CONFIG_CHANGED, None)?;
         subscribers.retain(|id| id == plugin);
-        (self.queue(subscribers, &Value::from_iter(event).to_string(), None, &[])).map(drop)
+        self.queue(subscribers, &Value::from_iter(event).to_string(), None, &[]).map(drop)
     }
 
     /// Without the grant the event stays with its sender, since `emit` has no way to fail.
@@ -171,12 +163,12 @@ impl Router {
         self.checked_json(event, "the event")?;
         let head = serde_json::from_str::<Head>(event).ok();
         let head = head.filter(|_| event.trim_start().starts_with('{'));
-        (head.map(|head| head.kind))
+        head.map(|head| head.kind)
             .ok_or_else(|| error!(InvalidInput, "an event must be an object with a type"))
     }
 
     fn subscribers(&self, kind: &str, conversation: Option<&str>) -> Result<Vec<String>> {
-        let mut all = (self.services().registry.store).read(registrations::of_running_plugins)?;
+        let mut all = self.services().registry.store.read(registrations::of_running_plugins)?;
         all.retain(|(_, registered)| listens(registered, kind, conversation));
         Ok(all.into_iter().map(|(id, _)| id).collect())
     }
@@ -184,7 +176,7 @@ impl Router {
     fn knowing_of(&self, conversation: &str, plugins: Vec<String>) -> Result<Vec<String>> {
         let mut allowed = Vec::new();
         for plugin in plugins {
-            if (self.services().registry.store).read(|db| may_know(db, &plugin, conversation))? {
+            if self.services().registry.store.read(|db| may_know(db, &plugin, conversation))? {
                 allowed.push(plugin);
             }
         }
@@ -196,7 +188,7 @@ impl Router {
         let (registry, mut allowed) = (&self.services().registry, Vec::new());
         for plugin in plugins {
             let held = registry.grants(&plugin)?;
-            if (any_of.iter()).any(|name| decision(&held, name) == Some(GrantState::Granted)) {
+            if any_of.iter().any(|name| decision(&held, name) == Some(GrantState::Granted)) {
                 allowed.push(plugin);
             } else if any_of == [BUS] {
                 registry.note_pending(&plugin, BUS)?;

@@ -23,10 +23,7 @@ const LONGEST_TYPE: usize = 256;
 
 pub(super) enum Caller {
     App,
-    Plugin {
-        access: Arc<Access>,
-        budget: Arc<Budget>,
-    },
+    Plugin { access: Arc<Access>, budget: Arc<Budget> },
 }
 
 impl Caller {
@@ -72,10 +69,7 @@ impl Router {
         let reply = parse(&answer)?;
         if let Some(thrown) = reply.error {
             let message = thrown["message"].as_str().unwrap_or_default();
-            return Err(error!(
-                PluginError,
-                "the handler of {kind} threw: {message}"
-            ));
+            return Err(error!(PluginError, "the handler of {kind} threw: {message}"));
         }
         Ok(reply.value.map_or("null", RawValue::get).to_owned())
     }
@@ -143,21 +137,17 @@ impl Router {
                 Caller::App => None,
                 Caller::Plugin { access, .. } => Some(Arc::clone(access)),
             };
-            let (scheduler, kind, payload) = (
-                Arc::clone(&self.scheduler),
-                kind.to_owned(),
-                value_of(payload)?,
-            );
+            let (scheduler, kind, payload) =
+                (Arc::clone(&self.scheduler), kind.to_owned(), value_of(payload)?);
             return executor::blocking(move || {
-                let asker = access.as_ref().map(|access| Asker {
-                    plugin: access.id(),
-                    engine: Some(access.engine_id),
-                });
+                let asker = access
+                    .as_ref()
+                    .map(|access| Asker { plugin: access.id(), engine: Some(access.engine_id) });
                 tasks::answer(&scheduler, asker, &kind, &payload)
             })
             .await;
         }
-        match (self.system.get().filter(|system| system.serves(kind))).zip(caller.plugin_id()) {
+        match self.system.get().filter(|system| system.serves(kind)).zip(caller.plugin_id()) {
             Some((system, plugin)) => system.answer(plugin, kind, value_of(payload)?).await,
             None => Err(no_handler(kind)),
         }
@@ -170,7 +160,7 @@ impl Router {
     }
 
     async fn plugins_handling(&self, kind: &str) -> Result<Vec<String>> {
-        let all = |services: &Services| (services.registry.store).read(on_the_bus);
+        let all = |services: &Services| services.registry.store.read(on_the_bus);
         let mut all = self.services().blocking(all).await?;
         all.retain(|(_, registered)| registered.handlers.iter().any(|one| one["type"] == kind));
         Ok(all.into_iter().map(|(id, _)| id).collect())
@@ -231,8 +221,5 @@ fn parse(answer: &str) -> Result<Reply<'_>> {
 }
 
 fn is_absent(failure: &Error) -> bool {
-    matches!(
-        failure.code,
-        Code::Disabled | Code::PluginNotFound | Code::LoadFailed
-    )
+    matches!(failure.code, Code::Disabled | Code::PluginNotFound | Code::LoadFailed)
 }

@@ -20,10 +20,7 @@ pub(super) fn answer(
     let whose = caller.map(|c| c.plugin).or(payload["pluginId"].as_str());
     let asker = || match caller {
         Some(caller) => Ok(caller),
-        None => required_text(payload, "pluginId").map(|plugin| Asker {
-            plugin,
-            engine: None,
-        }),
+        None => required_text(payload, "pluginId").map(|plugin| Asker { plugin, engine: None }),
     };
     let update = |changes: &Value| {
         let task = scheduler.update_task(asker()?, changes)?;

@@ -31,16 +31,12 @@ impl Waits {
         let closes_cycle = reached.contains(caller);
         let edge = Arc::new((caller.to_owned(), handler.to_owned()));
         edges.push(Arc::clone(&edge));
-        Wait {
-            waits: self,
-            edge,
-            closes_cycle,
-        }
+        Wait { waits: self, edge, closes_cycle }
     }
 }
 
 impl Drop for Wait<'_> {
     fn drop(&mut self) {
-        (self.waits.0.lock()).retain(|edge| !Arc::ptr_eq(edge, &self.edge));
+        self.waits.0.lock().retain(|edge| !Arc::ptr_eq(edge, &self.edge));
     }
 }

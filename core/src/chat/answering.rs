@@ -38,11 +38,7 @@ impl Assistant {
         match input {
             Input::Injected => {}
             Input::Again => opening.replaces = Replaces::LastAnswer,
-            Input::Message {
-                text,
-                attachments,
-                replaces,
-            } => {
+            Input::Message { text, attachments, replaces } => {
                 opening.images = self.checked_images(&text, attachments)?;
                 let is_plain = replaces.is_none() && opening.images.is_empty();
                 if is_plain && options.slash_commands && commands::parse(&text).is_some() {
@@ -57,8 +53,7 @@ impl Assistant {
             }
         }
         let alone = self.turns.of(conversation).write_owned().await;
-        self.run_turn(conversation, opening, options, events, alone)
-            .await
+        self.run_turn(conversation, opening, options, events, alone).await
     }
 
     /// Gives each picture the media type that its bytes show.
@@ -79,10 +74,7 @@ impl Assistant {
             _ => None,
         });
         checked.collect::<Option<_>>().ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "an attachment must be a picture in PNG, JPEG, GIF or WebP"
-            )
+            error!(InvalidInput, "an attachment must be a picture in PNG, JPEG, GIF or WebP")
         })
     }
 
@@ -113,9 +105,6 @@ impl Assistant {
 }
 
 fn finish(events: &Events, answer: String, reason: StopReason) -> String {
-    events.send(TurnEvent::Finished {
-        answer: answer.clone(),
-        reason,
-    });
+    events.send(TurnEvent::Finished { answer: answer.clone(), reason });
     answer
 }

@@ -45,8 +45,7 @@ impl Assistant {
         };
         let instructions = Some(context.trim()).filter(|context| *context != "{}");
         let options = ChatOptions::default();
-        self.ask_once(instructions.unwrap_or_default(), request, &options)
-            .await
+        self.ask_once(instructions.unwrap_or_default(), request, &options).await
     }
 
     /// One request with no tools, outside any conversation.

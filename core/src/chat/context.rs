@@ -35,14 +35,8 @@ pub(super) struct Entry {
 impl Entry {
     /// Leaves out the media that no model takes.
     pub(super) fn new(sequence: u64, message: ModelMessage) -> Self {
-        let mut entry = Self {
-            sequence,
-            message,
-            chars: 0,
-            tokens: 0,
-            is_shortened: false,
-            omitted_images: 0,
-        };
+        let mut entry =
+            Self { sequence, message, chars: 0, tokens: 0, is_shortened: false, omitted_images: 0 };
         entry.keep_images(usize::MAX);
         entry.measure();
         entry
@@ -60,10 +54,7 @@ impl Entry {
     /// The characters that [`shorten`](Self::shorten) may take away.
     pub(super) fn spare_chars(&self) -> u64 {
         let is_spare = |part: &&MessagePart| {
-            matches!(
-                part,
-                MessagePart::Reasoning { .. } | MessagePart::Other { .. }
-            )
+            matches!(part, MessagePart::Reasoning { .. } | MessagePart::Other { .. })
         };
         let spare = self.message.parts.iter().filter(is_spare);
         match self.is_result() {

@@ -101,10 +101,7 @@ pub(super) fn require_users(db: &Connection, conversation: &str, sequence: u64) 
     let id = i64::try_from(sequence).unwrap_or(i64::MAX);
     let found = db.row(sql, params![conversation, id], |_| Ok(()))?;
     found.ok_or_else(|| {
-        error!(
-            InvalidInput,
-            "the conversation has no message {sequence} of the user's"
-        )
+        error!(InvalidInput, "the conversation has no message {sequence} of the user's")
     })
 }
 

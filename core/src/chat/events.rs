@@ -95,12 +95,7 @@ impl Events {
         Some(Arc::new(move |progress| {
             if unread.load(Ordering::Relaxed) < MOST_UNREAD {
                 let (queue, unread) = (queue.upgrade(), Arc::clone(&unread));
-                Self {
-                    queue,
-                    unread,
-                    ..Self::default()
-                }
-                .send(TurnEvent::CallProgress(progress));
+                Self { queue, unread, ..Self::default() }.send(TurnEvent::CallProgress(progress));
             }
         }))
     }
@@ -154,16 +149,8 @@ impl ChatTurn {
                 _ = sender.send(Err(failure));
             }
         };
-        let stream = Mutex::new(Stream {
-            unbegun: Some(Box::pin(work)),
-            queue,
-            outcome: None,
-        });
-        Self {
-            stream,
-            unread,
-            cancelled: CancelOnDrop(cancelled),
-        }
+        let stream = Mutex::new(Stream { unbegun: Some(Box::pin(work)), queue, outcome: None });
+        Self { stream, unread, cancelled: CancelOnDrop(cancelled) }
     }
 
     /// Waits for the next event. Gives `None` after the last one, and after the turn's failure.

@@ -15,9 +15,7 @@ pub(super) fn source(manifest: &Manifest) -> String {
 
 /// Every line is quoted, so that none can pass for the user's words, which may follow.
 pub(super) fn marked(what: &str, text: &str) -> String {
-    let breaks = [
-        '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
-    ];
+    let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
     let text = text.replace("\r\n", "\n");
     let lines = text.trim().split(breaks).flat_map(|line| ["\n> ", line]);
     let lines = String::from_iter(lines);

@@ -158,11 +158,7 @@ impl StoredMessage {
     pub(super) fn for_model(mut self) -> ModelMessage {
         // A result that was imported or migrated may still hold Base64.
         let mut files = Vec::new();
-        for part in self
-            .parts
-            .iter_mut()
-            .filter(|_| self.role == ChatRole::Tool)
-        {
+        for part in self.parts.iter_mut().filter(|_| self.role == ChatRole::Tool) {
             if let MessagePart::Text { text } | MessagePart::Json { json: text } = part {
                 files.extend(encoded_media::extract(text));
             }
@@ -183,11 +179,7 @@ impl StoredMessage {
 
 pub(super) fn calls_in(parts: &[MessagePart]) -> Vec<ChatToolCall> {
     let call = |part: &MessagePart| match part {
-        MessagePart::ToolCall {
-            id,
-            name,
-            arguments_json,
-        } => Some(ChatToolCall {
+        MessagePart::ToolCall { id, name, arguments_json } => Some(ChatToolCall {
             id: id.clone(),
             name: name.clone(),
             arguments_json: arguments_json.clone(),

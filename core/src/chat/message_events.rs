@@ -37,12 +37,7 @@ pub struct MessageEvent {
 impl MessageEvent {
     /// A message of this moment.
     pub fn new(role: MessageRole, text: impl Into<String>) -> Self {
-        Self {
-            role,
-            text: text.into(),
-            assistant_id: None,
-            time_ms: None,
-        }
+        Self { role, text: text.into(), assistant_id: None, time_ms: None }
     }
 }
 

@@ -24,10 +24,7 @@ impl UntilMarker {
             return (before.to_owned(), Some(after.to_owned()));
         }
         let mut places = text.len().saturating_sub(self.marker.len())..text.len();
-        let may_begin = |at: &usize| {
-            text.get(*at..)
-                .is_some_and(|it| self.marker.starts_with(it))
-        };
+        let may_begin = |at: &usize| text.get(*at..).is_some_and(|it| self.marker.starts_with(it));
         if let Some(at) = places.find(may_begin) {
             self.held = text.split_off(at);
         }
@@ -89,11 +86,7 @@ impl ReasoningSplitter {
                 return self.push(text);
             }
             Self::Undecided { blank, tag } => {
-                let rest = if tag.is_empty() {
-                    text.trim_start()
-                } else {
-                    text
-                };
+                let rest = if tag.is_empty() { text.trim_start() } else { text };
                 blank.push_str(text.strip_suffix(rest).unwrap_or_default());
                 tag.push_str(rest);
                 let (mut opened, mut may_open) = (None, false);
@@ -133,11 +126,7 @@ impl ReasoningSplitter {
     /// given as its answer was reasoning.
     pub(super) fn is_misled(&mut self, reply: &str, fresh: usize) -> bool {
         let near = reply.floor_char_boundary(reply.len().saturating_sub(fresh + CLOSING_TAG.len()));
-        let has_tag = || {
-            reply
-                .get(near..)
-                .is_some_and(|end| end.contains(CLOSING_TAG))
-        };
+        let has_tag = || reply.get(near..).is_some_and(|end| end.contains(CLOSING_TAG));
         if !matches!(self, Self::PerhapsAnswering) || !has_tag() {
             return false;
         }
@@ -178,10 +167,7 @@ mod tests {
             ("Write `</think>`.", "", "Write `</think>`."),
             ("<thi", "", "<thi"),
         ] {
-            let expected = Split {
-                reasoning: reasoning.into(),
-                answer: answer.into(),
-            };
+            let expected = Split { reasoning: reasoning.into(), answer: answer.into() };
             assert_eq!(ReasoningSplitter::split(reply), expected);
             let mut splitter = ReasoningSplitter::default();
             let letters = reply.chars().map(String::from);

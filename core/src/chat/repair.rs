@@ -61,12 +61,7 @@ fn with_every_call_answered(messages: impl Iterator<Item = ModelMessage>) -> Vec
         }
         let mut answers = Vec::new();
         for part in &mut message.parts {
-            let MessagePart::ToolCall {
-                id,
-                name,
-                arguments_json,
-            } = part
-            else {
+            let MessagePart::ToolCall { id, name, arguments_json } = part else {
                 continue;
             };
             let is_its = |result: &ModelMessage| result.tool_call_id.as_ref() == Some(id);

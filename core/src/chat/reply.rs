@@ -156,16 +156,9 @@ impl<'a> ReplyReader<'a> {
             self.refuse_empty()?;
         }
         let reasoning = self.reasoning + split.reasoning.trim();
-        let said = [
-            MessagePart::Reasoning { text: reasoning },
-            MessagePart::Text { text },
-        ];
+        let said = [MessagePart::Reasoning { text: reasoning }, MessagePart::Text { text }];
         let said = said.into_iter().filter(|part| part.size() > 0);
-        Ok(Reply {
-            parts: said.chain(self.parts).collect(),
-            stop: self.stop,
-            has_declined,
-        })
+        Ok(Reply { parts: said.chain(self.parts).collect(), stop: self.stop, has_declined })
     }
 
     /// Gives the rest of the text, and whether the model wrote only that it needs no tool.
@@ -184,12 +177,11 @@ impl<'a> ReplyReader<'a> {
         let has_declined = read.declined && read.text.trim().is_empty();
         if self.parts.iter().all(|part| !is_call(part)) {
             let calls = read.calls.into_iter();
-            self.parts
-                .extend(calls.map(|(name, arguments_json)| MessagePart::ToolCall {
-                    id: String::new(),
-                    name,
-                    arguments_json,
-                }));
+            self.parts.extend(calls.map(|(name, arguments_json)| MessagePart::ToolCall {
+                id: String::new(),
+                name,
+                arguments_json,
+            }));
         }
         (read.text, has_declined)
     }
@@ -213,10 +205,7 @@ impl<'a> ReplyReader<'a> {
         }
         let (mut ids, mut count) = (call_ids(self.context.whole_messages()), 0);
         for part in &mut self.parts {
-            if let MessagePart::ToolCall {
-                id, arguments_json, ..
-            } = part
-            {
+            if let MessagePart::ToolCall { id, arguments_json, .. } = part {
                 while id.is_empty() || !ids.insert(id.clone()) {
                     *id = new_call_id(&mut fastrand::Rng::new());
                 }

@@ -100,8 +100,7 @@ impl<'a> Requester<'a> {
             match remedy {
                 Remedy::Wait(wish) if retries < self.model.options.max_retries => {
                     let usual = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(retries));
-                    self.wait(error, wish.unwrap_or(usual.min(LONGEST_WAIT)))
-                        .await?;
+                    self.wait(error, wish.unwrap_or(usual.min(LONGEST_WAIT))).await?;
                     retries += 1;
                 }
                 Remedy::Amended if amendments < MOST_AMENDMENTS => amendments += 1,
@@ -155,8 +154,7 @@ impl<'a> Requester<'a> {
                 self.prepare(context, info, step, with_extensions).await?;
             used = tokens::of_request(&prepared.request, info.token_counter.as_ref(), budget).await;
             if used <= most && is_final {
-                self.model
-                    .bound_reply(&mut prepared.request, budget.context - used);
+                self.model.bound_reply(&mut prepared.request, budget.context - used);
                 return Ok(prepared);
             } else if used <= most {
                 with_extensions = true;
@@ -197,10 +195,7 @@ impl<'a> Requester<'a> {
             payload = event.await?.map(|mut event| event["payload"].take());
             payload = payload.filter(|body| wire::read_body(body, &mut request).is_ok());
         }
-        request.prompt = info
-            .template
-            .as_ref()
-            .map(|it| it.render(&request.messages));
+        request.prompt = info.template.as_ref().map(|it| it.render(&request.messages));
         let is_final = match conversation {
             Some(id) if !with_extensions => !toolbox.is_intercepted(id, &REQUEST_EVENTS).await?,
             _ => true,
@@ -298,7 +293,7 @@ impl<'a> Requester<'a> {
                 None => {
                     let limit = limits::seconds(limits.model_timeout);
                     return Err(
-                        error!(ModelFailed, "the model did not answer within {limit}").into(),
+                        error!(ModelFailed, "the model did not answer within {limit}").into()
                     );
                 }
             }

@@ -36,12 +36,7 @@ impl ChatTemplate {
     /// A space after its first character makes a marker plain text, so that no message can end
     /// itself or speak as another.
     fn without_markers(&self, mut text: String) -> String {
-        let markers = [
-            &self.system_start,
-            &self.user_start,
-            &self.assistant_start,
-            &self.end,
-        ];
+        let markers = [&self.system_start, &self.user_start, &self.assistant_start, &self.end];
         for marker in markers {
             // Of "<|im_start|>user", the tokenizer knows the part up to the bracket.
             let token = marker.trim().split_inclusive(['>', ']']).next();

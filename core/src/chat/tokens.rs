@@ -31,11 +31,7 @@ impl Budget {
         let context = u64::from(context_tokens);
         let for_reply = max_output_tokens.map_or((context / 4).min(MOST_FOR_REPLY), u64::from);
         let for_reply = for_reply.min(context / 2);
-        Self {
-            context,
-            usual: context - for_reply,
-            utmost: context - for_reply.min(context / 16),
-        }
+        Self { context, usual: context - for_reply, utmost: context - for_reply.min(context / 16) }
     }
 }
 
@@ -109,11 +105,7 @@ fn gather<'a>(message: &'a ModelMessage, texts: &mut Vec<&'a str>, extra: &mut u
         match part {
             MessagePart::Image { .. } => *extra += IMAGE,
             MessagePart::Reasoning { text } => texts.push(text),
-            MessagePart::ToolCall {
-                id,
-                name,
-                arguments_json,
-            } => {
+            MessagePart::ToolCall { id, name, arguments_json } => {
                 texts.extend([id, name, arguments_json].map(String::as_str));
                 *extra += 2 * WRAPPER;
             }
@@ -144,10 +136,7 @@ pub(super) async fn of_request(
         return estimate + extra;
     };
     let (tokenizer, text) = (Arc::clone(tokenizer), texts.join("\n"));
-    let count = hosts::run(
-        "tokenizer",
-        async move { tokenizer.count_tokens(text).await },
-    );
+    let count = hosts::run("tokenizer", async move { tokenizer.count_tokens(text).await });
     match executor::within(TIME_TO_COUNT, count).await {
         Ok(Some(Ok(counted))) => u64::from(counted) + extra,
         failure => {

@@ -41,10 +41,7 @@ impl Window {
         let bounds = (most_tokens, most_chars);
         Ok(match stored {
             Some(Json(window)) if window.bounds == bounds => window,
-            _ => Self {
-                bounds,
-                ..Self::default()
-            },
+            _ => Self { bounds, ..Self::default() },
         })
     }
 

@@ -44,11 +44,7 @@ pub struct HttpResponse {
 impl HttpResponse {
     /// The body must already be decompressed.
     pub fn new(status: u16, headers: Vec<(String, String)>, body: Vec<u8>) -> Self {
-        Self {
-            status,
-            headers,
-            body,
-        }
+        Self { status, headers, body }
     }
 
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
@@ -71,11 +67,7 @@ pub struct HttpStream {
 impl HttpStream {
     /// The body must give decompressed bytes.
     pub fn new(status: u16, headers: Vec<(String, String)>, body: impl HttpBody + 'static) -> Self {
-        Self {
-            status,
-            headers,
-            body: Box::new(body),
-        }
+        Self { status, headers, body: Box::new(body) }
     }
 }
 

@@ -156,11 +156,7 @@ impl ModelEndpoint {
         base_url: impl Into<String>,
         api_key: impl Into<String>,
     ) -> Self {
-        Self {
-            model_id: model_id.into(),
-            base_url: base_url.into(),
-            api_key: api_key.into(),
-        }
+        Self { model_id: model_id.into(), base_url: base_url.into(), api_key: api_key.into() }
     }
 }
 

@@ -106,12 +106,7 @@ pub struct ModelMessage {
 impl ModelMessage {
     /// A message that is no tool's result.
     pub fn new(role: ModelRole, parts: Vec<MessagePart>) -> Self {
-        Self {
-            role,
-            parts,
-            tool_call_id: None,
-            is_error: false,
-        }
+        Self { role, parts, tool_call_id: None, is_error: false }
     }
 
     pub(crate) fn of_text(role: ModelRole, text: impl Into<String>) -> Self {
@@ -217,9 +212,7 @@ impl StopReason {
             "length" | "max_tokens" | "model_length" => Self::Length,
             "filtered" | "content_filter" | "safety" => Self::Filtered,
             "interrupted" => Self::Interrupted,
-            _ => Self::Other {
-                reason: word.to_owned(),
-            },
+            _ => Self::Other { reason: word.to_owned() },
         }
     }
 }
@@ -286,11 +279,7 @@ impl ModelOutput {
 
     /// Reports the request's tokens. `input_tokens` includes `cached_tokens`.
     pub fn usage(&self, input_tokens: u32, output_tokens: u32, cached_tokens: u32) {
-        let usage = TokenUsage {
-            input_tokens,
-            output_tokens,
-            cached_tokens,
-        };
+        let usage = TokenUsage { input_tokens, output_tokens, cached_tokens };
         self.send(0, Delta::Usage(usage));
     }
 

@@ -33,11 +33,7 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// `on_progress` gets the parameters of each `notifications/progress` for the request.
     pub(super) fn new(id: u64, on_progress: &'a (dyn Fn(&Value) + Sync)) -> Self {
-        Self {
-            id,
-            on_progress,
-            events: sse::Reader::default(),
-        }
+        Self { id, on_progress, events: sse::Reader::default() }
     }
 
     pub(super) fn last_event(&self) -> Option<String> {
@@ -54,10 +50,7 @@ impl<'a> Reader<'a> {
         let status = response.status;
         if !(200..300).contains(&status) {
             let body = parse(&response.collect().await?.response.text());
-            let message = body["error"]["message"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned();
+            let message = body["error"]["message"].as_str().unwrap_or_default().to_owned();
             return Ok(Some(match body["error"]["code"].as_i64() {
                 Some(code @ INVALID_PARAMS) if body["id"] == self.id => {
                     Answer::Error(code, message)
@@ -76,10 +69,7 @@ impl<'a> Reader<'a> {
                 return Ok(Some(answer));
             }
         }
-        Ok(self
-            .events
-            .finish()
-            .and_then(|event| self.take(&event.data)))
+        Ok(self.events.finish().and_then(|event| self.take(&event.data)))
     }
 
     fn take(&self, text: &str) -> Option<Answer> {
@@ -97,10 +87,7 @@ impl<'a> Reader<'a> {
             return Some(Answer::Result(message["result"].take()));
         }
         let text = failure["message"].as_str().unwrap_or("it failed");
-        Some(Answer::Error(
-            failure["code"].as_i64().unwrap_or(0),
-            text.to_owned(),
-        ))
+        Some(Answer::Error(failure["code"].as_i64().unwrap_or(0), text.to_owned()))
     }
 }
 

@@ -34,9 +34,7 @@ impl Links {
         let mut remote = remote(services, server, services.limits.load_timeout);
         remote.is_audited = is_audited;
         let exchange = self.exchange(remote, server).await?;
-        exchange
-            .within_its_time("load", Box::pin(list(&exchange)))
-            .await
+        exchange.within_its_time("load", Box::pin(list(&exchange))).await
     }
 
     pub(super) async fn call(
@@ -94,11 +92,7 @@ impl Links {
             links.shift_remove_index(0);
         }
         links.insert(server.id.clone(), Arc::clone(&link));
-        Ok(Exchange {
-            remote,
-            link,
-            progress: None,
-        })
+        Ok(Exchange { remote, link, progress: None })
     }
 }
 
@@ -118,14 +112,7 @@ fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
     // Its log goes with it.
     remote.is_audited = false;
     if let Ok(handle) = executor::handle() {
-        handle.spawn(
-            Exchange {
-                remote,
-                link,
-                progress: None,
-            }
-            .end_session(),
-        );
+        handle.spawn(Exchange { remote, link, progress: None }.end_session());
     }
 }
 
@@ -148,8 +135,5 @@ async fn list(exchange: &Exchange) -> Result<Listing> {
             None => return Ok(found.listing(exchange.instructions().await?.as_deref())),
         }
     }
-    Err(error!(
-        LimitExceeded,
-        "its list of tools goes on past the limit of {MOST_PAGES} pages"
-    ))
+    Err(error!(LimitExceeded, "its list of tools goes on past the limit of {MOST_PAGES} pages"))
 }

@@ -75,8 +75,7 @@ impl McpClient {
         if let (Some(_), Place::Database(address)) = (&services.hosts.secrets, &server.place) {
             let key = format!("{}/{:032x}", server.id, fastrand::u128(..));
             let entry = (key.clone(), json!(address).to_string());
-            (services.with_secrets(|store| async move { store.set(entry.0, entry.1).await }))
-                .await?;
+            services.with_secrets(|store| async move { store.set(entry.0, entry.1).await }).await?;
             server.place = Place::SecretStore(key);
         }
         let (id, written) = (server.id.clone(), server.secret_key());

@@ -56,7 +56,7 @@ pub(crate) struct Server {
 impl Address {
     pub(crate) fn parse_url(&self) -> Result<Url> {
         let url = self.url.trim().parse().ok();
-        (url.filter(|url| policy::web_host(url).is_some()))
+        url.filter(|url| policy::web_host(url).is_some())
             .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))
     }
 
@@ -126,7 +126,7 @@ impl Server {
 
     pub(crate) async fn address(&self, services: &Services) -> Result<Address> {
         let address = services.reveal(&self.place).await?;
-        (address.and_then(|address| serde_json::from_value(address).ok())).ok_or_else(|| {
+        address.and_then(|address| serde_json::from_value(address).ok()).ok_or_else(|| {
             error!(
                 SecretsUnavailable,
                 "the app's secret store has lost the server's address; connect it again"
@@ -201,13 +201,13 @@ impl Services {
                 "a server's name must be 1 to {LONGEST_NAME} ASCII letters, digits, \"_\" or \"-\""
             ));
         }
-        (conversation.as_deref()).map_or(Ok(()), conversations::check_id)?;
+        conversation.as_deref().map_or(Ok(()), conversations::check_id)?;
         let url = address.parse_url()?;
         Request::new("POST", url.as_str(), address.headers.clone(), None)?;
         let origin = url.origin().ascii_serialization();
         let hash = Sha256::digest(json!([conversation, origin, url.path()]).to_string());
         let hash = hex(&hash[..8]);
-        let old = (self.registry.store).read(|db| Server::find(db, conversation.as_deref(), &name));
+        let old = self.registry.store.read(|db| Server::find(db, conversation.as_deref(), &name));
         let old = old?.filter(|old| old.origin == origin);
         let mut server = Server {
             id: format!("mcp:{name}:{hash}"),
@@ -277,13 +277,10 @@ impl Services {
 
     /// Leaves every conversation's list as it is.
     pub(crate) fn decide_for_server(&self, id: &str, grant: &str, is_given: bool) -> Result<()> {
-        let host = (grant.strip_prefix(HOST_PREFIX)).and_then(host_pattern::normalise);
+        let host = grant.strip_prefix(HOST_PREFIX).and_then(host_pattern::normalise);
         let host = host.ok_or_else(|| {
             let grant = quote(grant);
-            error!(
-                InvalidInput,
-                "{grant} is not a grant; a server can have host:NAME"
-            )
+            error!(InvalidInput, "{grant} is not a grant; a server can have host:NAME")
         })?;
         self.change_servers(None, |db| {
             let mut given = Server::with_id(db, id)?.given;

@@ -137,9 +137,7 @@ impl Exchange {
         if let Some(session) = &*current {
             return Ok(Arc::clone(session));
         }
-        Ok(Arc::clone(
-            current.insert(Arc::new(self.shake_hands().await?)),
-        ))
+        Ok(Arc::clone(current.insert(Arc::new(self.shake_hands().await?))))
     }
 
     async fn shake_hands(&self) -> Result<Session> {
@@ -149,14 +147,12 @@ impl Exchange {
         let (id, mut session) = (self.next_id(), Session::default());
         let message =
             json!({ "jsonrpc": "2.0", "id": id, "method": "initialize", "params": params });
-        let response = self
-            .send("POST", &session, Vec::new(), Some(message))
-            .await?;
+        let response = self.send("POST", &session, Vec::new(), Some(message)).await?;
         session.id = response.header("mcp-session-id").map(str::to_owned);
         let result = match self.await_answer(&session, id, response).await? {
             Answer::Result(result) => result,
             refusal @ (Answer::Error(..) | Answer::Refused(400 | 404, _)) => {
-                return (self.discover().await).map_err(|_| refusal.into_error("initialize"));
+                return self.discover().await.map_err(|_| refusal.into_error("initialize"));
             }
             refusal => return Err(refusal.into_error("initialize")),
         };
@@ -167,19 +163,15 @@ impl Exchange {
                 error!(ServerFailed, "it speaks the unknown MCP version {chosen}")
             })?);
         session.instructions = result["instructions"].as_str().map(str::to_owned);
-        (self.notify(&session, "notifications/initialized", json!({}))).await?;
+        self.notify(&session, "notifications/initialized", json!({})).await?;
         Ok(session)
     }
 
     /// For a server that no longer shakes hands.
     async fn discover(&self) -> Result<Session> {
-        let stateless = |instructions| Session {
-            id: None,
-            version: Some(STATELESS),
-            instructions,
-        };
+        let stateless = |instructions| Session { id: None, version: Some(STATELESS), instructions };
         let (method, trial) = ("server/discover", Arc::new(stateless(None)));
-        let found = (self.ask(&trial, method, json!({}), &[]).await?).into_result(method)?;
+        let found = self.ask(&trial, method, json!({}), &[]).await?.into_result(method)?;
         Ok(stateless(found["instructions"].as_str().map(str::to_owned)))
     }
 
@@ -253,9 +245,7 @@ impl Exchange {
     /// Servers differ in the status that they give a notification, and nothing depends on it.
     async fn notify(&self, session: &Session, method: &str, params: Value) -> Result<()> {
         let message = json!({ "jsonrpc": "2.0", "method": method, "params": params });
-        let response = self
-            .send("POST", session, Vec::new(), Some(message))
-            .await?;
+        let response = self.send("POST", session, Vec::new(), Some(message)).await?;
         response.bytes().await.map(drop)
     }
 
@@ -272,16 +262,10 @@ impl Exchange {
             ("mcp-session-id", session.id.as_deref()),
             ("mcp-protocol-version", session.version),
         ];
-        let Address {
-            url,
-            headers: theirs,
-        } = &self.link.address;
+        let Address { url, headers: theirs } = &self.link.address;
         let is_ours = |name: &str| ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name));
         headers.extend(theirs.iter().filter(|(name, _)| !is_ours(name)).cloned());
-        headers.extend(
-            ours.iter()
-                .filter_map(|(n, value)| Some(((*n).into(), (*value)?.into()))),
-        );
+        headers.extend(ours.iter().filter_map(|(n, value)| Some(((*n).into(), (*value)?.into()))));
         let body = message.map(|message| message.to_string().into_bytes());
         let request = Request::new(method, url.trim(), headers, body)?;
         Box::pin(self.remote.send(&self.link.client, request)).await

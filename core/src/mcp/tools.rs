@@ -20,10 +20,7 @@ pub(super) struct Collected {
 
 impl Collected {
     pub(super) fn new(most_bytes: u64) -> Self {
-        Self {
-            tools: IndexMap::new(),
-            room: Some(most_bytes),
-        }
+        Self { tools: IndexMap::new(), room: Some(most_bytes) }
     }
 
     /// Gives whether there was room. A tool without a name, or with an earlier one's, is passed over.
@@ -58,7 +55,7 @@ impl Collected {
     }
 
     fn spend(&mut self, bytes: usize) {
-        self.room = (self.room).and_then(|room| room.checked_sub(bytes as u64 + 1));
+        self.room = self.room.and_then(|room| room.checked_sub(bytes as u64 + 1));
     }
 }
 

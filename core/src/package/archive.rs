@@ -95,9 +95,7 @@ fn kind_of(entry: &ZipFileEntry<'_>, name: &str) -> EntryKind {
         SYMBOLIC_LINK => EntryKind::Link,
         DIRECTORY => EntryKind::Folder,
         0 | REGULAR_FILE if name.ends_with(['/', '\\']) => EntryKind::Folder,
-        0 | REGULAR_FILE => EntryKind::File {
-            declared_bytes: entry.size(),
-        },
+        0 | REGULAR_FILE => EntryKind::File { declared_bytes: entry.size() },
         _ => EntryKind::Special,
     }
 }
@@ -105,11 +103,7 @@ fn kind_of(entry: &ZipFileEntry<'_>, name: &str) -> EntryKind {
 fn check_readable(entry: &ZipFileEntry<'_>, name: &str) -> Result<()> {
     let method = entry.compression();
     if entry.encrypted() {
-        Err(error!(
-            InvalidPackage,
-            "{} is encrypted; make the ZIP without a password",
-            quote(name)
-        ))
+        Err(error!(InvalidPackage, "{} is encrypted; make the ZIP without a password", quote(name)))
     } else if ![CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&method) {
         Err(error!(
             InvalidPackage,
@@ -125,9 +119,6 @@ fn unreadable(bytes: &[u8], cause: &ZipError) -> Error {
     if bytes.starts_with(b"PK") {
         error!(InvalidPackage, "the ZIP is damaged or incomplete ({cause})")
     } else {
-        error!(
-            InvalidPackage,
-            "the file is not a ZIP; a package is a ZIP or a folder"
-        )
+        error!(InvalidPackage, "the file is not a ZIP; a package is a ZIP or a folder")
     }
 }

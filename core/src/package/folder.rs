@@ -39,9 +39,7 @@ pub(super) fn entries<'a>(root: &Path, limits: &'a Limits) -> Result<Listing<'a,
 
 fn kind_of(metadata: &Metadata) -> EntryKind {
     if metadata.is_file() {
-        EntryKind::File {
-            declared_bytes: metadata.len(),
-        }
+        EntryKind::File { declared_bytes: metadata.len() }
     } else if metadata.is_dir() {
         EntryKind::Folder
     } else if metadata.is_symlink() {
@@ -54,10 +52,7 @@ fn kind_of(metadata: &Metadata) -> EntryKind {
 /// Treats anything but a regular file as missing: opening a pipe would wait for ever.
 pub(super) fn open_regular(path: &Path) -> io::Result<File> {
     if !fs::symlink_metadata(path)?.is_file() {
-        return Err(io::Error::new(
-            io::ErrorKind::NotFound,
-            "not a regular file",
-        ));
+        return Err(io::Error::new(io::ErrorKind::NotFound, "not a regular file"));
     }
     File::open(path)
 }

@@ -15,35 +15,14 @@ use super::{FileIndex, MANIFEST_FILE, Manifest, orangechat};
 use crate::error::{Error, Result, error};
 use crate::limits::{Limits, size};
 
-const ORANGECHAT_KEYS: [&str; 5] = [
-    "tools",
-    "config",
-    "hooks",
-    "promptTemplate",
-    "customPageWebView",
-];
-const HANA_KEYS: [&str; 4] = [
-    "manifestVersion",
-    "contributes",
-    "trust",
-    "activationEvents",
-];
+const ORANGECHAT_KEYS: [&str; 5] =
+    ["tools", "config", "hooks", "promptTemplate", "customPageWebView"];
+const HANA_KEYS: [&str; 4] = ["manifestVersion", "contributes", "trust", "activationEvents"];
 /// Keys that the author of any format might think of.
-const LIKELY_HANA_KEYS: [&str; 4] = [
-    "minAppVersion",
-    "capabilities",
-    "sensitiveCapabilities",
-    "network",
-];
-const HANA_FOLDERS: [&str; 7] = [
-    "tools",
-    "skills",
-    "commands",
-    "agents",
-    "routes",
-    "extensions",
-    "providers",
-];
+const LIKELY_HANA_KEYS: [&str; 4] =
+    ["minAppVersion", "capabilities", "sensitiveCapabilities", "network"];
+const HANA_FOLDERS: [&str; 7] =
+    ["tools", "skills", "commands", "agents", "routes", "extensions", "providers"];
 
 /// A package's files, as a reader sees them.
 pub(super) struct Contents<'a> {
@@ -138,12 +117,8 @@ fn has_hana_files(index: &FileIndex) -> bool {
 }
 
 fn refuse_without_manifest(index: &FileIndex) -> Result<()> {
-    let find = |test: fn(&str) -> bool| {
-        index
-            .paths()
-            .find(|path| test(&path.to_lowercase()))
-            .map(quote)
-    };
+    let find =
+        |test: fn(&str) -> bool| index.paths().find(|path| test(&path.to_lowercase())).map(quote);
     let hint = if let Some(path) = find(|path| path.starts_with("manifest.")) {
         format!("; rename {path}")
     } else if has_hana_files(index) {
@@ -155,10 +130,7 @@ fn refuse_without_manifest(index: &FileIndex) -> Result<()> {
     } else {
         String::new()
     };
-    Err(error!(
-        InvalidPackage,
-        "the package has no {MANIFEST_FILE}{hint}"
-    ))
+    Err(error!(InvalidPackage, "the package has no {MANIFEST_FILE}{hint}"))
 }
 
 #[cfg(not(feature = "hana"))]
@@ -167,8 +139,5 @@ fn read_hana(_: &Document, _: &Contents, _: &mut Warnings) -> Result<Manifest> {
 }
 
 fn unsupported(format: &str) -> Error {
-    error!(
-        UnsupportedFormat,
-        "this is {format} plugin, a format that this app does not run"
-    )
+    error!(UnsupportedFormat, "this is {format} plugin, a format that this app does not run")
 }

@@ -14,7 +14,8 @@ impl<'a> Markdown<'a> {
     pub(super) fn split(text: &'a str) -> Self {
         let text = text.trim_start();
         let is_fence = |line: &str| line.trim_end() == "---";
-        let (front, body) = (text.split_once('\n'))
+        let (front, body) = text
+            .split_once('\n')
             .filter(|(first, _)| is_fence(first))
             .and_then(|(_, rest)| {
                 let mut lines = rest.split_inclusive('\n');
@@ -87,9 +88,6 @@ mod tests {
     #[test]
     fn without_a_closing_fence_all_is_body() {
         let markdown = Markdown::split("---\nname: a\n");
-        assert_eq!(
-            (markdown.field("name"), markdown.body),
-            (None, "---\nname: a")
-        );
+        assert_eq!((markdown.field("name"), markdown.body), (None, "---\nname: a"));
     }
 }

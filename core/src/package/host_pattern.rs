@@ -37,9 +37,7 @@ pub(crate) fn normalise(written: &str) -> Option<String> {
 /// Whether a normalised pattern covers a normalised host: itself, its subdomains, or all for `*`.
 pub(crate) fn covers(pattern: &str, host: &str) -> bool {
     pattern == ANY_HOST
-        || host
-            .strip_suffix(pattern)
-            .is_some_and(|front| front.is_empty() || front.ends_with('.'))
+        || host.strip_suffix(pattern).is_some_and(|front| front.is_empty() || front.ends_with('.'))
 }
 
 #[cfg(test)]
@@ -81,15 +79,7 @@ mod tests {
 
     #[test]
     fn what_names_no_single_host_is_refused() {
-        for written in [
-            "",
-            ".",
-            "a b",
-            "a.example@b.example",
-            "api.*.com",
-            "a,b",
-            "*.*",
-        ] {
+        for written in ["", ".", "a b", "a.example@b.example", "api.*.com", "a,b", "*.*"] {
             assert_eq!(normalise(written), None, "{written}");
         }
     }

@@ -18,9 +18,7 @@ pub(crate) fn own_id(id: &str) -> &str {
 
 pub(super) fn is_plain_name(name: &str) -> bool {
     !name.is_empty()
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 /// The error continues a sentence about where the id was found.

@@ -61,21 +61,13 @@ impl FileIndex {
 
     /// Checks every indexed file. Others under `root` don't matter, as nothing can read them.
     pub(crate) fn verify_all(&self, root: &Path) -> Result<()> {
-        self.paths()
-            .try_for_each(|path| self.copy_verified(root, path, &mut io::sink()))
+        self.paths().try_for_each(|path| self.copy_verified(root, path, &mut io::sink()))
     }
 
     pub(crate) fn copy_verified(&self, root: &Path, path: &str, to: &mut dyn Write) -> Result<()> {
-        let failed = |how| {
-            error!(
-                IntegrityFailed,
-                "the integrity check failed: {} {how}",
-                quote(path)
-            )
-        };
-        let expected = self
-            .get(path)
-            .ok_or_else(|| failed("is not part of the package"))?;
+        let failed =
+            |how| error!(IntegrityFailed, "the integrity check failed: {} {how}", quote(path));
+        let expected = self.get(path).ok_or_else(|| failed("is not part of the package"))?;
         let found = open_regular(&root.join(path))
             .map_err(CopyError::Read)
             .and_then(|mut file| copy_hashed(&mut file, expected.size, to));
@@ -106,7 +98,7 @@ impl FileIndex {
     #[cfg(feature = "hana")]
     pub(crate) fn paths_under(&self, folder: &str) -> impl Iterator<Item = &str> {
         let prefix = format!("{folder}/").trim_start_matches('/').to_owned();
-        (self.files.range(prefix.clone()..)).map_while(move |(path, _)| path.strip_prefix(&prefix))
+        self.files.range(prefix.clone()..).map_while(move |(path, _)| path.strip_prefix(&prefix))
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
@@ -131,10 +123,7 @@ pub(super) fn copy_hashed(
     loop {
         let chunk = match from.read(&mut buffer) {
             Ok(0) => {
-                return Ok(Fingerprint {
-                    size,
-                    sha256: hex(&hasher.finalize()),
-                });
+                return Ok(Fingerprint { size, sha256: hex(&hasher.finalize()) });
             }
             Ok(count) => &buffer[..count],
             Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,

@@ -36,26 +36,17 @@ impl Package {
             let files = folder::list(&root, limits)?;
             let real = fs::canonicalize(&root).map_err(failed)?;
             let folder = real.file_name().and_then(OsStr::to_str);
-            let source = Source::Folder {
-                root,
-                limits: Box::new(limits.clone()),
-                files: files.inside,
-            };
+            let source =
+                Source::Folder { root, limits: Box::new(limits.clone()), files: files.inside };
             let folder = files.wrapper.as_deref().or(folder);
             return Self::inspect(source, folder, &files.outside, limits);
         }
         if !metadata.is_file() {
-            return Err(error!(
-                InvalidPackage,
-                "{} is neither a ZIP nor a folder",
-                path.display()
-            ));
+            return Err(error!(InvalidPackage, "{} is neither a ZIP nor a folder", path.display()));
         }
         archive::check_size(metadata.len(), limits)?;
         let mut bytes = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or(0));
-        let mut file = File::open(path)
-            .map_err(failed)?
-            .take(limits.zip_bytes.saturating_add(1));
+        let mut file = File::open(path).map_err(failed)?.take(limits.zip_bytes.saturating_add(1));
         file.read_to_end(&mut bytes).map_err(failed)?;
         Self::from_named_zip(bytes, path.file_stem().and_then(OsStr::to_str), limits)
     }
@@ -71,10 +62,7 @@ impl Package {
         limits: &Limits,
     ) -> Result<Self> {
         let (archive, files) = Archive::open(bytes, limits)?;
-        let source = Source::Zip {
-            archive,
-            files: files.inside,
-        };
+        let source = Source::Zip { archive, files: files.inside };
         let folder = files.wrapper.as_deref().or(name);
         Self::inspect(source, folder, &files.outside, limits)
     }
@@ -100,29 +88,17 @@ impl Package {
             index = source.index(limits)?;
         }
         for path in left_out {
-            warnings.add(|| {
-                format!(
-                    "{} is outside the plugin's folder and is left out",
-                    quote(path)
-                )
-            });
+            warnings
+                .add(|| format!("{} is outside the plugin's folder and is left out", quote(path)));
         }
-        Ok(Self {
-            manifest,
-            warnings: warnings.finish(),
-            index,
-            source,
-        })
+        Ok(Self { manifest, warnings: warnings.finish(), index, source })
     }
 
     /// The same code as another plugin. The run's id goes into its files, so that its digest is
     /// neither the installed copy's nor an earlier run's.
     pub(crate) fn into_slot(mut self, origin: SlotOrigin, limits: &Limits) -> Result<Self> {
         self.manifest.id += SLOT_SUFFIX;
-        let (rest, id) = (
-            Box::new(self.source),
-            format!("{} {}", self.manifest.id, origin.run_id),
-        );
+        let (rest, id) = (Box::new(self.source), format!("{} {}", self.manifest.id, origin.run_id));
         self.source = Source::Named { rest, id };
         self.index = self.source.index(limits)?;
         // A bare name would be lost to a copy that is installed later.
@@ -133,7 +109,9 @@ impl Package {
 
     /// Exactly the inspected bytes of one file.
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let expected = (self.index.get(path))
+        let expected = self
+            .index
+            .get(path)
             .ok_or_else(|| error!(InvalidInput, "{} is not in the package", quote(path)))?;
         let mut bytes = Vec::new();
         self.source.copy_verified(path, expected, &mut bytes)?;

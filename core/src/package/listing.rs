@@ -34,12 +34,7 @@ pub(super) struct Listing<'a, H> {
 
 impl<'a, H> Listing<'a, H> {
     pub(super) fn new(limits: &'a Limits) -> Self {
-        Self {
-            limits,
-            files: Vec::new(),
-            folders: Vec::new(),
-            declared_bytes: 0,
-        }
+        Self { limits, files: Vec::new(), folders: Vec::new(), declared_bytes: 0 }
     }
 
     /// Checks an entry, and says whether it is part of the package.
@@ -93,11 +88,7 @@ impl<'a, H> Listing<'a, H> {
         }
         outside.sort_unstable();
         let wrapper = root.rsplit('/').nth(1).map(str::to_owned);
-        Ok(Files {
-            inside,
-            outside,
-            wrapper,
-        })
+        Ok(Files { inside, outside, wrapper })
     }
 }
 
@@ -105,14 +96,9 @@ impl<'a, H> Listing<'a, H> {
 fn find_root(mut paths: Vec<&str>) -> Result<String> {
     let mut root = String::new();
     while !paths.contains(&MANIFEST_FILE) {
-        let nested: Vec<_> = paths
-            .iter()
-            .filter_map(|path| path.split_once('/'))
-            .collect();
-        let mut candidates: Vec<_> = nested
-            .iter()
-            .filter(|(_, rest)| *rest == MANIFEST_FILE)
-            .collect();
+        let nested: Vec<_> = paths.iter().filter_map(|path| path.split_once('/')).collect();
+        let mut candidates: Vec<_> =
+            nested.iter().filter(|(_, rest)| *rest == MANIFEST_FILE).collect();
         candidates.sort_unstable();
         let wrapper = match (candidates.as_slice(), nested.first()) {
             ([(only, _)], _) => *only,
@@ -134,11 +120,8 @@ fn find_root(mut paths: Vec<&str>) -> Result<String> {
             ([], _) => break,
         };
         root = format!("{root}{wrapper}/");
-        paths = nested
-            .iter()
-            .filter(|(folder, _)| *folder == wrapper)
-            .map(|(_, rest)| *rest)
-            .collect();
+        paths =
+            nested.iter().filter(|(folder, _)| *folder == wrapper).map(|(_, rest)| *rest).collect();
     }
     Ok(root)
 }
@@ -158,16 +141,10 @@ pub(super) fn check_entry_count(entries: usize, limits: &Limits) -> Result<()> {
 
 fn too_many_files(limits: &Limits) -> Error {
     let limit = limits.package_files;
-    error!(
-        LimitExceeded,
-        "the package has more than the limit of {limit} files (package_files)"
-    )
+    error!(LimitExceeded, "the package has more than the limit of {limit} files (package_files)")
 }
 
 pub(super) fn too_large_unpacked(limits: &Limits) -> Error {
     let limit = size(limits.unpacked_bytes);
-    error!(
-        LimitExceeded,
-        "the package unpacks to more than the limit of {limit} (unpacked_bytes)"
-    )
+    error!(LimitExceeded, "the package unpacks to more than the limit of {limit} (unpacked_bytes)")
 }

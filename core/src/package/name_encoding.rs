@@ -16,12 +16,8 @@ use crate::error::{Result, error};
 const UTF8_FLAG: u16 = 1 << 11;
 const ACCENTED_LATIN: RangeInclusive<char> = 'À'..='ɏ';
 /// Greek, Cyrillic, Hebrew and Arabic.
-const ALPHABETS: [RangeInclusive<char>; 4] = [
-    '\u{386}'..='\u{3ce}',
-    '\u{400}'..='\u{45f}',
-    '\u{5d0}'..='\u{5ea}',
-    '\u{621}'..='\u{64a}',
-];
+const ALPHABETS: [RangeInclusive<char>; 4] =
+    ['\u{386}'..='\u{3ce}', '\u{400}'..='\u{45f}', '\u{5d0}'..='\u{5ea}', '\u{621}'..='\u{64a}'];
 
 /// What the names of one ZIP show together.
 #[derive(Default)]
@@ -49,15 +45,15 @@ impl NameEncoding {
         {
             return Ok(name.into());
         }
-        encoding_rs::GB18030
-            .decode_without_bom_handling_and_without_replacement(raw)
-            .ok_or_else(|| {
+        encoding_rs::GB18030.decode_without_bom_handling_and_without_replacement(raw).ok_or_else(
+            || {
                 let name = quote(&String::from_utf8_lossy(raw));
                 error!(
                     InvalidPackage,
                     "the name {name} is neither UTF-8 nor GB18030; rename the file"
                 )
-            })
+            },
+        )
     }
 }
 
@@ -74,7 +70,7 @@ fn has_word(name: &str) -> bool {
     let mut words = name.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic());
     words.any(|word| {
         let is_in = |letters: &RangeInclusive<char>| {
-            (word.chars()).all(|letter| letter.is_ascii() || letters.contains(&letter))
+            word.chars().all(|letter| letter.is_ascii() || letters.contains(&letter))
         };
         let plain = word.bytes().filter(u8::is_ascii).count();
         let others = word.chars().count() - plain;

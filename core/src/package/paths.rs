@@ -10,14 +10,7 @@ const NAME_BYTES: usize = 255;
 const PATH_BYTES: usize = 512;
 
 /// What file managers and Git leave behind.
-const CLUTTER: [&str; 6] = [
-    "__MACOSX",
-    ".DS_Store",
-    "Icon\r",
-    "Thumbs.db",
-    "desktop.ini",
-    ".git",
-];
+const CLUTTER: [&str; 6] = ["__MACOSX", ".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini", ".git"];
 
 pub(super) fn is_clutter(path: &str) -> bool {
     path.split(['/', '\\']).any(|name| {
@@ -38,10 +31,8 @@ pub(crate) fn normalise(written: &str) -> Result<String, String> {
         return Err("is absolute".to_owned());
     }
     let composed: String = written.nfc().collect();
-    let names: Vec<&str> = composed
-        .split(['/', '\\'])
-        .filter(|name| !matches!(*name, "" | "."))
-        .collect();
+    let names: Vec<&str> =
+        composed.split(['/', '\\']).filter(|name| !matches!(*name, "" | ".")).collect();
     names.iter().try_for_each(|name| check_name(name))?;
     let path = names.join("/");
     if path.len() > PATH_BYTES {
@@ -73,10 +64,7 @@ pub(super) fn check_distinct<'a>(paths: impl Iterator<Item = &'a str>) -> Result
         return Err(if first == second {
             error!(InvalidPackage, "the package has duplicate files named {a}")
         } else if outer == inner {
-            error!(
-                InvalidPackage,
-                "{a} and {b} are duplicate names where case is ignored"
-            )
+            error!(InvalidPackage, "{a} and {b} are duplicate names where case is ignored")
         } else {
             error!(InvalidPackage, "{a} is both a file and a folder, in {b}")
         });
@@ -86,9 +74,5 @@ pub(super) fn check_distinct<'a>(paths: impl Iterator<Item = &'a str>) -> Result
 
 /// Going through upper case also joins `ß` with `ss`, and the two lower-case sigmas.
 fn fold_case(path: &str) -> String {
-    path.nfd()
-        .flat_map(char::to_lowercase)
-        .flat_map(char::to_uppercase)
-        .nfd()
-        .collect()
+    path.nfd().flat_map(char::to_lowercase).flat_map(char::to_uppercase).nfd().collect()
 }

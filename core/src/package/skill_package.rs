@@ -84,13 +84,7 @@ impl SkillPackage {
             let why = why.unwrap_or_else(|| format!("there is no {SKILL_FILE} in it"));
             return Err(error!(InvalidPackage, "no skill was found: {why}"));
         }
-        Ok(Self {
-            skills,
-            warnings,
-            index,
-            source,
-            largest_file,
-        })
+        Ok(Self { skills, warnings, index, source, largest_file })
     }
 
     /// Gives each of a skill's files, by its path in the skill's folder.
@@ -118,7 +112,7 @@ impl SkillPackage {
 fn outermost<'a>(index: &'a FileIndex, top: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
     let found = index.paths().filter_map(|path| {
         let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
-        (file.eq_ignore_ascii_case(SKILL_FILE)).then_some((path, folder))
+        file.eq_ignore_ascii_case(SKILL_FILE).then_some((path, folder))
     });
     let found = Vec::from_iter(found);
     let folders: HashSet<_> = found.iter().map(|(_, folder)| Path::new(*folder)).collect();

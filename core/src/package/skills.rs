@@ -32,7 +32,7 @@ impl Skill {
     /// What the paths of its other files start with. A loose file has none.
     pub(crate) fn folder(&self) -> Option<&str> {
         let name = self.file.rsplit('/').next()?;
-        (self.file.strip_suffix(name)).filter(|_| name.eq_ignore_ascii_case(SKILL_FILE))
+        self.file.strip_suffix(name).filter(|_| name.eq_ignore_ascii_case(SKILL_FILE))
     }
 
     /// `place` is the name of its folder or file, which stands in for a missing `name`.
@@ -64,9 +64,7 @@ pub(crate) fn skill_body(text: &str) -> &str {
 }
 
 fn shortened(text: &str, characters: usize) -> String {
-    String::from_iter(text.chars().take(characters))
-        .trim_end()
-        .to_owned()
+    String::from_iter(text.chars().take(characters)).trim_end().to_owned()
 }
 
 fn one_line(text: &str) -> String {
@@ -80,7 +78,7 @@ pub(super) fn read(contents: &Contents, warnings: &mut Warnings) -> Vec<Skill> {
         let inside = path.strip_prefix("skills/")?;
         let place = match inside.split_once('/') {
             Some((folder, file)) => file.eq_ignore_ascii_case(SKILL_FILE).then_some(folder),
-            None => (inside.strip_suffix(".md")).filter(|s| !s.eq_ignore_ascii_case("readme")),
+            None => inside.strip_suffix(".md").filter(|s| !s.eq_ignore_ascii_case("readme")),
         };
         Some((path, place?))
     });
@@ -114,12 +112,9 @@ pub(super) fn read_each<'a>(
 }
 
 fn read_one(contents: &Contents, path: &str, place: &str) -> Result<Skill> {
-    if (contents.index.get(path)).is_some_and(|file| file.size > LARGEST_FILE) {
+    if contents.index.get(path).is_some_and(|file| file.size > LARGEST_FILE) {
         let (path, limit) = (quote(path), size(LARGEST_FILE));
-        return Err(error!(
-            LimitExceeded,
-            "{path} is larger than the limit of {limit}"
-        ));
+        return Err(error!(LimitExceeded, "{path} is larger than the limit of {limit}"));
     }
     Skill::parse(&contents.text(path)?, path, place)
 }

@@ -24,7 +24,10 @@ pub(super) enum Source {
         files: BTreeMap<String, PathBuf>,
     },
     /// Another source, and an [`ID_FILE`] that it lacks.
-    Named { rest: Box<Source>, id: String },
+    Named {
+        rest: Box<Source>,
+        id: String,
+    },
 }
 
 impl Source {
@@ -36,9 +39,7 @@ impl Source {
             let found = self.copy(path, room, &mut io::sink()).map_err(
                 |(CopyError::Read(cause) | CopyError::Write(cause))| self.unreadable(path, &cause),
             )?;
-            room = room
-                .checked_sub(found.size)
-                .ok_or_else(|| too_large_unpacked(limits))?;
+            room = room.checked_sub(found.size).ok_or_else(|| too_large_unpacked(limits))?;
             index.insert(path.to_owned(), found);
         }
         Ok(index)
@@ -74,12 +75,7 @@ impl Source {
         if let Self::Named { rest, .. } = self {
             return rest.check_same_files();
         }
-        if let Self::Folder {
-            root,
-            limits,
-            files,
-        } = self
-        {
+        if let Self::Folder { root, limits, files } = self {
             let now = folder::list(root, limits).map_err(|cause| stale(cause.reason()))?;
             if now.inside != *files {
                 return Err(stale("files were added or removed"));
@@ -115,10 +111,7 @@ impl Source {
 }
 
 fn stale(how: &str) -> Error {
-    error!(
-        StaleOffer,
-        "the package changed after it was inspected ({how}); inspect it again"
-    )
+    error!(StaleOffer, "the package changed after it was inspected ({how}); inspect it again")
 }
 
 pub(super) fn unwritable(path: &str, cause: &io::Error) -> Error {

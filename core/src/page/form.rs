@@ -98,13 +98,13 @@ impl FormField {
             FieldKind::Integer | FieldKind::Number if trimmed.is_empty() => Ok(String::new()),
             FieldKind::Integer => match trimmed.parse::<i64>() {
                 Ok(number) => {
-                    (self.check_range(number as f64, language)).map(|()| number.to_string())
+                    self.check_range(number as f64, language).map(|()| number.to_string())
                 }
                 Err(_) => Err(say!(language, "Enter a whole number", "请输入整数")),
             },
             FieldKind::Number => match trimmed.parse::<f64>() {
                 Ok(number) if number.is_finite() => {
-                    (self.check_range(number, language)).map(|()| trimmed.to_owned())
+                    self.check_range(number, language).map(|()| trimmed.to_owned())
                 }
                 _ => Err(say!(language, "Enter a number", "请输入数字")),
             },
@@ -177,9 +177,7 @@ impl Draft {
         fields: &[FormField],
         language: Language,
     ) -> Option<Values> {
-        let changed = fields
-            .iter()
-            .filter(|field| self.entries.contains_key(&field.view.id));
+        let changed = fields.iter().filter(|field| self.entries.contains_key(&field.view.id));
         self.check(&Vec::from_iter(changed.cloned()), language)
     }
 

@@ -59,18 +59,10 @@ impl Language {
             );
         }
         if let Some(ability) = name.strip_prefix(ABILITY_PREFIX) {
-            return say!(
-                self,
-                "Use the app's ability “{ability}”",
-                "使用应用的“{ability}”功能"
-            );
+            return say!(self, "Use the app's ability “{ability}”", "使用应用的“{ability}”功能");
         }
         match name {
-            OVERLAY => say!(
-                self,
-                "Cover the screen with its page",
-                "用其页面覆盖整个屏幕"
-            ),
+            OVERLAY => say!(self, "Cover the screen with its page", "用其页面覆盖整个屏幕"),
             READ_MESSAGES => say!(self, "Read your chat messages", "读取你的聊天消息"),
             MEMORY => say!(
                 self,
@@ -111,7 +103,7 @@ impl Language {
 
     /// A grant such as `session` covers several.
     fn capabilities(self, grant: &str) -> Option<String> {
-        let covered = (CAPABILITIES.iter()).filter(|(name, ..)| capabilities::covers(grant, name));
+        let covered = CAPABILITIES.iter().filter(|(name, ..)| capabilities::covers(grant, name));
         let (words, between): (Vec<_>, _) = match self {
             Self::English => (covered.map(|entry| entry.1).collect(), ". "),
             Self::Chinese => (covered.map(|entry| entry.2).collect(), "；"),

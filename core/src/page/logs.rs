@@ -40,7 +40,7 @@ impl Screen for LogsScreen {
 
     async fn draw(&self, browsing: &Browsing) -> Result<Drawing> {
         let (screen, browsing) = (self.clone(), browsing.clone());
-        (self.services.blocking(move |_| screen.read(&browsing))).await
+        self.services.blocking(move |_| screen.read(&browsing)).await
     }
 }
 
@@ -104,11 +104,9 @@ impl LogsScreen {
             sequence: entry.sequence,
             text: match entry.kind {
                 AuditKind::Tool => say!(language, "Ran the tool {target}", "运行了工具 {target}"),
-                AuditKind::Hook => say!(
-                    language,
-                    "Got a chat message in {target}",
-                    "{target} 收到了聊天消息"
-                ),
+                AuditKind::Hook => {
+                    say!(language, "Got a chat message in {target}", "{target} 收到了聊天消息")
+                }
                 AuditKind::Cron => {
                     say!(language, "Ran {target} on schedule", "定时运行了 {target}")
                 }
@@ -126,5 +124,5 @@ impl LogsScreen {
 
 pub(super) fn local_time(time_ms: i64, zone: &TimeZone) -> String {
     let time = Timestamp::from_millisecond(time_ms).map(|time| zone.to_datetime(time));
-    (time.map(|time| time.strftime("%Y-%m-%d %H:%M:%S").to_string())).unwrap_or_default()
+    time.map(|time| time.strftime("%Y-%m-%d %H:%M:%S").to_string()).unwrap_or_default()
 }

@@ -38,14 +38,11 @@ impl Screen for MemoriesScreen {
 
         let mut page = Drawing::new(&say!(language, "Memory bank", "记忆库"));
         self.draw_progress(&mut page, &progress, language);
-        let (label, form) = (
-            say!(language, "Add a memory", "添加记忆"),
-            self.form(language),
-        );
+        let (label, form) = (say!(language, "Add a memory", "添加记忆"), self.form(language));
         let mut buttons = vec![page.button("add", &label, ButtonRole::Primary, form)];
         if progress.last_error.is_some() {
             let task = Task::new(Arc::clone(&self.services), |services, _| async move {
-                (services.embed_pending().await).map(|()| Outcome::default())
+                services.embed_pending().await.map(|()| Outcome::default())
             });
             let label = say!(language, "Try again", "重试");
             buttons.push(page.button("retry", &label, ButtonRole::Secondary, Command::Run(task)));
@@ -58,9 +55,7 @@ impl Screen for MemoriesScreen {
         } else if window.total == 0 {
             page.no_matches(LIST, language);
         }
-        page.cards(LIST, 1, window, |page, memory| {
-            self.card(page, &memory, language)
-        });
+        page.cards(LIST, 1, window, |page, memory| self.card(page, &memory, language));
         Ok(page)
     }
 }
@@ -75,10 +70,7 @@ fn find(services: &Services, search: &str, mut window: Window<Memory>) -> Result
 
 impl MemoriesScreen {
     fn draw_progress(&self, page: &mut Drawing, progress: &EmbeddingProgress, language: Language) {
-        let total = (
-            say!(language, "Memories", "记忆"),
-            progress.total.to_string(),
-        );
+        let total = (say!(language, "Memories", "记忆"), progress.total.to_string());
         let embedded = self.services.has_embedder().then(|| {
             let label = say!(language, "Searchable by meaning", "可按语义检索");
             (label, progress.embedded.to_string())
@@ -101,7 +93,7 @@ impl MemoriesScreen {
         let task = Task::new(Arc::clone(&self.services), |services, values| async move {
             let text = values.into_values().map(|entry| entry.text).collect();
             let save = |services: &Services| services.memory_save(text, None);
-            (services.blocking(save).await).map(|_| Outcome::default())
+            services.blocking(save).await.map(|_| Outcome::default())
         });
         Command::Open(Arc::new(Form {
             title: say!(language, "Add a memory", "添加记忆"),
@@ -121,7 +113,7 @@ impl MemoriesScreen {
         }
         let task = Task::new(Arc::clone(&self.services), move |services, _| async move {
             let delete = move |services: &Services| services.memory_delete(Scope::All, id);
-            (services.blocking(delete).await).map(|_| Outcome::default())
+            services.blocking(delete).await.map(|_| Outcome::default())
         });
         let label = say!(language, "Delete", "删除");
         let title = say!(language, "Delete this memory?", "删除这条记忆？");

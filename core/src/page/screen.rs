@@ -75,10 +75,7 @@ pub(crate) struct Message {
 
 impl Message {
     pub(crate) fn new(title: &str, text: &str) -> Self {
-        Self {
-            title: clip(title, LABEL),
-            text: clip(text, PARAGRAPH),
-        }
+        Self { title: clip(title, LABEL), text: clip(text, PARAGRAPH) }
     }
 }
 
@@ -106,10 +103,7 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(crate) fn leave() -> Self {
-        Self {
-            leaves: true,
-            ..Self::default()
-        }
+        Self { leaves: true, ..Self::default() }
     }
 }
 
@@ -123,10 +117,7 @@ impl Task {
         S: Clone + Send + Sync + 'static,
         F: Future<Output = Result<Outcome>> + Send + 'static,
     {
-        Self {
-            question: None,
-            work: Arc::new(move |values| work(subject.clone(), values).boxed()),
-        }
+        Self { question: None, work: Arc::new(move |values| work(subject.clone(), values).boxed()) }
     }
 
     /// Asks before something that cannot simply be undone.
@@ -169,16 +160,12 @@ impl ViewCard {
 
 impl Drawing {
     pub(crate) fn new(title: &str) -> Self {
-        Self {
-            title: clip(title, LABEL),
-            ..Self::default()
-        }
+        Self { title: clip(title, LABEL), ..Self::default() }
     }
 
     pub(crate) fn text(&mut self, id: &str, style: TextStyle, text: &str) {
         let (id, text) = (id.to_owned(), clip(text, PARAGRAPH));
-        self.nodes
-            .push(ViewNode::Text(ViewText { id, text, style }));
+        self.nodes.push(ViewNode::Text(ViewText { id, text, style }));
     }
 
     /// In place of a list that a search or a filter has emptied.
@@ -265,7 +252,7 @@ impl Drawing {
 
     pub(crate) fn buttons(&mut self, id: &str, buttons: Vec<ViewButton>) {
         let id = id.to_owned();
-        (self.nodes).push(ViewNode::Buttons(ViewButtons { id, buttons }));
+        self.nodes.push(ViewNode::Buttons(ViewButtons { id, buttons }));
     }
 
     pub(crate) fn on_tap(&mut self, card: &mut ViewCard, command: Command) {
@@ -290,7 +277,7 @@ impl Drawing {
             columns,
             total: count(window.total),
             offset: count(window.offset()),
-            cards: (window.items.into_iter().map(|item| card(self, item))).collect(),
+            cards: window.items.into_iter().map(|item| card(self, item)).collect(),
         };
         self.nodes.push(ViewNode::Cards(cards));
     }

@@ -169,12 +169,7 @@ impl State {
 
     fn propose(&mut self, id: String, task: Task, values: Values, origin: Origin) -> Option<Step> {
         let question = task.question.clone();
-        let run = Box::new(Run {
-            id,
-            task,
-            values,
-            origin,
-        });
+        let run = Box::new(Run { id, task, values, origin });
         match question {
             Some(question) if !self.running.contains(&run.id) => {
                 self.notice = Some(Notice::Question(question, run));
@@ -185,11 +180,11 @@ impl State {
     }
 
     fn start(&mut self, run: Box<Run>) -> Option<Step> {
-        (self.running.insert(run.id.clone())).then_some(Step::Start(run))
+        self.running.insert(run.id.clone()).then_some(Step::Start(run))
     }
 
     pub(super) fn finish(&mut self, run: &Run, result: Result<Outcome>) {
-        let form = (self.form.as_mut()).filter(|open| run.origin == Origin::Form(open.number));
+        let form = self.form.as_mut().filter(|open| run.origin == Origin::Form(open.number));
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(failure) => {
@@ -212,7 +207,10 @@ impl State {
     }
 
     fn enter(&mut self, id: String, text: String, file: Option<Vec<u8>>) -> Option<Step> {
-        let in_form = (self.form.iter().flat_map(|open| &open.form.fields))
+        let in_form = self
+            .form
+            .iter()
+            .flat_map(|open| &open.form.fields)
             .map(|field| &field.view)
             .find(|field| field.id == id);
         let on_page = self.drawing.nodes.iter().find_map(|node| match node {
@@ -230,11 +228,7 @@ impl State {
             return Some(Step::Changed);
         }
         if let Some([turn_off, turn_on]) = self.drawing.switches.get(&id) {
-            let task = if text.parse().ok()? {
-                turn_on
-            } else {
-                turn_off
-            };
+            let task = if text.parse().ok()? { turn_on } else { turn_off };
             return self.propose(id, task.clone(), Values::new(), Origin::Control);
         }
         let entry = self.entry(text, file);
@@ -257,10 +251,7 @@ impl State {
             let (language, limit) = (self.browsing.language, limits::size(limit));
             return Err(say!(language, "At most {limit}", "不能超过 {limit}"));
         }
-        Ok(Entry {
-            text,
-            file: file.map(Arc::from),
-        })
+        Ok(Entry { text, file: file.map(Arc::from) })
     }
 
     fn scroll(&mut self, id: String, offset: u32) -> Option<Step> {
@@ -319,7 +310,7 @@ impl State {
             None => {
                 let open = self.form.as_ref()?;
                 let mut fields: Vec<ViewField> =
-                    (open.form.fields.iter().map(|field| field.view.clone())).collect();
+                    open.form.fields.iter().map(|field| field.view.clone()).collect();
                 fields.iter_mut().for_each(|field| open.draft.show(field));
                 let submit = button(SUBMIT, &open.form.submit_label, ButtonRole::Primary);
                 ViewDialog {

@@ -298,5 +298,5 @@ pub enum PageEvent {
 
 fn from_base64<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Vec<u8>, D::Error> {
     use base64::prelude::{BASE64_STANDARD, Engine};
-    (BASE64_STANDARD.decode(String::deserialize(json)?)).map_err(serde::de::Error::custom)
+    BASE64_STANDARD.decode(String::deserialize(json)?).map_err(serde::de::Error::custom)
 }

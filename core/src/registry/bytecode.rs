@@ -8,10 +8,7 @@ use crate::store::Queries;
 impl Registry {
     pub(crate) fn bytecode(&self, digest: &str) -> Option<Vec<u8>> {
         let sql = "SELECT code FROM bytecode WHERE digest = ?";
-        (self
-            .store
-            .read(|db| db.row(sql, [digest], |row| row.get(0))))
-        .unwrap_or_default()
+        self.store.read(|db| db.row(sql, [digest], |row| row.get(0))).unwrap_or_default()
     }
 
     /// Does nothing if the package has gone.

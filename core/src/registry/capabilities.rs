@@ -35,7 +35,7 @@ pub(crate) const CAPABILITIES: [(&str, &str, &str); 17] = [
 const WITH_FULL_ACCESS: [&str; 3] = [BUS, USAGE_READ, "task"];
 
 pub(crate) fn covers(grant: &str, capability: &str) -> bool {
-    (capability.strip_prefix(grant)).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    capability.strip_prefix(grant).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// The user's most specific decision, so that one part can be taken out of a broad grant.

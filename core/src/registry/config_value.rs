@@ -33,9 +33,13 @@ pub(crate) fn checked_value(field: &ConfigField, value: &Value) -> Result<Option
             let choices: Vec<_> = field.options.iter().map(|o| o.value.as_str()).collect();
             return Err(format!("must be one of {}", choices.join(", ")));
         }
-        ConfigKind::Object => (serde_json::from_str(&text).ok().filter(Value::is_object))
+        ConfigKind::Object => serde_json::from_str(&text)
+            .ok()
+            .filter(Value::is_object)
             .ok_or(r#"must be a JSON object, such as {"name": "value"}"#)?,
-        ConfigKind::Array => (serde_json::from_str(&text).ok().filter(Value::is_array))
+        ConfigKind::Array => serde_json::from_str(&text)
+            .ok()
+            .filter(Value::is_array)
             .ok_or(r#"must be a JSON array, such as ["a", "b"]"#)?,
         _ => text.into(),
     };
@@ -55,5 +59,5 @@ fn number(field: &ConfigField, text: &str) -> Result<Number, String> {
         return Err("must be a whole number".into());
     }
     // Through text, so that 5.0 is kept as 5.
-    (number.to_string().parse()).map_err(|_| "must be a number".into())
+    number.to_string().parse().map_err(|_| "must be a number".into())
 }

@@ -78,20 +78,20 @@ impl FromSql for GrantState {
 /// What installing this manifest grants.
 pub(crate) fn requested(manifest: &Manifest) -> BTreeSet<String> {
     let modules = manifest.modules();
-    let reads_messages = (manifest.hooks.iter()).any(|hook| hook.event != HookEvent::DailyCron)
+    let reads_messages = manifest.hooks.iter().any(|hook| hook.event != HookEvent::DailyCron)
         || modules.is_some_and(|modules| !modules.extensions.is_empty());
-    let has_model = (manifest.config.iter()).any(|field| field.kind == ConfigKind::Model);
+    let has_model = manifest.config.iter().any(|field| field.kind == ConfigKind::Model);
     let implied = [
         (READ_MESSAGES, reads_messages),
         (MODEL_KEY, has_model),
         (FULL_ACCESS, modules.is_some_and(|m| m.full_access)),
         (MEMORY, manifest.page == Some(Page::MemoryBank)),
     ];
-    let implied = (implied.into_iter())
-        .filter(|(_, applies)| *applies)
-        .map(|(name, _)| name.to_owned());
+    let implied =
+        implied.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.to_owned());
     let hosts = manifest.allowed_hosts.iter().flatten();
-    (hosts.map(|host| format!("{HOST_PREFIX}{host}")))
+    hosts
+        .map(|host| format!("{HOST_PREFIX}{host}"))
         .chain(manifest.permissions.iter().cloned())
         .chain(implied)
         .collect()
@@ -117,14 +117,14 @@ pub(crate) fn is_offline(manifest: &Manifest) -> bool {
 pub(crate) fn is_refused(held: &[Grant], name: &str) -> bool {
     let nearest = match name.strip_prefix(HOST_PREFIX) {
         Some(host) => nearest_decision(held, host).map(|(_, state)| state),
-        None => (held.iter().find(|grant| grant.name == name)).map(|grant| grant.state),
+        None => held.iter().find(|grant| grant.name == name).map(|grant| grant.state),
     };
     nearest == Some(GrantState::Denied)
 }
 
 /// The most specific of the granted and denied patterns that cover a host.
 pub(crate) fn nearest_decision<'a>(held: &'a [Grant], host: &str) -> Option<(&'a str, GrantState)> {
-    (held.iter())
+    held.iter()
         .filter(|grant| grant.state != GrantState::Pending)
         .filter_map(|grant| Some((grant.name.strip_prefix(HOST_PREFIX)?, grant.state)))
         .filter(|(pattern, _)| host_pattern::covers(pattern, host))
@@ -135,11 +135,7 @@ pub(crate) fn held(db: &Connection, id: &str) -> Result<Vec<Grant>> {
     let sql = "SELECT name, state FROM grants WHERE plugin = ? ORDER BY name";
     db.rows(sql, [id], |row| {
         let (name, state) = row.try_into()?;
-        Ok(Grant {
-            name,
-            state,
-            description: None,
-        })
+        Ok(Grant { name, state, description: None })
     })
 }
 
@@ -176,7 +172,8 @@ fn normalised(manifest: &Manifest, written: &str) -> Result<String> {
         return Ok(format!("{HOST_PREFIX}{host}"));
     }
     if let Some(host) = written.strip_prefix(SCRIPT_PREFIX) {
-        let host = (host_pattern::normalise(host).filter(|_| !host.contains('*')))
+        let host = host_pattern::normalise(host)
+            .filter(|_| !host.contains('*'))
             .ok_or_else(|| error!(InvalidInput, "{host:?} is not the name of one host"))?;
         return Ok(format!("{SCRIPT_PREFIX}{host}"));
     }
@@ -214,8 +211,7 @@ impl Registry {
 
     pub(crate) fn grant_state(&self, id: &str, name: &str) -> Result<Option<GrantState>> {
         let sql = "SELECT state FROM grants WHERE plugin = ? AND name = ?";
-        self.store
-            .read(|db| db.row(sql, [id, name], |row| row.get(0)))
+        self.store.read(|db| db.row(sql, [id, name], |row| row.get(0)))
     }
 
     pub(crate) fn is_granted(&self, id: &str, name: &str) -> Result<bool> {

@@ -96,8 +96,7 @@ impl Installed {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let (mut version, is_withheld): (_, bool) = (Version::from_row(row)?, row.get(15)?);
         let stored = row.get::<_, Option<Json<Registrations>>>(14)?;
-        let registrations =
-            (stored.filter(|_| !is_withheld)).map_or_else(Default::default, |r| r.0);
+        let registrations = stored.filter(|_| !is_withheld).map_or_else(Default::default, |r| r.0);
         registrations.lay_over(&mut version.manifest);
         version.manifest.skills.retain(|_| !is_withheld);
         Ok(Self {
@@ -216,9 +215,7 @@ fn get(db: &Connection, id: &str) -> Result<Installed> {
 }
 
 fn revision(db: &Connection, id: &str) -> Result<Option<i64>> {
-    db.row("SELECT revision FROM plugins WHERE id = ?", [id], |row| {
-        row.get(0)
-    })
+    db.row("SELECT revision FROM plugins WHERE id = ?", [id], |row| row.get(0))
 }
 
 /// Keeps a call that is still running from writing for a plugin that was just purged.

@@ -24,12 +24,8 @@ pub(super) fn hold_back(
     let sql =
         "UPDATE plugins SET waiting_digest = ?2, waiting_built_in = ?3, waiting_registrations = ?4
                WHERE id = ?1 AND cold AND digest <> ?2";
-    let params = params![
-        version.manifest.id,
-        version.digest,
-        version.built_in,
-        Json(registrations)
-    ];
+    let params =
+        params![version.manifest.id, version.digest, version.built_in, Json(registrations)];
     Ok(db.run(sql, params)? > 0)
 }
 
@@ -45,9 +41,7 @@ fn waiting(db: &Connection, id: Option<&str>) -> Result<Vec<(Version, Registrati
     let sql = "SELECT waiting_digest, manifest, warnings, waiting_built_in, waiting_registrations
                FROM plugins JOIN packages ON packages.digest = waiting_digest
                WHERE ?1 IS NULL OR id = ?1";
-    db.rows(sql, [id], |row| {
-        Ok((Version::from_row(row)?, row.get::<_, Json<_>>(4)?.0))
-    })
+    db.rows(sql, [id], |row| Ok((Version::from_row(row)?, row.get::<_, Json<_>>(4)?.0)))
 }
 
 impl Registry {
@@ -73,9 +67,9 @@ impl Registry {
             let sql = "UPDATE plugins SET cold = ? WHERE id = ?";
             db.run(sql, params![is_cold, id])?;
             match waiting(db, Some(id))?.pop().filter(|_| !is_cold) {
-                Some((version, registered)) => self
-                    .take_over(db, &version, &registered, at_ms)
-                    .map(|()| true),
+                Some((version, registered)) => {
+                    self.take_over(db, &version, &registered, at_ms).map(|()| true)
+                }
                 None => Ok(false),
             }
         })?;

@@ -58,7 +58,7 @@ impl Registrations {
             all.extension_events.clear();
         }
         let mut names = HashSet::new();
-        (all.tools).retain(|t| t.parameters.is_object() && names.insert(t.name.clone()));
+        all.tools.retain(|t| t.parameters.is_object() && names.insert(t.name.clone()));
         let counts = [
             all.tools.len(),
             all.commands.len(),

@@ -34,10 +34,7 @@ impl Registry {
         fs::create_dir(&folder).map_err(disk_error)?;
         package.unpack(&folder)?;
         let index = package.index.clone();
-        Ok(Staged {
-            files: Files { folder, index },
-            scratch,
-        })
+        Ok(Staged { files: Files { folder, index }, scratch })
     }
 
     pub(crate) fn files(&self, digest: &str) -> Result<Files> {
@@ -46,10 +43,7 @@ impl Registry {
             .store
             .read(|db| db.row(sql, [digest], |row| row.get::<_, Json<_>>(0)))?
             .ok_or_else(|| error!(Interrupted, "that version is no longer installed"))?;
-        Ok(Files {
-            folder: self.packages().join(digest),
-            index: index.0,
-        })
+        Ok(Files { folder: self.packages().join(digest), index: index.0 })
     }
 
     /// Where a plugin's own files are kept.
@@ -87,9 +81,7 @@ impl Registry {
         move_if_present(&folder, &staged.scratch.path().join("damaged"))?;
         fs::rename(&staged.files.folder, &folder).map_err(disk_error)?;
         #[cfg(unix)]
-        fs::File::open(self.packages())
-            .and_then(|parent| parent.sync_all())
-            .map_err(disk_error)?;
+        fs::File::open(self.packages()).and_then(|parent| parent.sync_all()).map_err(disk_error)?;
         Ok(())
     }
 
@@ -110,11 +102,7 @@ impl Registry {
                      UNION SELECT waiting_digest FROM plugins WHERE waiting_digest IS NOT NULL)",
                 [],
             )?;
-            for entry in fs::read_dir(self.packages())
-                .into_iter()
-                .flatten()
-                .flatten()
-            {
+            for entry in fs::read_dir(self.packages()).into_iter().flatten().flatten() {
                 let name = entry.file_name();
                 let sql = "SELECT 1 FROM packages WHERE digest = ?";
                 if db.row(sql, [name.to_string_lossy()], |_| Ok(()))?.is_none() {
@@ -159,10 +147,7 @@ pub(super) fn refuse_emptied_database(root: &Path) -> Result<()> {
     // In this order, since another process may be making the store right now.
     let has_packages = fs::read_dir(root.join(PACKAGES)).is_ok_and(|mut all| all.next().is_some());
     if has_packages && fs::metadata(root.join(DATABASE_FILE)).is_ok_and(|about| about.len() == 0) {
-        return Err(error!(
-            StoreDamaged,
-            "{DATABASE_FILE} is empty, though plugins are installed"
-        ));
+        return Err(error!(StoreDamaged, "{DATABASE_FILE} is empty, though plugins are installed"));
     }
     Ok(())
 }

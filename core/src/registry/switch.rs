@@ -37,9 +37,7 @@ pub(crate) struct Switch {
 impl Registry {
     /// Gives `false` if the plugin is cold, so that the version waits for the next open.
     pub(crate) fn switch(&self, switch: &Switch) -> Result<bool> {
-        let Version {
-            digest, manifest, ..
-        } = &switch.version;
+        let Version { digest, manifest, .. } = &switch.version;
         let is_current = self.store.write(|db| {
             let current = find(db, &manifest.id)?.map(|plugin| plugin.version.digest);
             if current != switch.replaces && current.as_ref() != Some(digest) {
@@ -106,10 +104,7 @@ impl Registry {
             }
             let sql = "DELETE FROM conversations WHERE owner = ? AND hidden";
             found |= db.run(sql, [id])? > 0;
-            db.run(
-                "UPDATE conversations SET owner = NULL WHERE owner = ?",
-                [id],
-            )?;
+            db.run("UPDATE conversations SET owner = NULL WHERE owner = ?", [id])?;
             found |= purge_memories(db, id)?;
             if !found && !files.exists() {
                 return Err(super::not_installed());
@@ -137,12 +132,7 @@ fn make_current(db: &Connection, version: &Version) -> Result<()> {
              previous_built_in = iif(digest = ?2, previous_built_in, built_in),
              built_in = ?3 OR (digest = ?2 AND built_in),
              digest = ?2, waiting_digest = NULL, revision = random(), updated_at = ?4",
-        params![
-            version.manifest.id,
-            version.digest,
-            version.built_in,
-            now_ms()
-        ],
+        params![version.manifest.id, version.digest, version.built_in, now_ms()],
     )?;
     mounts::follow_slots(db)
 }
@@ -160,10 +150,7 @@ fn purge_memories(db: &Connection, id: &str) -> Result<bool> {
     db.run(secure_delete, [false])?;
     let found = db.run("DELETE FROM memories WHERE plugin = ?", [id])? > 0;
     if found {
-        db.run(
-            "INSERT INTO memory_words (memory_words) VALUES ('optimize')",
-            [],
-        )?;
+        db.run("INSERT INTO memory_words (memory_words) VALUES ('optimize')", [])?;
     }
     db.run(secure_delete, [true])?;
     db.run("DELETE FROM memory_usage WHERE plugin = ?", [id])?;

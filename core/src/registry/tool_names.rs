@@ -17,9 +17,7 @@ impl Registry {
     /// The model-facing name of each of a plugin's tools, by its name in the plugin.
     pub(crate) fn tool_names(&self, id: &str) -> Result<HashMap<String, String>> {
         let sql = "SELECT tool, name FROM tool_names WHERE plugin = ?";
-        let pairs = self
-            .store
-            .read(|db| db.rows(sql, [id], |row| row.try_into()))?;
+        let pairs = self.store.read(|db| db.rows(sql, [id], |row| row.try_into()))?;
         Ok(pairs.into_iter().collect())
     }
 
@@ -36,7 +34,7 @@ impl Registry {
     /// The plugin and the tool that a model means by this name.
     pub(crate) fn tool_named(&self, name: &str) -> Result<(String, String)> {
         let sql = "SELECT plugin, tool FROM tool_names WHERE name = ?";
-        let found = (self.store).read(|db| db.row(sql, [name], |row| row.try_into()))?;
+        let found = self.store.read(|db| db.row(sql, [name], |row| row.try_into()))?;
         found.ok_or_else(|| {
             let name: String = name.chars().take(LONGEST_NAME).collect();
             error!(ToolNotFound, "there is no tool named {name:?}")
@@ -46,13 +44,10 @@ impl Registry {
     pub(super) fn name_tools(&self, db: &Connection, manifest: &Manifest) -> Result<()> {
         // Names that need no mending go first, so that a mended one cannot take their place.
         let (plain, mended): (Vec<_>, Vec<_>) =
-            (manifest.tools.iter()).partition(|tool| legal(&tool.name, "") == tool.name);
+            manifest.tools.iter().partition(|tool| legal(&tool.name, "") == tool.name);
         for tool in plain.into_iter().chain(mended) {
             let sql = "SELECT 1 FROM tool_names WHERE plugin = ? AND tool = ?";
-            if db
-                .row(sql, [&manifest.id, &tool.name], |_| Ok(()))?
-                .is_none()
-            {
+            if db.row(sql, [&manifest.id, &tool.name], |_| Ok(()))?.is_none() {
                 let wanted = if manifest.prefixes_tools {
                     &format!("{}_{}", manifest.id, tool.name)
                 } else {
@@ -102,7 +97,7 @@ impl Registry {
 /// with a hash as well.
 pub(crate) fn candidates(plugin: &str, tool: &str) -> impl Iterator<Item = String> {
     let last_part = plugin.rsplit('.').find(|part| !part.is_empty());
-    let prefix: String = (last_part.unwrap_or(plugin).chars().take(LONGEST_PREFIX)).collect();
+    let prefix: String = last_part.unwrap_or(plugin).chars().take(LONGEST_PREFIX).collect();
     let prefixed = format!("{prefix}_{tool}");
     let is_readable = tool.bytes().any(|byte| byte.is_ascii_alphanumeric());
     let readable = is_readable.then(|| [legal(tool, ""), legal(&prefixed, "")]);

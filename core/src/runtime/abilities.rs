@@ -32,10 +32,7 @@ impl Carpel {
         if services.registry.observers.is_closed() {
             return Err(crate::store::closed());
         }
-        let ability = Ability {
-            description: description.to_owned(),
-            handler,
-        };
+        let ability = Ability { description: description.to_owned(), handler };
         services.abilities.set(name, ability);
         services.registry.observers.notify(&Topic::Plugins);
         Ok(())

@@ -28,10 +28,7 @@ pub struct Conversation {
 impl Carpel {
     /// A handle on a conversation. Nothing has to be created first.
     pub fn conversation(&self, id: impl Into<String>) -> Conversation {
-        Conversation {
-            runtime: Arc::clone(&self.0),
-            id: id.into(),
-        }
+        Conversation { runtime: Arc::clone(&self.0), id: id.into() }
     }
 
     /// The conversations for which something is stored, the most recently changed first.
@@ -41,7 +38,7 @@ impl Carpel {
 
     /// Wakes when a plugin creates or changes a conversation, and when one is deleted.
     pub fn watch_conversations(&self) -> Changes {
-        (self.0.services.registry.observers).watch(Topic::Conversations)
+        self.0.services.registry.observers.watch(Topic::Conversations)
     }
 
     /// Changes the mode of every conversation that has none of its own.
@@ -58,8 +55,7 @@ impl Conversation {
 
     /// Brings the tools and the prompt up to date with what is installed. Gives whether they changed.
     pub async fn refresh(&self) -> Result<bool> {
-        self.with(|services, id| services.refresh_conversation(id))
-            .await
+        self.with(|services, id| services.refresh_conversation(id)).await
     }
 
     /// Passes an event of the app's own loop through plugins' extensions, and gives it as they left
@@ -97,8 +93,7 @@ impl Conversation {
 
     /// The history, with commands and injected messages, from after this sequence number.
     pub async fn messages(&self, after: u64) -> Result<Vec<ChatMessage>> {
-        self.with(move |services, id| services.messages(id, after))
-            .await
+        self.with(move |services, id| services.messages(id, after)).await
     }
 
     /// Wakes when the history changes, also in the middle of a turn.
@@ -109,21 +104,18 @@ impl Conversation {
 
     /// What has been decided for this conversation.
     pub async fn settings(&self) -> Result<ConversationSettings> {
-        self.with(|services, id| services.conversation_settings(id))
-            .await
+        self.with(|services, id| services.conversation_settings(id)).await
     }
 
     /// Keeps the conversation from all plugins: it has no tools and no prompt, and sends no events.
     /// Those that are still waiting are withdrawn.
     pub async fn set_private(&self, is_private: bool) -> Result<()> {
-        self.with(move |services, id| services.set_conversation_private(id, is_private))
-            .await
+        self.with(move |services, id| services.set_conversation_private(id, is_private)).await
     }
 
     /// Gives the conversation a mode of its own, or with `None`, the app's again.
     pub async fn set_permission_mode(&self, mode: Option<PermissionMode>) -> Result<()> {
-        self.with(move |services, id| services.set_conversation_mode(id, mode))
-            .await
+        self.with(move |services, id| services.set_conversation_mode(id, mode)).await
     }
 
     /// Erases the history, the settings, the tool list, the attachments, the MCP servers and the
@@ -135,8 +127,7 @@ impl Conversation {
             self.runtime.toolbox.mcp.release_server(&server).await?;
         }
         self.runtime.services.delete_settings_of(&self.id).await?;
-        self.with(|services, id| services.delete_conversation(id))
-            .await
+        self.with(|services, id| services.delete_conversation(id)).await
     }
 
     pub(super) fn with<T: Send + 'static>(

@@ -111,12 +111,7 @@ impl TaskInfo {
 
 impl Proof {
     fn new(id: &str) -> Self {
-        Self {
-            id: id.to_owned(),
-            passed: Vec::new(),
-            failed: None,
-            reason: None,
-        }
+        Self { id: id.to_owned(), passed: Vec::new(), failed: None, reason: None }
     }
 
     fn stage<T>(&mut self, stage: ProofStage, result: Result<T>) -> Option<T> {
@@ -172,7 +167,7 @@ impl Carpel {
         let gather = move |services: &Services| {
             let capabilities = inventory(services)?;
             let (mut last_errors, mut denials) = (Vec::new(), Vec::new());
-            for it in (capabilities.iter()).filter(|it| it.kind != CapabilityKind::Skill) {
+            for it in capabilities.iter().filter(|it| it.kind != CapabilityKind::Skill) {
                 let mut lines = services.logs(&it.id, 0)?.into_iter();
                 let line = lines.rfind(|line| line.level == LogLevel::Error);
                 last_errors.extend(line.map(|line| LastError {
@@ -211,10 +206,7 @@ impl Carpel {
                 catalog.require(&Owner::Server(its.id), &tools)
             });
             proof.stage(ProofStage::Listed, listed.await)?;
-            let listing = self
-                .0
-                .until_closed(self.0.toolbox.mcp.list_server(&server))
-                .await;
+            let listing = self.0.until_closed(self.0.toolbox.mcp.list_server(&server)).await;
             let is_same = listing.and_then(|listing| match listing.tools == server.listing.tools {
                 true => Ok(()),
                 false => Err(error!(ServerFailed, "its tools have changed; refresh it")),
@@ -258,13 +250,9 @@ impl Plugin {
             if plugin.mount.is_pooled {
                 fresh.attach_plugin(self.id()).await?;
             }
-            let catalog = fresh
-                .with(|services, id| services.conversation_catalog(id))
-                .await?;
+            let catalog = fresh.with(|services, id| services.conversation_catalog(id)).await?;
             let tools = plugin.manifest().tools.iter().map(|tool| tool.name.clone());
-            catalog
-                .require(&owner, &Vec::from_iter(tools))
-                .map(|()| catalog)
+            catalog.require(&owner, &Vec::from_iter(tools)).map(|()| catalog)
         };
         let catalog = proof.stage(ProofStage::Listed, listed.await)?;
         proof.stage(ProofStage::Loaded, self.load().await)?;
@@ -272,9 +260,7 @@ impl Plugin {
         let called = async {
             plugin.manifest().tool(tool)?;
             let name = catalog.name_of(&owner, tool).unwrap_or(tool);
-            fresh
-                .set_permission_mode(Some(PermissionMode::Allow))
-                .await?;
+            fresh.set_permission_mode(Some(PermissionMode::Allow)).await?;
             let call = ChatToolCall::new(None, name, arguments);
             let outcome = self.runtime.toolbox.run(fresh.id(), call, None).await?;
             outcome.complaint().map_or(Ok(()), Err)
@@ -285,14 +271,11 @@ impl Plugin {
     async fn load(&self) -> Result<()> {
         let mut terms = Terms::background(self.runtime.services.limits.load_timeout, "load");
         terms.origin = CallbackContext::current();
-        let loaded = (self.runtime.dispatcher).dispatch(self.id(), Job::Load, |_| terms.clone());
+        let loaded = self.runtime.dispatcher.dispatch(self.id(), Job::Load, |_| terms.clone());
         let [missing, _]: [Vec<String>; 2] =
             serde_json::from_str(&loaded.await?).unwrap_or_default();
         if !missing.is_empty() {
-            return Err(error!(
-                MissingExport,
-                "the script does not export {missing:?}"
-            ));
+            return Err(error!(MissingExport, "the script does not export {missing:?}"));
         }
         let plugin = self.with(|services, id| services.registry.get(id)).await?;
         match plugin.registrations.problems.as_slice() {

@@ -44,10 +44,7 @@ impl Carpel {
                 (None, _) => {}
                 (Some(_), None) => continue,
                 (Some(_), Some(id)) => {
-                    return Err(error!(
-                        InvalidInput,
-                        "{id}: a development slot is not backed up"
-                    ));
+                    return Err(error!(InvalidInput, "{id}: a development slot is not backed up"));
                 }
             }
             let saved = self.saved(&plugin, options.include_secrets).await;
@@ -86,10 +83,7 @@ impl Carpel {
                 });
             }
         }
-        Ok(Extras {
-            servers,
-            has_conversations,
-        })
+        Ok(Extras { servers, has_conversations })
     }
 
     async fn saved(&self, plugin: &Installed, include_secrets: bool) -> Result<SavedPlugin> {
@@ -121,8 +115,7 @@ impl Carpel {
             built_in: plugin.version.built_in,
             pooled: plugin.mount.is_pooled,
             cold: plugin.mount.is_cold,
-            tool_timeout_ms: (plugin.tool_timeout)
-                .and_then(|time| time.as_millis().try_into().ok()),
+            tool_timeout_ms: plugin.tool_timeout.and_then(|time| time.as_millis().try_into().ok()),
             settings,
             secrets,
             files: Vec::new(),

@@ -156,7 +156,7 @@ impl PackageInfo {
             icon: manifest.icon,
             digest,
             tools: tools.collect(),
-            settings: (manifest.config.into_iter().map(ConfigField::masked)).collect(),
+            settings: manifest.config.into_iter().map(ConfigField::masked).collect(),
             skills: manifest.skills.into_iter().map(|it| it.name).collect(),
             commands: manifest.commands.into_iter().map(|it| it.name).collect(),
             page: manifest.page.map(|page| match page {
@@ -189,12 +189,7 @@ impl PluginInfo {
             tool_timeout_ms: u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
             installed_at_ms: plugin.installed_at,
             updated_at_ms: plugin.updated_at,
-            providers: (plugin
-                .registrations
-                .providers
-                .into_iter()
-                .map(ProviderInfo::of))
-            .collect(),
+            providers: plugin.registrations.providers.into_iter().map(ProviderInfo::of).collect(),
         })
     }
 }

@@ -42,10 +42,7 @@ impl Carpel {
     ///
     /// A built-in plugin can be disabled but not removed.
     pub async fn install_built_in(&self, offer: &Offer) -> Result<PluginInfo> {
-        let (id, digest) = (
-            offer.package.manifest.id.clone(),
-            offer.package.index.digest(),
-        );
+        let (id, digest) = (offer.package.manifest.id.clone(), offer.package.index.digest());
         let settled = self.0.services.blocking(move |services| {
             let Some(plugin) = services.registry.find(&id)? else {
                 return Ok(None);
@@ -56,7 +53,7 @@ impl Carpel {
             } else {
                 !plugin.version.built_in
             };
-            (is_settled.then(|| PluginInfo::of(services, plugin))).transpose()
+            is_settled.then(|| PluginInfo::of(services, plugin)).transpose()
         });
         match settled.await? {
             Some(info) => Ok(info),
@@ -172,12 +169,8 @@ impl Runtime {
         let trial = Trial(
             self.pool.wake(Spec {
                 access: Arc::new(
-                    Access::new(
-                        Arc::clone(&self.services),
-                        switch.version.manifest.clone(),
-                        files,
-                    )
-                    .on_trial(),
+                    Access::new(Arc::clone(&self.services), switch.version.manifest.clone(), files)
+                        .on_trial(),
                 ),
                 digest: switch.version.digest.clone(),
                 revision: None,
@@ -208,7 +201,7 @@ impl Runtime {
                 pool.retire(&id);
             }
             if let Some(code) = bytecode {
-                (services.registry).keep_bytecode(&switch.version.digest, &code);
+                services.registry.keep_bytecode(&switch.version.digest, &code);
             }
             drop(alone);
             Ok(id)
@@ -227,7 +220,8 @@ impl Runtime {
             serde_json::from_str(&mismatches?).unwrap_or_default();
         // A WebView page can call any export.
         undeclared.retain(|_| !matches!(version.manifest.page, Some(Page::WebView { .. })));
-        let missing = (missing.iter())
+        let missing = missing
+            .iter()
             .map(|name| format!("The manifest names {name:?}, which the script does not export"));
         let undeclared = undeclared.iter().map(|name| {
             format!(
@@ -260,7 +254,7 @@ fn needs_others(failure: &Error) -> bool {
 fn is_inconclusive(failure: &Error, switch: &Switch) -> bool {
     let fields = &switch.version.manifest.config;
     let lacks_settings = switch.replaces.is_none()
-        && (fields.iter()).any(|field| field.required && field.default.is_none());
+        && fields.iter().any(|field| field.required && field.default.is_none());
     let is_broken = ["SyntaxError", "ReferenceError"].map(|name| failure.reason.contains(name));
     match failure.code {
         Code::NotAvailable => true,

@@ -21,11 +21,7 @@ impl Carpel {
     /// A handle on a server for every conversation. Its name is up to 24 ASCII letters, digits, `_`
     /// and `-`, and goes in front of its tools' names.
     pub fn mcp_server(&self, name: impl Into<String>) -> McpServer {
-        McpServer {
-            runtime: Arc::clone(&self.0),
-            conversation: None,
-            name: name.into(),
-        }
+        McpServer { runtime: Arc::clone(&self.0), conversation: None, name: name.into() }
     }
 }
 
@@ -50,18 +46,15 @@ impl McpServer {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
         let url = url.to_owned();
         let connect =
-            self.runtime
-                .toolbox
-                .mcp
-                .connect(conversation, name, Address { url, headers });
-        (self.runtime.until_closed(connect).await).map_err(|cause| self.naming(cause))
+            self.runtime.toolbox.mcp.connect(conversation, name, Address { url, headers });
+        self.runtime.until_closed(connect).await.map_err(|cause| self.naming(cause))
     }
 
     /// Asks the server for its tools again, and gives their names.
     pub async fn refresh(&self) -> Result<Vec<String>> {
         let server = self.with(|_, server| Ok(server)).await?;
         let listing = self.runtime.toolbox.mcp.list_server(&server);
-        let listing = (self.runtime.until_closed(listing).await).map_err(|c| self.naming(c))?;
+        let listing = self.runtime.until_closed(listing).await.map_err(|c| self.naming(c))?;
         self.with(move |services, _| {
             services.store_listing(&server, &listing)?;
             Ok(listing.tool_names())
@@ -74,8 +67,7 @@ impl McpServer {
         let server = self.with(|_, server| Ok(server)).await?;
         let released = self.runtime.toolbox.mcp.release_server(&server).await;
         released.map_err(|cause| self.naming(cause))?;
-        self.with(move |services, _| services.delete_server(&server))
-            .await
+        self.with(move |services, _| services.delete_server(&server)).await
     }
 
     /// The hosts that it has been granted and refused.
@@ -95,8 +87,7 @@ impl McpServer {
 
     /// Its calls, contacts and denials whose sequence number is above `after`, oldest first.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        self.with(move |services, server| services.audit_of(&server.id, after))
-            .await
+        self.with(move |services, server| services.audit_of(&server.id, after)).await
     }
 
     async fn decide(&self, grant: &str, is_given: bool) -> Result<()> {

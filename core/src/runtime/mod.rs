@@ -176,7 +176,8 @@ impl Carpel {
         let bus = Router::new(Arc::clone(&dispatcher), Arc::clone(&scheduler));
         scheduler.set_zone(options.time_zone.as_deref())?;
         let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&courier));
-        (services.blocking(move |services| mounts::mount_waiting(services, &starter, now_ms)))
+        services
+            .blocking(move |services| mounts::mount_waiting(services, &starter, now_ms))
             .await?;
         services.start_embedding(options.embedding_endpoint)?;
         let toolbox = Arc::new(Toolbox {
@@ -193,8 +194,7 @@ impl Carpel {
             for_plugins: Default::default(),
             sending: Default::default(),
         });
-        bus.system
-            .get_or_init(|| Box::new(Requests(Arc::downgrade(&assistant))));
+        bus.system.get_or_init(|| Box::new(Requests(Arc::downgrade(&assistant))));
         if !options.manual_delivery {
             executor::handle()?.spawn(Arc::clone(&scheduler).keep_time());
         }

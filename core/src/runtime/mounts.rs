@@ -31,27 +31,19 @@ pub(super) fn mount_waiting(services: &Services, courier: &Arc<Courier>, at_ms: 
             ids.push(manifest.id);
         }
     }
-    let event = Event {
-        kind: HookEvent::Bus,
-        conversation: None,
-        payload: "{}".to_owned(),
-    };
+    let event = Event { kind: HookEvent::Bus, conversation: None, payload: "{}".to_owned() };
     courier.queue_for(ids, LOAD, &event).map(drop)
 }
 
 impl Carpel {
     /// The plugins, MCP servers and skills, as a new conversation would have them.
     pub async fn inventory(&self) -> Result<Vec<Capability>> {
-        (self
-            .0
-            .services
-            .blocking(|services| services.inventory(None)))
-        .await
+        self.0.services.blocking(|services| services.inventory(None)).await
     }
 
     /// Wakes when the app's inventory, or any conversation's, may have changed.
     pub fn watch_inventory(&self) -> Changes {
-        (self.0.services.registry.observers).watch_all([Topic::Plugins, Topic::Inventory])
+        self.0.services.registry.observers.watch_all([Topic::Plugins, Topic::Inventory])
     }
 }
 
@@ -88,8 +80,7 @@ impl Plugin {
     /// A pooled plugin's tools, prompt, skills, commands and message hooks are only for the
     /// conversations that attach it.
     pub async fn set_pooled(&self, is_pooled: bool) -> Result<()> {
-        self.with(move |services, id| services.registry.set_pooled(id, is_pooled))
-            .await
+        self.with(move |services, id| services.registry.set_pooled(id, is_pooled)).await
     }
 
     /// A cold plugin keeps its code until the store is next opened, whatever is installed, reloaded
@@ -115,7 +106,8 @@ impl Plugin {
     /// Lets running calls finish, and holds new ones back until the guard is dropped.
     pub(super) async fn hold_calls(&self) -> Result<OwnedRwLockWriteGuard<()>> {
         let runtime = &self.runtime;
-        (CallbackContext::current().refuse_reentry(runtime.services.runtime_id, self.id()))
+        CallbackContext::current()
+            .refuse_reentry(runtime.services.runtime_id, self.id())
             .map_err(|cause| cause.during(self.id()))?;
         Ok(runtime.dispatcher.gates.of(self.id()).write_owned().await)
     }
@@ -128,10 +120,7 @@ impl Plugin {
         let (id, preview) = (self.id(), offer.preview());
         if preview.package.id != id {
             let other = &preview.package.id;
-            return Err(error!(
-                InvalidInput,
-                "{id}: reloading: the folder holds {other}"
-            ));
+            return Err(error!(InvalidInput, "{id}: reloading: the folder holds {other}"));
         }
         let mut more = preview.new_grants.clone();
         if preview.package.asks_for_hosts && !installed.asks_for_hosts {

@@ -103,8 +103,7 @@ impl Carpel {
     /// Reads a ZIP file or a folder. Nothing is written, and none of its code runs.
     pub async fn inspect(&self, path: impl Into<PathBuf>) -> Result<Offer> {
         let path = path.into();
-        self.offer(move |limits| Package::from_path(&path, limits))
-            .await
+        self.offer(move |limits| Package::from_path(&path, limits)).await
     }
 
     /// As [`inspect`](Self::inspect), for the contents of a ZIP file.
@@ -148,12 +147,13 @@ pub(super) fn make_offer(services: &Services, package: Package) -> Result<Offer>
     };
 
     let held = registry.grants(&manifest.id)?;
-    let granted: BTreeSet<_> = (held.iter())
+    let granted: BTreeSet<_> = held
+        .iter()
         .filter(|grant| grant.state == GrantState::Granted)
         .map(|grant| grant.name.clone())
         .collect();
     let (withheld, grants): (BTreeSet<_>, _) =
-        (grants::requested(manifest).into_iter()).partition(|name| grants::is_refused(&held, name));
+        grants::requested(manifest).into_iter().partition(|name| grants::is_refused(&held, name));
 
     let mut saved = Vec::from_iter(registry.saved_config(&manifest.id)?);
     saved.sort_by(|a, b| a.0.cmp(&b.0));

@@ -46,15 +46,13 @@ impl Plugin {
 
     /// What is installed, and its state.
     pub async fn info(&self) -> Result<PluginInfo> {
-        self.with(|services, id| PluginInfo::of(services, services.registry.get(id)?))
-            .await
+        self.with(|services, id| PluginInfo::of(services, services.registry.get(id)?)).await
     }
 
     /// Calls a tool by its name in the plugin, with a JSON object of arguments. Gives what the tool
     /// returned, as JSON. Dropping the future stops the call.
     pub async fn call(&self, tool: &str, arguments_json: &str) -> Result<String> {
-        self.call_with(tool, arguments_json, &CallOptions::default())
-            .await
+        self.call_with(tool, arguments_json, &CallOptions::default()).await
     }
 
     /// As [`call`](Self::call), with options.
@@ -80,7 +78,7 @@ impl Plugin {
     pub async fn call_ai(&self, prompt: &str, context: &str) -> Result<String> {
         let answer = self.runtime.assistant.call_ai(&self.id, prompt, context);
         let answer = self.runtime.until_closed(answer);
-        (answer.await).map_err(|cause| cause.during(format_args!("{}: callAI", self.id)))
+        answer.await.map_err(|cause| cause.during(format_args!("{}: callAI", self.id)))
     }
 
     /// Disabling ends the plugin's running calls at once.
@@ -99,7 +97,7 @@ impl Plugin {
 
     /// Starts a HanaAgent plugin now, for its timers to run. Any use of it would do the same.
     pub async fn wake(&self) -> Result<()> {
-        (self.runtime.start(&self.id).await).map_err(|cause| cause.during(&self.id))
+        self.runtime.start(&self.id).await.map_err(|cause| cause.during(&self.id))
     }
 
     /// Sets how long this plugin's tools may run. `None` goes back to the app's limit.
@@ -139,16 +137,10 @@ impl Plugin {
                 plugin.version.refuse_removal()?;
             }
             let saved = registry.saved_config(id)?;
-            Ok(Vec::from_iter(
-                saved.values().filter_map(|s| s.secret_key().cloned()),
-            ))
+            Ok(Vec::from_iter(saved.values().filter_map(|s| s.secret_key().cloned())))
         });
         // Secrets go first: once the rows are gone, nothing would name them for another try.
-        let deleted = self
-            .runtime
-            .services
-            .delete_secrets(&secret_keys.await?)
-            .await;
+        let deleted = self.runtime.services.delete_secrets(&secret_keys.await?).await;
         deleted.map_err(|cause| cause.during(&self.id))?;
         self.change(|services, pool, id| {
             services.registry.purge(id)?;
@@ -160,15 +152,14 @@ impl Plugin {
 
     /// The plugin's settings with their values. Secrets are masked.
     pub async fn settings(&self) -> Result<Vec<Setting>> {
-        self.with(|services, id| services.settings(services.registry.get(id)?.manifest()))
-            .await
+        self.with(|services, id| services.settings(services.registry.get(id)?.manifest())).await
     }
 
     /// Saves all of these values or none. Text is accepted for every type, and `null` or empty text
     /// clears a value. Running calls finish, and the next one starts the plugin afresh.
     pub async fn save_settings(&self, values: Map<String, Value>) -> Result<SavedSettings> {
         let plugin = self.with(|services, id| services.registry.get(id)).await?;
-        let saved = (self.runtime.services).save_settings(plugin.version.manifest, values);
+        let saved = self.runtime.services.save_settings(plugin.version.manifest, values);
         let saved = saved.await.map_err(|cause| cause.during(&self.id))?;
         self.runtime.pool.retire(&self.id);
         _ = self.runtime.start(&self.id).await;
@@ -207,20 +198,15 @@ impl Plugin {
     /// A stored value, as JSON.
     pub async fn get_data(&self, key: &str) -> Result<Option<String>> {
         let key = key.to_owned();
-        self.with_installed(move |services, id| services.data_get(id, &key))
-            .await
+        self.with_installed(move |services, id| services.data_get(id, &key)).await
     }
 
     /// Where one of the plugin's files is now, such as a [`StagedFile`](crate::StagedFile). Do not
     /// store the answer, since iOS moves an app's folder, and do not write to the file.
     pub async fn locate_file(&self, path: &str) -> Result<std::path::PathBuf> {
         let (services, path) = (Arc::clone(&self.runtime.services), path.to_owned());
-        self.with(move |_, id| {
-            Ok(Access::of_installed(services, id)?
-                .describe_file(&path)?
-                .path)
-        })
-        .await
+        self.with(move |_, id| Ok(Access::of_installed(services, id)?.describe_file(&path)?.path))
+            .await
     }
 
     /// Stores a JSON value.
@@ -237,28 +223,24 @@ impl Plugin {
     /// Gives whether there was such a key.
     pub async fn delete_data(&self, key: &str) -> Result<bool> {
         let key = key.to_owned();
-        self.with_installed(move |services, id| services.data_delete(id, &key))
-            .await
+        self.with_installed(move |services, id| services.data_delete(id, &key)).await
     }
 
     /// The stored keys that start with `prefix`, sorted.
     pub async fn data_keys(&self, prefix: &str) -> Result<Vec<String>> {
         let prefix = prefix.to_owned();
-        self.with_installed(move |services, id| services.data_keys(id, &prefix))
-            .await
+        self.with_installed(move |services, id| services.data_keys(id, &prefix)).await
     }
 
     /// The kept log lines whose sequence number is above `after`, oldest first.
     pub async fn logs(&self, after: u64) -> Result<Vec<LogEntry>> {
-        self.with_installed(move |services, id| services.logs(id, after))
-            .await
+        self.with_installed(move |services, id| services.logs(id, after)).await
     }
 
     /// The plugin's calls, hook and cron runs, contacts and denials whose sequence number is above
     /// `after`, oldest first.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        self.with_installed(move |services, id| services.audit_of(id, after))
-            .await
+        self.with_installed(move |services, id| services.audit_of(id, after)).await
     }
 
     /// Wakes when the plugin's stored data changes.
@@ -292,7 +274,8 @@ impl Plugin {
         work: impl FnOnce(&Services, &str) -> Result<T> + Send + 'static,
     ) -> Blocking<T> {
         let id = self.id.clone();
-        (self.runtime.services)
+        self.runtime
+            .services
             .blocking(move |services| work(services, &id).map_err(|cause| cause.during(&id)))
     }
 
@@ -301,7 +284,7 @@ impl Plugin {
         work: impl FnOnce(&Services, &str) -> Result<T> + Send + 'static,
     ) -> Blocking<T> {
         self.with(|services, id| {
-            (services.registry.revision(id)?).ok_or_else(not_installed)?;
+            services.registry.revision(id)?.ok_or_else(not_installed)?;
             work(services, id)
         })
     }

@@ -132,12 +132,7 @@ impl Carpel {
                 plugins,
                 app_memories: reader.check_memories(None)?,
             };
-            Ok(Backup(Arc::new(Inspected {
-                reader: reader.into(),
-                contents,
-                preview,
-                replaces,
-            })))
+            Ok(Backup(Arc::new(Inspected { reader: reader.into(), contents, preview, replaces })))
         };
         self.0.services.blocking(inspect).await
     }
@@ -166,9 +161,7 @@ impl Carpel {
             }
         }
         if chosen.is_none() {
-            restored
-                .failures
-                .extend(self.restore_the_rest(backup).await?);
+            restored.failures.extend(self.restore_the_rest(backup).await?);
         }
         let backup = backup.clone();
         let (is_whole, plugins) = (chosen.is_none(), restored.plugin_ids.clone());
@@ -195,11 +188,12 @@ impl Carpel {
         let stored = self.0.services.blocking(move |services| {
             let (mut reader, mut failures) = (inspected.reader.lock(), Vec::new());
             for (place, skill) in inspected.contents.skills.iter().enumerate() {
-                let added = (reader.skill(place, skill))
+                let added = reader
+                    .skill(place, skill)
                     .and_then(|package| services.add_skills(package, skill.layer));
                 failures.extend(added.err().map(|cause| cause.during(&skill.name)));
             }
-            for id in (services.registry.store).write(|db| reader.restore_conversations(db))? {
+            for id in services.registry.store.write(|db| reader.restore_conversations(db))? {
                 services.registry.observers.notify(&Topic::Messages(id));
             }
             services.registry.observers.notify(&Topic::Inventory);
@@ -222,7 +216,7 @@ impl Carpel {
         let (plugin, inspected) = (self.plugin(&saved.id), Arc::clone(&backup.0));
         let offer = self.0.services.blocking(move |services| {
             let package =
-                (inspected.reader.lock()).package(place, &inspected.contents.plugins[place]);
+                inspected.reader.lock().package(place, &inspected.contents.plugins[place]);
             let offer = make_offer(services, package?)?;
             let digest = &inspected.preview.plugins[place].preview.package.digest;
             let is_as_shown = offer.replaces == inspected.replaces[place];
@@ -256,7 +250,7 @@ impl Carpel {
         let memories = self.restore_stored(backup, place).await;
         let memories = memories.map_err(|cause| cause.during(&saved.id))?;
         let most = self.0.services.limits.max_tool_timeout;
-        let timeout = (saved.tool_timeout_ms).map(|time| Duration::from_millis(time).min(most));
+        let timeout = saved.tool_timeout_ms.map(|time| Duration::from_millis(time).min(most));
         plugin.set_tool_timeout(timeout).await?;
         drop(alone);
         // This starts it.
@@ -279,11 +273,11 @@ impl Carpel {
 
         // A newer version may have dropped a setting, or narrowed it.
         let values = Map::from_iter(manifest.config.iter().filter_map(|field| {
-            let value = (saved.settings.get(&field.name)).or(saved.secrets.get(&field.name))?;
+            let value = saved.settings.get(&field.name).or(saved.secrets.get(&field.name))?;
             Some((field.name.clone(), checked_value(field, value).ok()??))
         }));
         services.save_settings(manifest, values).await?;
-        (services.restore_scoped_secrets(&saved.id, &saved.secrets)).await?;
+        services.restore_scoped_secrets(&saved.id, &saved.secrets).await?;
         Ok(memories)
     }
 }

@@ -26,10 +26,7 @@ impl Carpel {
     /// As [`add_skills`](Self::add_skills), for the contents of a ZIP or Markdown file.
     pub async fn add_skills_bytes(&self, bytes: Vec<u8>, layer: SkillLayer) -> Result<AddedSkills> {
         let add = move |services: &Services| {
-            services.add_skills(
-                SkillPackage::from_bytes(bytes, "", &services.limits)?,
-                layer,
-            )
+            services.add_skills(SkillPackage::from_bytes(bytes, "", &services.limits)?, layer)
         };
         self.0.services.blocking(add).await
     }
@@ -47,21 +44,18 @@ impl Conversation {
     /// the place of any other of its name.
     pub async fn attach_skill(&self, name: &str) -> Result<()> {
         let name = name.to_owned();
-        self.with(move |services, id| services.attach_skill(id, &name))
-            .await
+        self.with(move |services, id| services.attach_skill(id, &name)).await
     }
 
     /// The skill stays in the pool.
     pub async fn detach_skill(&self, name: &str) -> Result<()> {
         let name = name.to_owned();
-        self.with(move |services, id| services.detach_skill(id, &name))
-            .await
+        self.with(move |services, id| services.detach_skill(id, &name)).await
     }
 
     /// What this conversation's model would read: a skill's instructions, or a file in its folder.
     pub async fn read_skill(&self, name: &str, path: Option<&str>) -> Result<String> {
         let (name, path) = (name.to_owned(), path.map(str::to_owned));
-        self.with(move |services, id| services.read_skill(id, &name, path.as_deref()))
-            .await
+        self.with(move |services, id| services.read_skill(id, &name, path.as_deref())).await
     }
 }

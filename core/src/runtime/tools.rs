@@ -54,8 +54,7 @@ impl Carpel {
         tool: &str,
         policy: Option<ToolPolicy>,
     ) -> Result<()> {
-        self.change_tool(plugin_id, tool, Change::Policy(policy))
-            .await
+        self.change_tool(plugin_id, tool, Change::Policy(policy)).await
     }
 
     /// Has a tool offered even when only some are, or no longer.
@@ -65,8 +64,7 @@ impl Carpel {
         tool: &str,
         is_pinned: bool,
     ) -> Result<()> {
-        self.change_tool(plugin_id, tool, Change::Pinned(is_pinned))
-            .await
+        self.change_tool(plugin_id, tool, Change::Pinned(is_pinned)).await
     }
 
     fn change_tool(&self, owner: &str, tool: &str, change: Change) -> executor::Blocking<()> {
@@ -97,12 +95,8 @@ impl Conversation {
     /// [`tools`](Self::tools) and [`prompt`](Self::prompt).
     pub async fn text_tools(&self, limits: &ContextLimits) -> Result<TextTools> {
         let (catalog, max_chars) = (self.catalog(limits).await?, limits.max_prompt_chars);
-        let make = move || {
-            Ok(TextTools::new(
-                catalog.specs(false),
-                catalog.instructions(max_chars),
-            ))
-        };
+        let make =
+            move || Ok(TextTools::new(catalog.specs(false), catalog.instructions(max_chars)));
         executor::blocking(make).await
     }
 
@@ -113,8 +107,7 @@ impl Conversation {
 
     /// The tools that this conversation has, with those that are switched off.
     pub async fn tool_settings(&self) -> Result<Vec<ToolSetting>> {
-        self.with(|services, id| settings::list(services, services.peek_catalog(id)?))
-            .await
+        self.with(|services, id| settings::list(services, services.peek_catalog(id)?)).await
     }
 
     /// Makes a call for the model, if the permission mode or the user allows it. A refusal or a
@@ -125,10 +118,7 @@ impl Conversation {
         arguments_json: &str,
         limits: &ContextLimits,
     ) -> Result<ToolResult> {
-        let options = ToolCallOptions {
-            limits: limits.clone(),
-            ..ToolCallOptions::default()
-        };
+        let options = ToolCallOptions { limits: limits.clone(), ..ToolCallOptions::default() };
         self.call_with(name, arguments_json, options).await
     }
 

@@ -37,8 +37,7 @@ impl Conversation {
 
     /// Has the built-in assistant answer what was injected since its last turn began.
     pub async fn wake(&self, options: &ChatOptions) -> Result<String> {
-        self.answer(Input::Injected, options, Events::default())
-            .await
+        self.answer(Input::Injected, options, Events::default()).await
     }
 
     /// As [`send`](Self::send), as a stream of events. The attachments are pictures in PNG, JPEG,
@@ -103,9 +102,5 @@ impl Conversation {
 }
 
 fn message(text: &str, attachments: Vec<MessagePart>, replaces: Option<u64>) -> Input {
-    Input::Message {
-        text: text.to_owned(),
-        attachments,
-        replaces,
-    }
+    Input::Message { text: text.to_owned(), attachments, replaces }
 }

@@ -23,7 +23,7 @@ impl Carpel {
     /// wakes.
     pub async fn web_origins(&self, options: &WebPageOptions) -> Result<Vec<String>> {
         let options = options.clone();
-        (self.0.services.blocking(move |s| options.live_origins(s))).await
+        self.0.services.blocking(move |s| options.live_origins(s)).await
     }
 }
 
@@ -31,11 +31,8 @@ impl Plugin {
     /// Opens the plugin's WebView page, or its widget or a card. None of its script runs until the page calls it.
     pub async fn open_web_page(&self, options: &WebPageOptions) -> Result<WebPage> {
         let runtime = Arc::clone(&self.runtime);
-        let (assistant, id, options) = (
-            Arc::clone(&runtime.assistant),
-            self.id().to_owned(),
-            options.clone(),
-        );
+        let (assistant, id, options) =
+            (Arc::clone(&runtime.assistant), self.id().to_owned(), options.clone());
         let session = executor::blocking(move || Session::open(assistant, &id, options)).await;
         let session = session.map_err(|cause| cause.during(self.id()))?;
         Ok(WebPage { session, runtime })

@@ -92,7 +92,8 @@ unsafe fn owned<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> rquickjs::Result<Va
 fn checksum(digest: &str, code: &[u8]) -> [u8; 32] {
     // SAFETY: the version is a static C string.
     let engine = unsafe { CStr::from_ptr(qjs::JS_GetVersion()) };
-    (Sha256::new().chain_update(engine.to_bytes_with_nul()))
+    Sha256::new()
+        .chain_update(engine.to_bytes_with_nul())
         .chain_update(env!("CARGO_PKG_VERSION"))
         .chain_update(std::env::consts::ARCH)
         .chain_update(digest)

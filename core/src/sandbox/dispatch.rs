@@ -38,26 +38,22 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub(crate) async fn call_tool(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::Tool { name, arguments })
-            .await
+        self.call(call, |name, arguments| Job::Tool { name, arguments }).await
     }
 
     /// For the plugin's own page, whose nested values pass as they are.
     pub(crate) async fn call_page_tool(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::PageTool { name, arguments })
-            .await
+        self.call(call, |name, arguments| Job::PageTool { name, arguments }).await
     }
 
     /// Also reaches the exports that are not tools. It is for the plugin's own page.
     pub(crate) async fn call_export(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::Export { name, arguments })
-            .await
+        self.call(call, |name, arguments| Job::Export { name, arguments }).await
     }
 
     /// Runs a slash command under a tool's limits. `call.tool` is its name, with the slash.
     pub(crate) async fn call_command(&self, call: ToolCall<'_>, handler: String) -> Result<String> {
-        self.call(call, |_, argument| Job::Command { handler, argument })
-            .await
+        self.call(call, |_, argument| Job::Command { handler, argument }).await
     }
 
     async fn call(
@@ -73,7 +69,7 @@ impl Dispatcher {
             let job = job(tool.to_owned(), call.arguments.into());
             let origin = CallbackContext::current();
             let terms = |plugins_timeout: Option<Duration>| Terms {
-                time: (call.timeout.or(plugins_timeout)).unwrap_or(limits.tool_timeout),
+                time: call.timeout.or(plugins_timeout).unwrap_or(limits.tool_timeout),
                 limit_name: "tool",
                 is_attended: true,
                 origin: origin.clone(),
@@ -116,11 +112,12 @@ impl Dispatcher {
     ) -> Result<String> {
         let awake = self.pool.awake(id);
         let first_terms = terms(awake.and_then(|worker| worker.spec.tool_timeout));
-        (first_terms.origin).refuse_reentry(self.services.runtime_id, id)?;
+        first_terms.origin.refuse_reentry(self.services.runtime_id, id)?;
         let (gate, mut waiting_since) = (self.gates.of(id), Instant::now());
         let _inside = match gate.try_read() {
             Ok(inside) => inside,
-            Err(_) => (executor::within(first_terms.time, gate.read()).await?)
+            Err(_) => executor::within(first_terms.time, gate.read())
+                .await?
                 .ok_or_else(|| first_terms.timeout())?,
         };
 
@@ -128,7 +125,8 @@ impl Dispatcher {
         loop {
             let worker = match self.pool.awake(id) {
                 Some(worker) => worker,
-                None => (executor::within(first_terms.time, self.wake(id)).await?)
+                None => executor::within(first_terms.time, self.wake(id))
+                    .await?
                     .ok_or_else(|| first_terms.timeout())??,
             };
             let terms = terms(worker.spec.tool_timeout);

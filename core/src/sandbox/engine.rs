@@ -70,10 +70,7 @@ impl Engine {
 
     #[cfg(not(feature = "hana"))]
     fn with_modules(_: Heap, _: Rc<Natives>, _: &Modules) -> Result<Self> {
-        Err(error!(
-            UnsupportedFormat,
-            "this app was built without the HanaAgent format"
-        ))
+        Err(error!(UnsupportedFormat, "this app was built without the HanaAgent format"))
     }
 
     fn with_script(heap: Heap, natives: Rc<Natives>, entry: &str, budget: &Budget) -> Result<Self> {
@@ -86,12 +83,9 @@ impl Engine {
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL, &prelude::FOR_SCRIPTS])?;
         let commands = manifest.commands.iter().map(|command| &command.handler);
         let tools = manifest.tools.iter().map(|tool| &tool.name).chain(commands);
-        let names: Vec<_> =
-            (tools.chain(manifest.hooks.iter().map(|hook| &hook.handler))).collect();
+        let names: Vec<_> = tools.chain(manifest.hooks.iter().map(|hook| &hook.handler)).collect();
         let page_hooks = manifest.page_hooks.values();
-        let for_page: Vec<_> = page_hooks
-            .filter_map(|hook| hook["function"].as_str())
-            .collect();
+        let for_page: Vec<_> = page_hooks.filter_map(|hook| hook["function"].as_str()).collect();
         let setup =
             serde_json::json!({ "settings": settings, "names": names, "forPage": for_page });
         engine.drive::<()>("prepare", (setup.to_string(),))?;
@@ -118,11 +112,7 @@ impl Engine {
         let limit = natives.access().limits().heap_bytes;
         let handler = interrupt_handler(&context, Rc::clone(&natives.warden), used, limit);
         runtime.set_interrupt_handler(Some(Box::new(handler)));
-        Ok(Self {
-            driver,
-            natives,
-            context,
-        })
+        Ok(Self { driver, natives, context })
     }
 
     fn evaluate(&self, file: &str, source: String, used: &Cell<u64>) -> Result<()> {
@@ -147,7 +137,7 @@ impl Engine {
             return self.drive("findExports", ());
         };
         self.natives.note_load_failure();
-        Err((self.natives).failure(&self.drive::<String>("describe", (thrown,))?))
+        Err(self.natives.failure(&self.drive::<String>("describe", (thrown,))?))
     }
 
     /// Does the work and then every promise job. Gives the calls that settled meanwhile.

@@ -105,11 +105,9 @@ impl EventLoop<'_> {
         };
         match function {
             Err(failure) => call.finish(Err(failure)),
-            Ok(None) => call.finish(
-                self.engine
-                    .as_ref()
-                    .map_or(Ok("[[],[]]".into()), Engine::mismatches),
-            ),
+            Ok(None) => {
+                call.finish(self.engine.as_ref().map_or(Ok("[[],[]]".into()), Engine::mismatches))
+            }
             Ok(Some((name, argument))) => self.open(call, &name, &argument),
         }
     }
@@ -118,9 +116,7 @@ impl EventLoop<'_> {
         let (id, budget) = (call.id, Arc::clone(&call.budget));
         let wants_result = !matches!(call.job, Job::Hook(_));
         self.open_calls.insert(id, call);
-        self.take_turn(Some(id), &budget, |engine| {
-            engine.call(id, name, argument, wants_result)
-        });
+        self.take_turn(Some(id), &budget, |engine| engine.call(id, name, argument, wants_result));
     }
 
     /// Loads the code for a job that passes its checks. Gives the function to call and its argument.
@@ -128,7 +124,7 @@ impl EventLoop<'_> {
         let is_script = self.access().manifest.modules().is_none();
         match job {
             Job::Load if is_script => self.load(budget).map(|()| None),
-            Job::Load => (self.load(budget)).map(|()| Some(("load".into(), "null".into()))),
+            Job::Load => self.load(budget).map(|()| Some(("load".into(), "null".into()))),
             Job::Entry { .. } if is_script => Err(error!(
                 MissingExport,
                 "the installed version is a script, which takes no such work"
@@ -204,7 +200,7 @@ impl EventLoop<'_> {
         if self.open_calls.is_empty() && self.access().registry().store.is_paused() {
             return;
         }
-        let engine = (self.engine.as_ref()).filter(|_| self.warden.fault().is_none());
+        let engine = self.engine.as_ref().filter(|_| self.warden.fault().is_none());
         let Some((timer, owner)) = engine.and_then(Engine::take_due_timer) else {
             return;
         };
@@ -216,7 +212,7 @@ impl EventLoop<'_> {
 
     fn complete(&mut self, completion: Completion) {
         let (id, result) = (completion.id, &completion.result);
-        if let Some(owner) = (self.engine.as_ref()).and_then(|engine| engine.take_operation(id)) {
+        if let Some(owner) = self.engine.as_ref().and_then(|engine| engine.take_operation(id)) {
             self.go_on(owner, |engine| engine.complete(id, result));
         }
     }
@@ -293,7 +289,7 @@ impl EventLoop<'_> {
     /// Their promises are rejected, so that `finally` blocks release what other calls wait for.
     /// That code has a moment to unwind, and no services.
     fn fail_operations_of(&mut self, call: CallId, reason: Error) {
-        let ids = (self.engine.as_ref()).map_or(Vec::new(), |e| e.take_operations_of(call));
+        let ids = self.engine.as_ref().map_or(Vec::new(), |e| e.take_operations_of(call));
         if ids.is_empty() {
             return;
         }

@@ -33,14 +33,7 @@ pub(super) struct Heap {
 
 impl Heap {
     pub(super) fn new(warden: Rc<Warden>, pool: Arc<Pool>, limit: u64) -> Self {
-        Self {
-            warden,
-            pool,
-            limit,
-            used: Rc::default(),
-            reserved: 0,
-            blocks: HashSet::new(),
-        }
+        Self { warden, pool, limit, used: Rc::default(), reserved: 0, blocks: HashSet::new() }
     }
 
     /// The bytes in use, readable after the engine has taken the heap.
@@ -55,10 +48,7 @@ impl Heap {
         let wanted = self.used.get().saturating_add(bytes as u64);
         if wanted > self.limit {
             let limit = limits::size(self.limit);
-            let fault = error!(
-                OutOfMemory,
-                "ran out of memory at the heap limit of {limit}"
-            );
+            let fault = error!(OutOfMemory, "ran out of memory at the heap limit of {limit}");
             self.warden.condemn(fault);
             return false;
         }

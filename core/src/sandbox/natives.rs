@@ -105,13 +105,12 @@ impl Natives {
         let frame = frame.trim().strip_prefix("at ")?.trim_end_matches(')');
         let (rest, column) = frame.rsplit_once(':')?;
         let (rest, line) = rest.rsplit_once(':')?;
-        let after_names = rest
-            .match_indices(" (")
-            .filter_map(|(at, _)| rest.get(at + 2..));
-        let mut files = (std::iter::once(rest).chain(after_names))
+        let after_names = rest.match_indices(" (").filter_map(|(at, _)| rest.get(at + 2..));
+        let mut files = std::iter::once(rest)
+            .chain(after_names)
             .map(|file| file.strip_prefix(PACKAGE_ROOT).unwrap_or(file));
         Some(Location {
-            file: (files.find(|file| self.access().files.index.contains(file))?).to_owned(),
+            file: files.find(|file| self.access().files.index.contains(file))?.to_owned(),
             line: line.parse().ok()?,
             column: column.parse().ok()?,
         })
@@ -138,11 +137,11 @@ impl Natives {
         F: Future<Output = Result<Answer>> + Send + 'static,
     {
         let (owner, turn) = (self.timers.borrow().owner, self.warden.budget()?);
-        (self.operations.borrow_mut()).start(&self.worker, (owner, &turn), operation, work)
+        self.operations.borrow_mut().start(&self.worker, (owner, &turn), operation, work)
     }
 
     pub(super) fn throw(&self, ctx: &Ctx<'_>, failure: &Error) -> rquickjs::Error {
-        (self.exception(ctx, failure)).map_or_else(|worse| worse, Exception::throw)
+        self.exception(ctx, failure).map_or_else(|worse| worse, Exception::throw)
     }
 
     pub(super) fn exception<'js>(
@@ -306,7 +305,7 @@ fn fetch<'js>(
 
     let mut headers = IndexMap::<String, Vec<&str>>::new();
     for (name, value) in &fetched.response.headers {
-        (headers.entry(name.to_ascii_lowercase()).or_default()).push(value);
+        headers.entry(name.to_ascii_lowercase()).or_default().push(value);
     }
     let joined = Object::new(ctx.clone())?;
     for (name, values) in headers {

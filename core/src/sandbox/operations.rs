@@ -45,7 +45,7 @@ struct Started {
 
 impl Drop for Started {
     fn drop(&mut self) {
-        (self.budget).end(error!(Cancelled, "the operation was aborted"));
+        self.budget.end(error!(Cancelled, "the operation was aborted"));
     }
 }
 
@@ -56,10 +56,7 @@ pub(super) struct Operations {
 
 impl Operations {
     pub(super) fn new() -> Self {
-        Self {
-            started: HashMap::new(),
-            places: Arc::new(Semaphore::new(MOST_BLOCKING)),
-        }
+        Self { started: HashMap::new(), places: Arc::new(Semaphore::new(MOST_BLOCKING)) }
     }
 
     /// It belongs to the call whose turn is running, and goes on if that call returns first.
@@ -101,17 +98,9 @@ impl Operations {
                 reason = running.over() => Err(reason),
                 result = work => result,
             };
-            worker.complete(Completion {
-                id,
-                result,
-                _place: place,
-            });
+            worker.complete(Completion { id, result, _place: place });
         });
-        let started = Started {
-            owner,
-            bytes,
-            budget,
-        };
+        let started = Started { owner, bytes, budget };
         self.started.insert(id, started);
         Ok(())
     }

@@ -73,10 +73,10 @@ impl Pool {
     /// Blocks until the chosen workers that are unloading have done so, or have had their time.
     pub(crate) fn wait_for_unloading(&self, is_chosen: impl Fn(&Worker) -> bool) {
         let is_any = |workers: &mut Workers| {
-            (workers.alive.iter()).any(|worker| is_chosen(worker) && worker.is_unloading())
+            workers.alive.iter().any(|worker| is_chosen(worker) && worker.is_unloading())
         };
         let time = TIME_TO_UNLOAD + TIME_TO_FALL_ASLEEP;
-        (self.thread_ended).wait_while_for(&mut self.workers.lock(), is_any, time);
+        self.thread_ended.wait_while_for(&mut self.workers.lock(), is_any, time);
     }
 
     pub(crate) fn awake(&self, id: &str) -> Option<Arc<Worker>> {
@@ -111,10 +111,7 @@ impl Pool {
             }
         }
 
-        let mut earlier = workers
-            .alive
-            .iter()
-            .filter(|w| !w.spec.access.is_on_trial());
+        let mut earlier = workers.alive.iter().filter(|w| !w.spec.access.is_on_trial());
         let earlier = earlier.find(|worker| !is_on_trial && worker.spec.digest == spec.digest);
         let turns = earlier.map_or_else(Arc::default, |worker| Arc::clone(&worker.turns));
         let worker = Arc::new(Worker::new(spec, turns));
@@ -176,19 +173,14 @@ impl Pool {
     /// Makes room by putting idle plugins to sleep, so that a busy one does not pay for them.
     pub(super) fn reserve_heap(&self, bytes: u64) -> Result<()> {
         let add = |total: u64| Some(total + bytes).filter(|sum| *sum <= self.most_heap_bytes);
-        let is_reserved = || {
-            (self.heap_reserved)
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
-                .is_ok()
-        };
+        let is_reserved =
+            || self.heap_reserved.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok();
         while !is_reserved() {
             let mut workers = self.workers.lock();
             let leaving = workers.alive.iter().any(|worker| worker.is_leaving());
             let may_come_free = leaving || workers.retire_least_used().is_some();
             if !may_come_free
-                || (self.thread_ended)
-                    .wait_for(&mut workers, TIME_TO_FALL_ASLEEP)
-                    .timed_out()
+                || self.thread_ended.wait_for(&mut workers, TIME_TO_FALL_ASLEEP).timed_out()
             {
                 let limit = limits::size(self.most_heap_bytes);
                 return is_reserved().then_some(()).ok_or_else(|| {

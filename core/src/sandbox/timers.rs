@@ -49,10 +49,7 @@ impl Timers {
     }
 
     pub(super) fn owned_by(&self, call: CallId) -> Vec<TimerId> {
-        let owned = self
-            .timers
-            .iter()
-            .filter(|(_, timer)| timer.1 == Some(call));
+        let owned = self.timers.iter().filter(|(_, timer)| timer.1 == Some(call));
         owned.map(|(id, _)| *id).collect()
     }
 }

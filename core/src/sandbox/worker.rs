@@ -41,10 +41,7 @@ pub(crate) enum Job {
     /// gives a string, `{reply}`, `{error}` or `{silent: true}`.
     Command { handler: String, argument: Arc<str> },
     /// One of the jobs in js/modules/plugin.js.
-    Entry {
-        name: &'static str,
-        argument: Arc<str>,
-    },
+    Entry { name: &'static str, argument: Arc<str> },
     /// A hook's handler, whose result is discarded.
     Hook(Arc<dyn Handler>),
 }
@@ -93,12 +90,7 @@ impl Call {
     /// A call that the thread makes itself, and that nobody waits for.
     pub(super) fn own(job: Job, budget: Arc<Budget>) -> Self {
         let (id, reply) = (0, oneshot::channel().0);
-        Self {
-            id,
-            job,
-            budget,
-            reply,
-        }
+        Self { id, job, budget, reply }
     }
 
     pub(super) fn finish(self, result: Result<String>) {
@@ -208,9 +200,7 @@ impl Worker {
         let budget = Budget::new(&self.clock, terms, spent);
         match self.await_reply(job, &budget).await {
             Some(result) => Outcome::Done(result),
-            None => Outcome::NotStarted {
-                spent: spent + self.clock.now().saturating_sub(posted),
-            },
+            None => Outcome::NotStarted { spent: spent + self.clock.now().saturating_sub(posted) },
         }
     }
 
@@ -239,19 +229,10 @@ impl Worker {
         mailbox.last_id += 1;
         let (id, budget) = (mailbox.last_id, Arc::clone(budget));
         mailbox.awaited.insert(id, Arc::clone(&budget));
-        mailbox.queue.push_back(Call {
-            id,
-            job,
-            budget,
-            reply,
-        });
+        mailbox.queue.push_back(Call { id, job, budget, reply });
         drop(mailbox);
         self.has_mail.notify_one();
-        let ticket = Ticket {
-            worker: self,
-            id,
-            is_answered: false,
-        };
+        let ticket = Ticket { worker: self, id, is_answered: false };
         Some((ticket, receiver))
     }
 
@@ -310,7 +291,7 @@ impl Worker {
     pub(crate) fn stop(&self, reason: &Error) {
         self.retire();
         let mailbox = self.mailbox.lock();
-        let budgets: Vec<_> = (mailbox.awaited.values().chain(&mailbox.turn).cloned()).collect();
+        let budgets: Vec<_> = mailbox.awaited.values().chain(&mailbox.turn).cloned().collect();
         drop(mailbox);
         for budget in budgets {
             budget.end(reason.clone());
@@ -369,7 +350,7 @@ impl Worker {
         work: impl FnOnce(&Tool) -> Result<T>,
     ) -> Result<T> {
         let registered = self.registrations.lock();
-        let tools = (registered.as_ref()).map_or(&self.spec.access.manifest.tools, |r| &r.tools);
+        let tools = registered.as_ref().map_or(&self.spec.access.manifest.tools, |r| &r.tools);
         work(Tool::among(tools, name)?)
     }
 
@@ -387,7 +368,7 @@ impl Worker {
     /// It has a lifecycle, whose `onunload` runs before the thread ends.
     pub(super) fn unloads(&self) -> bool {
         let access = &self.spec.access;
-        !access.is_on_trial() && (access.manifest.modules()).is_some_and(|m| m.lifecycle.is_some())
+        !access.is_on_trial() && access.manifest.modules().is_some_and(|m| m.lifecycle.is_some())
     }
 
     pub(super) fn is_unloading(&self) -> bool {

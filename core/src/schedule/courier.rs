@@ -65,7 +65,7 @@ impl Courier {
         let courier = Arc::clone(self);
         let emit = move |services: &Services| {
             let emitted =
-                (services.registry.store).write(|db| queue::broadcast(services, db, &event))?;
+                services.registry.store.write(|db| queue::broadcast(services, db, &event))?;
             courier.deliver_in_background()?;
             Ok(emitted)
         };
@@ -84,13 +84,8 @@ impl Courier {
         }
         let services = self.services();
         let emitted = services.registry.store.write(|db| {
-            let installed = (plugins.into_iter()).filter(|id| require_installed(db, id).is_ok());
-            queue::push_all(
-                services,
-                db,
-                installed.map(|id| (id, handler.to_owned())),
-                event,
-            )
+            let installed = plugins.into_iter().filter(|id| require_installed(db, id).is_ok());
+            queue::push_all(services, db, installed.map(|id| (id, handler.to_owned())), event)
         })?;
         self.deliver_in_background().map(|()| emitted)
     }
@@ -102,15 +97,13 @@ impl Courier {
             .blocking(|services| {
                 let sql = "SELECT coalesce(max(sequence), 0) FROM audit";
                 let mark = |db: &rusqlite::Connection| db.row(sql, [], |row| row.get(0));
-                (services.registry.store).read(|db| Ok((queue::backlog(db)?, mark(db)?)))
+                services.registry.store.read(|db| Ok((queue::backlog(db)?, mark(db)?)))
             })
             .await?;
         for (plugin, _) in &backlog {
             CallbackContext::current().refuse_reentry(services.runtime_id, plugin)?;
         }
-        let drains = backlog
-            .iter()
-            .map(|(plugin, newest)| self.drain(plugin, Some(*newest)));
+        let drains = backlog.iter().map(|(plugin, newest)| self.drain(plugin, Some(*newest)));
         for drained in join_all(drains).await {
             drained?;
         }
@@ -174,10 +167,7 @@ impl Courier {
             let look = move |Services { registry, .. }: &Services| {
                 let lock = needs_lock.then(|| registry.try_lock_events(&id));
                 let lock = lock.transpose()?.flatten();
-                Ok((
-                    lock,
-                    registry.store.read(|db| queue::front(db, &id, newest))?,
-                ))
+                Ok((lock, registry.store.read(|db| queue::front(db, &id, newest))?))
             };
             let (new_lock, front) = self.services().blocking(look).await?;
             lock = lock.or(new_lock);

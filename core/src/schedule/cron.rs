@@ -44,13 +44,9 @@ pub(super) fn next_due(schedule: &str, after: Moment, zone: &TimeZone) -> Option
         return Timestamp::from_second(next.ok()?.timestamp().as_second()).ok();
     }
     let times = cron.iter_after(after.local);
-    let instants = times.map_while(|time| {
-        zone.to_timestamp(time.with().subsec_nanosecond(0).build().ok()?)
-            .ok()
-    });
-    instants
-        .into_iter()
-        .find(|instant| *instant > after.instant)
+    let instants = times
+        .map_while(|time| zone.to_timestamp(time.with().subsec_nanosecond(0).build().ok()?).ok());
+    instants.into_iter().find(|instant| *instant > after.instant)
 }
 
 #[cfg(test)]

@@ -41,15 +41,10 @@ impl Handler for Delivery {
         let mut hooks = access.manifest.hooks.iter();
         let is_declared =
             hooks.any(|hook| hook.event.as_str() == event && hook.handler == *handler);
-        let is_on_bus = [HookEvent::Bus, HookEvent::Task]
-            .iter()
-            .any(|kind| kind.as_str() == event)
+        let is_on_bus = [HookEvent::Bus, HookEvent::Task].iter().any(|kind| kind.as_str() == event)
             && access.manifest.modules().is_some();
         if !is_declared && !is_on_bus {
-            return Err(error!(
-                MissingExport,
-                "the installed version no longer has that hook"
-            ));
+            return Err(error!(MissingExport, "the installed version no longer has that hook"));
         }
         Ok(handler.clone())
     }
@@ -90,9 +85,7 @@ pub(super) async fn attempt(dispatcher: &Dispatcher, event: Queued) -> Result<At
             code => code,
         }));
     }
-    let finish = dispatcher
-        .services
-        .blocking(move |services| queue::finish(services, id, entry));
+    let finish = dispatcher.services.blocking(move |services| queue::finish(services, id, entry));
     finish.await.map(|()| Attempt::Done)
 }
 

@@ -51,14 +51,8 @@ impl Queued {
 }
 
 fn audit_entry(plugin: &str, event: &str, handler: &str) -> AuditEntry {
-    let is_cron = [HookEvent::DailyCron, HookEvent::Task]
-        .map(HookEvent::as_str)
-        .contains(&event);
-    let kind = if is_cron {
-        AuditKind::Cron
-    } else {
-        AuditKind::Hook
-    };
+    let is_cron = [HookEvent::DailyCron, HookEvent::Task].map(HookEvent::as_str).contains(&event);
+    let kind = if is_cron { AuditKind::Cron } else { AuditKind::Hook };
     AuditEntry::new(plugin, kind, handler)
 }
 
@@ -71,11 +65,10 @@ pub(super) fn broadcast(services: &Services, db: &Connection, event: &Event) -> 
              AND plugins.id IN (SELECT plugin FROM grants WHERE name = ?3 AND state = 'granted'))
          ORDER BY plugins.id, hook.key"
     );
-    let handlers: Vec<(String, String)> = db.rows(
-        &sql,
-        params![event.conversation, event.kind.as_str(), READ_MESSAGES],
-        |row| row.try_into(),
-    )?;
+    let handlers: Vec<(String, String)> =
+        db.rows(&sql, params![event.conversation, event.kind.as_str(), READ_MESSAGES], |row| {
+            row.try_into()
+        })?;
     push_all(services, db, handlers, event)
 }
 
@@ -147,14 +140,7 @@ pub(super) fn front(db: &Connection, plugin: &str, newest: i64) -> Result<Option
         params![plugin, newest],
         |row| {
             let (id, event, handler, conversation, started_at) = row.try_into()?;
-            Ok(Queued {
-                id,
-                plugin: plugin.to_owned(),
-                event,
-                handler,
-                conversation,
-                started_at,
-            })
+            Ok(Queued { id, plugin: plugin.to_owned(), event, handler, conversation, started_at })
         },
     )
 }

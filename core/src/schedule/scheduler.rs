@@ -55,20 +55,13 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     pub(crate) fn new(courier: Arc<Courier>, clock: Option<Clock>) -> Arc<Self> {
-        Arc::new(Self {
-            courier,
-            clock,
-            zone: watch::Sender::new(None),
-        })
+        Arc::new(Self { courier, clock, zone: watch::Sender::new(None) })
     }
 
     pub(crate) fn set_zone(&self, name: Option<&str>) -> Result<()> {
         let zone = name.map(|name| {
             TimeZone::get(name).map_err(|_| {
-                error!(
-                    InvalidInput,
-                    "{name:?} is not a time zone name such as Asia/Shanghai"
-                )
+                error!(InvalidInput, "{name:?} is not a time zone name such as Asia/Shanghai")
             })
         });
         self.zone.send_replace(zone.transpose()?);
@@ -76,7 +69,7 @@ impl Scheduler {
     }
 
     pub(crate) fn now_ms(&self) -> i64 {
-        (self.clock.as_ref()).map_or_else(executor::now_ms, |clock| clock())
+        self.clock.as_ref().map_or_else(executor::now_ms, |clock| clock())
     }
 
     pub(crate) fn zone(&self) -> TimeZone {
@@ -88,11 +81,7 @@ impl Scheduler {
         let (services, zone) = (self.courier.services(), self.zone());
         services.registry.store.read(|db| {
             let mut jobs = jobs(services, db, &zone)?;
-            jobs.extend(
-                task_schedules::planned(db)?
-                    .into_iter()
-                    .map(|task| task.job),
-            );
+            jobs.extend(task_schedules::planned(db)?.into_iter().map(|task| task.job));
             jobs.sort_by_key(|job| job.due_ms);
             Ok(jobs)
         })
@@ -190,11 +179,7 @@ fn cron_event(local: DateTime) -> Event {
         "hour": local.hour(),
         "minute": local.minute(),
     });
-    Event {
-        kind: HookEvent::DailyCron,
-        conversation: None,
-        payload: payload.to_string(),
-    }
+    Event { kind: HookEvent::DailyCron, conversation: None, payload: payload.to_string() }
 }
 
 /// Without this, a day with a wrong clock would silence a schedule until that date came.

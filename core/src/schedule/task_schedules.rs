@@ -69,12 +69,8 @@ impl Scheduler {
         registry.store.write(|db| {
             let sql = "SELECT record FROM task_schedules WHERE plugin = ? AND id = ?";
             if let Some(Json::<Value>(old)) = db.row(sql, [plugin, id], |row| row.get(0))? {
-                let rested = old["lastRunAt"]
-                    .as_i64()
-                    .map(|at| at.saturating_add(least_ms));
-                let is_same = ["intervalMs", "runAt"]
-                    .iter()
-                    .all(|key| old[key] == record[key]);
+                let rested = old["lastRunAt"].as_i64().map(|at| at.saturating_add(least_ms));
+                let is_same = ["intervalMs", "runAt"].iter().all(|key| old[key] == record[key]);
                 record["lastRunAt"] = old["lastRunAt"].clone();
                 record["nextRunAt"] = if is_same {
                     old["nextRunAt"].clone()
@@ -99,10 +95,7 @@ impl Scheduler {
     }
 
     pub(crate) fn unschedule_task(&self, plugin: &str, given: &Value) -> Result<bool> {
-        let (id, registry) = (
-            required_text(given, "scheduleId")?,
-            &self.services().registry,
-        );
+        let (id, registry) = (required_text(given, "scheduleId")?, &self.services().registry);
         let removed = registry.store.write(|db| {
             queue::withdraw(db, plugin, &handler(id), HookEvent::Task)?;
             let sql = "DELETE FROM task_schedules WHERE plugin = ? AND id = ?";
@@ -155,18 +148,13 @@ pub(super) fn queue_due(services: &Services, db: &Connection, now_ms: i64) -> Re
         if job.due_ms > now_ms {
             continue;
         }
-        let next = record["intervalMs"]
-            .as_i64()
-            .map(|ms| now_ms.saturating_add(ms));
+        let next = record["intervalMs"].as_i64().map(|ms| now_ms.saturating_add(ms));
         record["lastRunAt"] = now_ms.into();
         record["nextRunAt"] = next.into();
         record["enabled"] = next.is_some().into();
         store(db, &record)?;
-        let event = Event {
-            kind: HookEvent::Task,
-            conversation: None,
-            payload: record.to_string(),
-        };
+        let event =
+            Event { kind: HookEvent::Task, conversation: None, payload: record.to_string() };
         queue::withdraw(db, &job.plugin_id, &job.handler, event.kind)?;
         queue::push(services, db, &job.plugin_id, &job.handler, &event)?;
     }

@@ -47,7 +47,10 @@ impl Scheduler {
     pub(crate) fn tasks(&self, plugin: Option<&str>, filters: &Value) -> Result<Vec<Value>> {
         let sql = "SELECT plugin, engine, record FROM tasks
                    WHERE (?1 IS NULL OR plugin = ?1) AND (?2 IS NULL OR id = ?2) ORDER BY rowid";
-        let rows: Vec<(String, Option<i64>, Json<Value>)> = (self.services().registry.store)
+        let rows: Vec<(String, Option<i64>, Json<Value>)> = self
+            .services()
+            .registry
+            .store
             .read(|db| db.rows(sql, [plugin, filters["taskId"].as_str()], |r| r.try_into()))?;
         let records = rows.into_iter().map(|(plugin, engine, Json(mut record))| {
             // Work lives in an engine, so it is lost to a sleep just as to a restart.
@@ -107,11 +110,9 @@ impl Scheduler {
     }
 
     pub(crate) fn remove_task(&self, plugin: &str, given: &Value) -> Result<bool> {
-        let (sql, id) = (
-            "DELETE FROM tasks WHERE plugin = ? AND id = ?",
-            required_text(given, "taskId")?,
-        );
-        Ok((self.services().registry.store).write(|db| db.run(sql, [plugin, id]))? > 0)
+        let (sql, id) =
+            ("DELETE FROM tasks WHERE plugin = ? AND id = ?", required_text(given, "taskId")?);
+        Ok(self.services().registry.store.write(|db| db.run(sql, [plugin, id]))? > 0)
     }
 
     fn store_task(&self, db: &Connection, asker: Asker<'_>, record: &mut Value) -> Result<()> {
@@ -136,11 +137,7 @@ impl Scheduler {
         let sql = "SELECT DISTINCT plugin FROM tasks JOIN plugins ON plugins.id = plugin
                    WHERE engine NOT NULL AND enabled AND plugin NOT IN withheld_plugins";
         let unfinished = |db: &Connection| db.rows(sql, [], |row| row.get(0));
-        let event = Event {
-            kind: HookEvent::Bus,
-            conversation: None,
-            payload: "null".to_owned(),
-        };
+        let event = Event { kind: HookEvent::Bus, conversation: None, payload: "null".to_owned() };
         let plugins = self.services().registry.store.read(unfinished)?;
         self.courier.queue_for(plugins, "load", &event).map(drop)
     }

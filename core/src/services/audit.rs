@@ -59,7 +59,7 @@ impl FromSql for AuditKind {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let text = value.as_str()?;
         let kinds = [Self::Tool, Self::Hook, Self::Cron, Self::Host, Self::Denial];
-        (kinds.into_iter().find(|kind| kind.as_str() == text)).ok_or(FromSqlError::InvalidType)
+        kinds.into_iter().find(|kind| kind.as_str() == text).ok_or(FromSqlError::InvalidType)
     }
 }
 
@@ -224,10 +224,7 @@ impl Services {
     }
 
     pub(crate) fn begin_audit(self: &Arc<Self>, entry: AuditEntry) -> Audited<'_> {
-        Audited {
-            services: self,
-            entry: Some(entry),
-        }
+        Audited { services: self, entry: Some(entry) }
     }
 
     /// Entries that cannot be written are lost, and fail nothing.
@@ -324,10 +321,7 @@ impl Services {
 
 impl Access {
     pub(super) fn audit_contact(&self, host: &str) -> Audited<'_> {
-        Audited {
-            services: &self.services,
-            entry: Some(self.audit_entry(AuditKind::Host, host)),
-        }
+        Audited { services: &self.services, entry: Some(self.audit_entry(AuditKind::Host, host)) }
     }
 
     pub(super) fn audit_denial(&self, grant: &str, code: Code) {

@@ -42,10 +42,7 @@ impl Clock {
 
     pub(crate) fn stopped_during<T>(&self, wait: impl FnOnce() -> T) -> T {
         let counted = self.now();
-        *self.0.lock() = ClockState {
-            counted,
-            running_since: None,
-        };
+        *self.0.lock() = ClockState { counted, running_since: None };
         let value = wait();
         self.0.lock().running_since = Some(Instant::now());
         value
@@ -126,11 +123,7 @@ impl Budget {
 
     /// For work that this work starts and that may outlive it. They share their questions.
     pub(crate) fn offshoot(&self, time: Duration) -> Arc<Self> {
-        let terms = Terms {
-            time,
-            running: None,
-            ..self.terms.clone()
-        };
+        let terms = Terms { time, running: None, ..self.terms.clone() };
         let prompts = Arc::clone(&self.prompts_left);
         Self::with_prompts(&self.clock, terms, Duration::ZERO, prompts)
     }
@@ -150,10 +143,7 @@ impl Budget {
             prompts_left,
             terms,
             clock: Arc::clone(clock),
-            state: Mutex::new(BudgetState {
-                deadline,
-                ended: None,
-            }),
+            state: Mutex::new(BudgetState { deadline, ended: None }),
             ended: Notify::new(),
         })
     }
@@ -215,11 +205,7 @@ impl Budget {
         let outer = self.inspect(|state, now| {
             let (outer, at) = (state.deadline, now.saturating_add(time));
             if at < outer.at {
-                state.deadline = Deadline {
-                    at,
-                    time,
-                    limit_name,
-                };
+                state.deadline = Deadline { at, time, limit_name };
             }
             outer
         });
@@ -232,9 +218,7 @@ impl Budget {
     /// Whether this work may ask the user one more question.
     pub(crate) fn take_prompt(&self) -> bool {
         let take = |left: u32| left.checked_sub(1);
-        (self.prompts_left)
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
-            .is_ok()
+        self.prompts_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok()
     }
 
     pub(crate) fn stop_prompting(&self) {

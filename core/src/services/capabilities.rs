@@ -17,7 +17,7 @@ impl Access {
         }
         // No manifest lists the bus, which is always there on a desktop.
         let must_be_listed =
-            capability != BUS && (self.manifest.modules()).is_some_and(Modules::lists_capabilities);
+            capability != BUS && self.manifest.modules().is_some_and(Modules::lists_capabilities);
         let (code, why) = match decision(&self.registry().grants(self.id())?, capability) {
             Some(GrantState::Granted) => return Ok(()),
             Some(_) => (Code::NotGranted, "which is denied"),

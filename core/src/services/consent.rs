@@ -36,10 +36,7 @@ impl Access {
         if state != GrantState::Granted {
             self.audit_denial(grant, Code::NotGranted);
             let state = state.as_str();
-            return Err(error!(
-                NotGranted,
-                "this needs the grant {grant}, which is {state}"
-            ));
+            return Err(error!(NotGranted, "this needs the grant {grant}, which is {state}"));
         }
         Ok(())
     }
@@ -55,11 +52,9 @@ impl Access {
             grant: grant.to_owned(),
             description: self.services.abilities.describe_grant(grant),
         };
-        let question = hosts::run(
-            "grant approver",
-            async move { approver.approve(request).await },
-        );
-        let answer = (budget.clock)
+        let question = hosts::run("grant approver", async move { approver.approve(request).await });
+        let answer = budget
+            .clock
             .stopped_during(|| self.wait_within(budget, self.limits().prompt_timeout, question))?;
         answer.unwrap_or(Ok(Approval::NotNow))
     }

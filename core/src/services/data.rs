@@ -17,13 +17,13 @@ const LONGEST_KEY: u64 = 4096;
 impl Services {
     pub(crate) fn data_get(&self, plugin: &str, key: &str) -> Result<Option<String>> {
         let sql = "SELECT value FROM data WHERE plugin = ? AND key = ?";
-        (self.registry.store).read(|db| db.row(sql, [plugin, key], |row| row.get(0)))
+        self.registry.store.read(|db| db.row(sql, [plugin, key], |row| row.get(0)))
     }
 
     /// `value` is valid JSON. It is committed when this returns.
     pub(crate) fn data_set(&self, plugin: &str, key: &str, value: &str) -> Result<()> {
         self.check_entry(key, value)?;
-        (self.registry.store).write(|db| self.data_put(db, plugin, key, value))?;
+        self.registry.store.write(|db| self.data_put(db, plugin, key, value))?;
         self.data_changed(plugin);
         Ok(())
     }
@@ -39,7 +39,7 @@ impl Services {
         // One query, which also keeps a running call from writing for a plugin that was just purged.
         let sql = "SELECT ifnull(bytes, 0) FROM plugins LEFT JOIN data_usage ON plugin = id
                    WHERE id = ?";
-        let before: u64 = (db.row(sql, [plugin], |row| row.get(0))?).ok_or_else(not_installed)?;
+        let before: u64 = db.row(sql, [plugin], |row| row.get(0))?.ok_or_else(not_installed)?;
         db.run(
             "INSERT INTO data VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3",
             [plugin, key, value],
@@ -93,16 +93,13 @@ impl Services {
         }
         if key.len() as u64 > LONGEST_KEY {
             let limit = limits::size(LONGEST_KEY);
-            return Err(error!(
-                LimitExceeded,
-                "a data key is longer than the limit of {limit}"
-            ));
+            return Err(error!(LimitExceeded, "a data key is longer than the limit of {limit}"));
         }
         json::check_limits(value, &self.limits, "the value to store")
     }
 
     pub(crate) fn data_changed(&self, plugin: &str) {
-        (self.registry.observers).notify(&Topic::Data(plugin.to_owned()));
+        self.registry.observers.notify(&Topic::Data(plugin.to_owned()));
     }
 }
 
@@ -133,10 +130,7 @@ fn usage(db: &Connection, plugin: &str) -> Result<u64> {
 
 fn over_quota(quota: u64) -> Error {
     let quota = limits::size(quota);
-    error!(
-        LimitExceeded,
-        "the plugin's stored data would pass the quota of {quota}"
-    )
+    error!(LimitExceeded, "the plugin's stored data would pass the quota of {quota}")
 }
 
 /// What code on trial has written. It reads its own writes, and they are then thrown away.
@@ -157,15 +151,14 @@ impl Overlay {
             return Err(over_quota(quota));
         }
         self.bytes = bytes;
-        (self.entries).insert(key.to_owned(), value.map(str::to_owned));
+        self.entries.insert(key.to_owned(), value.map(str::to_owned));
         Ok(())
     }
 }
 
 impl Access {
     pub(crate) fn data_get(&self, key: &str) -> Result<Option<String>> {
-        let written =
-            (self.trial.as_ref()).and_then(|trial| trial.lock().entries.get(key).cloned());
+        let written = self.trial.as_ref().and_then(|trial| trial.lock().entries.get(key).cloned());
         written.map_or_else(|| self.services.data_get(self.id(), key), Ok)
     }
 

@@ -64,9 +64,5 @@ fn count(root: &Path) -> Tally {
         bytes += file.map_or(0, |about| about.len());
         entries += 1;
     }
-    Tally {
-        bytes,
-        entries,
-        counted: Instant::now(),
-    }
+    Tally { bytes, entries, counted: Instant::now() }
 }

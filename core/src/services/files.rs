@@ -28,8 +28,7 @@ fn relative(path: &str) -> Result<String> {
 
 /// The folders that hold a path, from the innermost.
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/')
-        .map(|(end, _)| path.split_at(end).0)
+    path.rmatch_indices('/').map(|(end, _)| path.split_at(end).0)
 }
 
 impl Services {
@@ -46,29 +45,23 @@ impl Services {
             return Err(error!(InvalidInput, "{path:?} is a folder"));
         }
         if path.matches('/').count() > MOST_LEVELS {
-            return Err(error!(
-                LimitExceeded,
-                "{path:?} is more than {MOST_LEVELS} folders deep"
-            ));
+            return Err(error!(LimitExceeded, "{path:?} is more than {MOST_LEVELS} folders deep"));
         }
         if let Some(file) = folders_of(&path).find(|folder| root.join(folder).is_file()) {
             return Err(error!(InvalidInput, "{file:?} is a file, and not a folder"));
         }
         let scratch = self.registry.scratch()?;
         let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
-        (file
-            .write_all(bytes)
-            .and_then(|()| file.as_file().sync_all()))
-        .map_err(disk_error)?;
+        file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(disk_error)?;
         // The transaction keeps other writers and a purge out.
         self.registry.store.write(|db| {
             require_installed(db, plugin)?;
             let old_size = fs::metadata(&target).map_or(0, |about| about.len());
-            let new_entries = (target.ancestors()).take_while(|it| *it != root && !it.exists());
+            let new_entries = target.ancestors().take_while(|it| *it != root && !it.exists());
             let more_bytes = (bytes.len() as u64).saturating_sub(old_size);
             self.claim_room(&root, more_bytes, new_entries.count())?;
             fs::create_dir_all(target.parent().unwrap_or(&root)).map_err(disk_error)?;
-            (file.persist(&target)).map_err(|failure| disk_error(failure.error))
+            file.persist(&target).map_err(|failure| disk_error(failure.error))
         })?;
         Ok(format!("{DATA_ROOT}{path}"))
     }
@@ -76,7 +69,7 @@ impl Services {
     /// `None` if there is no such file.
     pub(crate) fn file_open(&self, plugin: &str, path: &str) -> Result<Option<fs::File>> {
         let path = self.file_path(plugin, path)?;
-        (path.is_file().then(|| fs::File::open(path)).transpose()).map_err(disk_error)
+        path.is_file().then(|| fs::File::open(path)).transpose().map_err(disk_error)
     }
 
     /// Gives whether there was such a file. Folders that it leaves empty go too.
@@ -136,7 +129,7 @@ pub(crate) struct FileFacts {
 }
 
 pub(crate) fn media_type(name: &str) -> &'static str {
-    (mime_guess::from_path(name).first_raw()).unwrap_or("application/octet-stream")
+    mime_guess::from_path(name).first_raw().unwrap_or("application/octet-stream")
 }
 
 impl Access {
@@ -162,9 +155,6 @@ impl Access {
             self.files.read(in_package)?;
             return Ok(self.files.folder.join(in_package));
         }
-        Err(error!(
-            InvalidInput,
-            "{path:?} is not a file in the plugin's package or data folder"
-        ))
+        Err(error!(InvalidInput, "{path:?} is not a file in the plugin's package or data folder"))
     }
 }

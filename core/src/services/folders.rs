@@ -46,11 +46,8 @@ impl TryFrom<(String, String)> for Resource {
             return Err("the path is too long");
         }
         let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
-        let is_plain = |name: &str| {
-            Path::new(name)
-                .components()
-                .eq([Component::Normal(name.as_ref())])
-        };
+        let is_plain =
+            |name: &str| Path::new(name).components().eq([Component::Normal(name.as_ref())]);
         if !names.clone().all(is_plain) {
             return Err("the path could lead out of the folder");
         }
@@ -62,9 +59,7 @@ impl TryFrom<(String, String)> for Resource {
 impl fmt::Display for Resource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "mount:{}", self.folder)?;
-        self.names
-            .iter()
-            .try_for_each(|name| write!(out, "/{name}"))
+        self.names.iter().try_for_each(|name| write!(out, "/{name}"))
     }
 }
 
@@ -93,12 +88,10 @@ impl Change {
         };
         let keys = [old.to_string(), new.to_string()];
         let holds = |outer: &str, inner: &str| {
-            (inner.strip_prefix(outer)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        let concerns = |watch: &&String| {
-            keys.iter()
-                .any(|key| holds(watch, key) || holds(key, watch))
-        };
+        let concerns =
+            |watch: &&String| keys.iter().any(|key| holds(watch, key) || holds(key, watch));
         let concerned: Vec<_> = watched.iter().filter(concerns).collect();
         let mut event = json!({ "type": kind, "resource": new, "resourceKey": keys[1], "resourceKeys": concerned });
         if old != new {
@@ -121,12 +114,7 @@ impl Folders {
 
     pub(super) fn get(&self, name: &str) -> Result<Folder> {
         let found = self.by_name.lock().get(name).cloned();
-        found.ok_or_else(|| {
-            error!(
-                NotAvailable,
-                "the app has not mounted a folder named {name:?}"
-            )
-        })
+        found.ok_or_else(|| error!(NotAvailable, "the app has not mounted a folder named {name:?}"))
     }
 
     /// Looks at the disk for what has become of a path.
@@ -150,11 +138,9 @@ impl Services {
         let path = path.canonicalize().ok().filter(|path| path.is_dir());
         let path = path.ok_or_else(|| refusal("it is not a folder"))?;
         if self.registry.overlaps(&path)? {
-            return Err(refusal(
-                "through it a plugin would reach Carpel's own store",
-            ));
+            return Err(refusal("through it a plugin would reach Carpel's own store"));
         }
-        (self.folders.by_name.lock()).insert(name, Folder { path, is_read_only });
+        self.folders.by_name.lock().insert(name, Folder { path, is_read_only });
         Ok(())
     }
 }

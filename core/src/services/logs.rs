@@ -103,7 +103,7 @@ impl Services {
             )
         });
         match stored {
-            Ok(_) => (self.registry.observers).notify(&Topic::Logs(plugin.to_owned())),
+            Ok(_) => self.registry.observers.notify(&Topic::Logs(plugin.to_owned())),
             Err(cause) => log::debug!("A log line of {plugin} was not stored: {cause}"),
         }
     }

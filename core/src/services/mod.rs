@@ -170,10 +170,8 @@ impl Access {
 
     /// Blocks the plugin's thread on the app, until the budget is over at the latest.
     fn wait<T>(&self, budget: &Budget, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let blocked = Arc::new(Blocked {
-            runtime: self.services.runtime_id,
-            plugin: self.id().to_owned(),
-        });
+        let blocked =
+            Arc::new(Blocked { runtime: self.services.runtime_id, plugin: self.id().to_owned() });
         let work = budget.terms.origin.with(&blocked).scope(work);
         executor::handle()?.block_on(async {
             tokio::select! {

@@ -27,12 +27,7 @@ impl Access {
             Err(_) => Url::from_file_path(self.existing_file(source)?)
                 .map_err(|()| error!(InvalidInput, "{source:?} has no file URL"))?,
         };
-        let track = Track {
-            plugin_id: self.id().to_owned(),
-            url: url.into(),
-            title,
-            artist,
-        };
+        let track = Track { plugin_id: self.id().to_owned(), url: url.into(), title, artist };
         self.with_music_player(budget, |player| async move { player.play(track).await })
     }
 

@@ -14,7 +14,7 @@ struct Wanted(Arc<Budget>);
 
 impl Drop for Wanted {
     fn drop(&mut self) {
-        (self.0).end(error!(Cancelled, "the picture is no longer wanted"));
+        self.0.end(error!(Cancelled, "the picture is no longer wanted"));
     }
 }
 
@@ -46,10 +46,7 @@ impl Access {
         let (file, limit) = (self.existing_file(path)?, self.limits().response_bytes);
         if file.metadata().map_err(disk_error)?.len() > limit {
             let limit = limits::size(limit);
-            return Err(error!(
-                LimitExceeded,
-                "the picture is larger than the limit of {limit}"
-            ));
+            return Err(error!(LimitExceeded, "the picture is larger than the limit of {limit}"));
         }
         std::fs::read(file).map_err(disk_error)
     }
@@ -59,11 +56,10 @@ impl Access {
         let response = self.fetch(request, budget)?.response;
         match response.status {
             200..300 => Ok(response.body),
-            status => Err(error!(
-                NetworkError,
-                "the picture's server answered with status {status}"
-            )
-            .with_http_status(status)),
+            status => {
+                Err(error!(NetworkError, "the picture's server answered with status {status}")
+                    .with_http_status(status))
+            }
         }
     }
 }

@@ -34,7 +34,7 @@ impl Redactor {
     }
 
     pub(crate) fn apply(&self, text: &str) -> String {
-        (self.0.iter()).fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 }
 

@@ -55,7 +55,7 @@ impl Services {
         let keys = self.blocking(move |services| {
             let sql = "SELECT secret_key FROM config
                        WHERE name BETWEEN ? AND ? AND secret_key IS NOT NULL";
-            (services.registry.store).read(|db| db.rows(sql, names, |row| row.get(0)))
+            services.registry.store.read(|db| db.rows(sql, names, |row| row.get(0)))
         });
         // Secrets go first: once the rows are gone, nothing would name them for another try.
         self.delete_secrets(&keys.await?).await?;
@@ -114,10 +114,7 @@ impl Access {
         json::check_limits(json, self.limits(), "the settings' JSON")?;
         let changes: Vec<(Slot, Value)> = serde_json::from_str(json)
             .map_err(|cause| error!(InvalidConfig, "the settings are malformed: {cause}"))?;
-        let schema = self
-            .manifest
-            .modules()
-            .and_then(|m| m.configuration.as_ref());
+        let schema = self.manifest.modules().and_then(|m| m.configuration.as_ref());
         let mut configured = Vec::new();
         for (slot, value) in changes {
             let field = schema.and_then(|schema| schema.get(&slot.2));
@@ -157,9 +154,7 @@ impl Access {
     }
 
     fn mask(&self, secret: &Value) {
-        let text = secret
-            .as_str()
-            .map_or_else(|| secret.to_string(), Into::into);
+        let text = secret.as_str().map_or_else(|| secret.to_string(), Into::into);
         self.redactor.write().add([text]);
     }
 }

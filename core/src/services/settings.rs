@@ -76,11 +76,7 @@ impl Services {
             if field.secret {
                 value = value.map(|_| MASK.into());
             }
-            Setting {
-                field: field.masked(),
-                value,
-                is_saved: saved.is_some(),
-            }
+            Setting { field: field.masked(), value, is_saved: saved.is_some() }
         };
         Ok(manifest.config.iter().map(setting).collect())
     }
@@ -93,18 +89,16 @@ impl Services {
         values: Map<String, Value>,
     ) -> Result<SavedSettings> {
         let declared = manifest.clone();
-        let settings = self
-            .blocking(move |services| services.settings(&declared))
-            .await?;
+        let settings = self.blocking(move |services| services.settings(&declared)).await?;
         let checked = check_all(&settings, values)?;
-        let urls: Vec<Url> = (checked.iter())
+        let urls: Vec<Url> = checked
+            .iter()
             .filter_map(|(_, value)| value.as_ref()?.as_str()?.trim().parse().ok())
             .collect();
 
-        let changes = (checked.into_iter()).map(|(f, value)| (f.name.clone(), f.secret, value));
+        let changes = checked.into_iter().map(|(f, value)| (f.name.clone(), f.secret, value));
         self.store(&manifest.id, changes.collect(), false).await?;
-        self.blocking(move |services| services.offer_hosts(&manifest, &urls))
-            .await
+        self.blocking(move |services| services.offer_hosts(&manifest, &urls)).await
     }
 
     /// Saves what a plugin has set itself.
@@ -121,10 +115,7 @@ impl Services {
         let mut written = Vec::new();
         let committed = self.commit(id, changes, is_by_plugin, &mut written).await;
         // A key that no row names is out of every plugin's reach, so failing here harms nothing.
-        if let Err(cause) = self
-            .delete_secrets(committed.as_ref().unwrap_or(&written))
-            .await
-        {
+        if let Err(cause) = self.delete_secrets(committed.as_ref().unwrap_or(&written)).await {
             log::warn!("An unused secret of {id} was left: {cause}");
         }
         committed.map(drop)
@@ -160,8 +151,7 @@ impl Services {
 
     pub(crate) async fn delete_secrets(&self, keys: &[String]) -> Result<()> {
         for key in keys.iter().cloned() {
-            self.with_secrets(|store| async move { store.delete(key).await })
-                .await?;
+            self.with_secrets(|store| async move { store.delete(key).await }).await?;
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ impl SkillLayer {
         let sql = "SELECT path FROM skills JOIN skill_files ON skill = id
                    WHERE layer = ? AND name = ? ORDER BY path";
         let paths = db.rows(sql, [self.as_str(), name], |row| row.get(0))?;
-        (Some(paths).filter(|paths| !paths.is_empty())).ok_or_else(|| self.lacks(name))
+        Some(paths).filter(|paths| !paths.is_empty()).ok_or_else(|| self.lacks(name))
     }
 
     pub(crate) fn file(self, db: &Connection, name: &str, path: &str) -> Result<Vec<u8>> {
@@ -127,7 +127,7 @@ impl Services {
 
     pub(crate) fn remove_skill(&self, name: &str, layer: SkillLayer) -> Result<()> {
         let sql = "DELETE FROM skills WHERE layer = ? AND name = ?";
-        if (self.registry.store).write(|db| db.run(sql, [layer.as_str(), name]))? == 0 {
+        if self.registry.store.write(|db| db.run(sql, [layer.as_str(), name]))? == 0 {
             return Err(layer.lacks(name));
         }
         self.registry.observers.notify(&Topic::Inventory);
@@ -147,11 +147,7 @@ impl Services {
         self.change_conversation(conversation, |db| {
             let sql = "DELETE FROM attached_skills WHERE conversation = ? AND name = ?";
             match db.run(sql, [conversation, name])? {
-                0 => Err(error!(
-                    SkillNotFound,
-                    "no skill {} is attached",
-                    quote(name)
-                )),
+                0 => Err(error!(SkillNotFound, "no skill {} is attached", quote(name))),
                 _ => Ok(()),
             }
         })

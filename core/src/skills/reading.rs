@@ -71,21 +71,18 @@ impl<'a> Reader<'a> {
                 Place::Packaged(services.registry.files(&version.digest)?, skill)
             }
         };
-        Ok(Self {
-            services,
-            conversation,
-            name,
-            place,
-        })
+        Ok(Self { services, conversation, name, place })
     }
 
     /// Its files, but for the one with its instructions.
     fn paths(&self) -> Result<Vec<String>> {
         let mut paths = match &self.place {
             Place::Stored(layer) => {
-                (self.services.registry.store).read(|db| layer.paths(db, self.name))?
+                self.services.registry.store.read(|db| layer.paths(db, self.name))?
             }
-            Place::Packaged(files, skill) => (files.index.paths())
+            Place::Packaged(files, skill) => files
+                .index
+                .paths()
                 .filter_map(|path| Some(path.strip_prefix(skill.folder()?)?.to_owned()))
                 .collect(),
         };
@@ -109,9 +106,7 @@ impl<'a> Reader<'a> {
             let hint = did_you_mean(&path, paths.iter().map(String::as_str));
             return Err(error!(SkillNotFound, "the skill has no file {shown}{hint}"));
         }
-        let Services {
-            registry, limits, ..
-        } = self.services;
+        let Services { registry, limits, .. } = self.services;
         let bytes = match &self.place {
             Place::Stored(layer) => registry.store.read(|db| layer.file(db, self.name, &path))?,
             Place::Packaged(files, skill) => {
@@ -122,7 +117,7 @@ impl<'a> Reader<'a> {
             }
         };
         let text = decode_text(&bytes, &path).ok();
-        (text.filter(|text| !text.contains('\0')))
+        text.filter(|text| !text.contains('\0'))
             .ok_or_else(|| error!(InvalidArguments, "{shown} is not UTF-8 text"))
     }
 

@@ -38,7 +38,6 @@ impl ToolSource for SkillTools {
         let arguments = request.arguments_json.clone();
         let read = move |services: &Services| services.run_skill_tool(&conversation, &arguments);
         let json = self.services.blocking(read).await;
-        json.map(Outcome::of_json)
-            .map_err(|failure| naming(failure, "", &request.tool))
+        json.map(Outcome::of_json).map_err(|failure| naming(failure, "", &request.tool))
     }
 }

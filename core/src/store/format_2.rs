@@ -54,13 +54,7 @@ pub(crate) fn message_in_parts(old: &Value) -> Value {
     });
     let mut new = json!({ "role": old["role"], "parts": parts });
     copy(&["plugin"], old, &mut new);
-    let keys = [
-        "toolCallId",
-        "errorCode",
-        "commandCard",
-        "toolCard",
-        "files",
-    ];
+    let keys = ["toolCallId", "errorCode", "commandCard", "toolCard", "files"];
     copy(&keys, &renamed, &mut new);
     new
 }

@@ -22,10 +22,8 @@ pub(crate) const DATABASE_FILE: &str = "carpel.db";
 /// "Crpl", in the file's header.
 const APPLICATION_ID: i32 = 0x4372_706c;
 /// Entry N takes a database from version N to N + 1. A released entry never changes.
-const MIGRATIONS: &[fn(&Connection) -> Result<()>] = &[
-    |db| Ok(db.execute_batch(include_str!("schema.sql"))?),
-    format_2::migrate,
-];
+const MIGRATIONS: &[fn(&Connection) -> Result<()>] =
+    &[|db| Ok(db.execute_batch(include_str!("schema.sql"))?), format_2::migrate];
 /// How long to wait for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The size of the write-ahead log's index, which even a reader must make.
@@ -215,10 +213,7 @@ fn schema_version(db: &Connection) -> Result<usize> {
         |row| row.try_into(),
     )?;
     if application != APPLICATION_ID && (tables > 0 || version > 0) {
-        return Err(error!(
-            StoreDamaged,
-            "{DATABASE_FILE} is not a Carpel database"
-        ));
+        return Err(error!(StoreDamaged, "{DATABASE_FILE} is not a Carpel database"));
     }
     if version > MIGRATIONS.len() {
         let known = MIGRATIONS.len();
@@ -325,9 +320,7 @@ impl<T: DeserializeOwned> rusqlite::types::FromSql for Json<T> {
         let mut reader = serde_json::Deserializer::from_str(value.as_str()?);
         // What was within the depth limit on its way in may be stored a few levels deeper.
         reader.disable_recursion_limit();
-        T::deserialize(&mut reader)
-            .map(Json)
-            .map_err(rusqlite::types::FromSqlError::other)
+        T::deserialize(&mut reader).map(Json).map_err(rusqlite::types::FromSqlError::other)
     }
 }
 

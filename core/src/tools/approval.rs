@@ -39,11 +39,7 @@ impl Reach {
     }
 
     pub(super) fn as_declared(tool: &Tool) -> Self {
-        if tool.effect == Effect::ReadOnly {
-            Self::ReadOnly
-        } else {
-            Self::Outside
-        }
+        if tool.effect == Effect::ReadOnly { Self::ReadOnly } else { Self::Outside }
     }
 }
 
@@ -75,9 +71,9 @@ pub(super) fn judge(request: &ToolRequest, reach: Reach, policy: Option<ToolPoli
         (_, PermissionMode::ReadOnly, Reach::OwnData | Reach::Outside) => {
             Verdict::Refuse(error!(ReadOnlyMode, "{OUT_OF_BOUNDS}: {}", setting()))
         }
-        (Some(ToolPolicy::Ask), ..) => Verdict::Ask {
-            because: "this tool is set never to run".to_owned(),
-        },
+        (Some(ToolPolicy::Ask), ..) => {
+            Verdict::Ask { because: "this tool is set never to run".to_owned() }
+        }
         (Some(ToolPolicy::Allow), ..)
         | (_, PermissionMode::Allow, _)
         | (_, _, Reach::ReadOnly)
@@ -91,24 +87,18 @@ pub(super) async fn ask(services: &Services, request: ToolRequest, because: &str
         None => (NO_POLICY, "there is nobody to ask".to_owned()),
         Some(approver) => {
             let limit = services.limits.prompt_timeout;
-            let question = hosts::run(
-                "tool approver",
-                async move { approver.approve(request).await },
-            );
+            let question =
+                hosts::run("tool approver", async move { approver.approve(request).await });
             match executor::within(limit, question).await?.transpose()? {
                 Some(true) => return Ok(()),
                 Some(false) => (OUT_OF_BOUNDS, "the answer was no".to_owned()),
-                None => (
-                    NO_POLICY,
-                    format!("there was no answer within {}", limits::seconds(limit)),
-                ),
+                None => {
+                    (NO_POLICY, format!("there was no answer within {}", limits::seconds(limit)))
+                }
             }
         }
     };
-    Err(error!(
-        NotApproved,
-        "{verdict}: {because} without the user's approval, and {why}"
-    ))
+    Err(error!(NotApproved, "{verdict}: {because} without the user's approval, and {why}"))
 }
 
 /// Adds the conversation and its mode to a refusal that came from further down.

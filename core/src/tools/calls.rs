@@ -164,9 +164,7 @@ impl Toolbox {
         })
         .await?;
         let result = match self.approved(prepared).await {
-            Ok(Prepared {
-                source, request, ..
-            }) => {
+            Ok(Prepared { source, request, .. }) => {
                 let call_id = request.call_id.clone();
                 let progress = ProgressReporter { call_id, listener };
                 source.call(&request, progress).await
@@ -256,11 +254,7 @@ impl Toolbox {
         if !matches!(verdict, Verdict::Refuse(_)) {
             selection::note_use(services, conversation, &call.name)?;
         }
-        Ok(Prepared {
-            source,
-            request,
-            verdict,
-        })
+        Ok(Prepared { source, request, verdict })
     }
 }
 

@@ -146,17 +146,10 @@ impl Plugins {
         let for_slots = services.development_tools().map(|it| it.tools());
         let built_in = [
             (Owner::App, app::NAME, services.app_tools.tools()),
-            (
-                Owner::Development,
-                development::NAME,
-                for_slots.unwrap_or_default(),
-            ),
+            (Owner::Development, development::NAME, for_slots.unwrap_or_default()),
         ];
         let built_in = built_in.map(|(owner, name, tools)| Offering::built_in(owner, name, tools));
-        Ok(Self {
-            installed: plugins,
-            built_in: built_in.into_iter().flatten().collect(),
-        })
+        Ok(Self { installed: plugins, built_in: built_in.into_iter().flatten().collect() })
     }
 
     /// The app's layer as it is now.
@@ -179,17 +172,14 @@ fn layer(
     plugins: impl Iterator<Item = OfferedPlugin>,
     built_in: Vec<Offering>,
 ) -> Result<Layer> {
-    let mut layer = Layer {
-        offerings: Vec::new(),
-        skills: skills::listed(db, conversation)?,
-    };
+    let mut layer = Layer { offerings: Vec::new(), skills: skills::listed(db, conversation)? };
     for plugin in plugins {
         layer.offerings.push(plugin.offering);
         layer.skills.extend(plugin.skills);
     }
     layer.offerings.extend(built_in);
     let servers = Server::all(db, conversation)?.into_iter();
-    (layer.offerings).extend(servers.filter(Server::is_granted).map(Server::offering));
+    layer.offerings.extend(servers.filter(Server::is_granted).map(Server::offering));
     Ok(layer)
 }
 
@@ -229,10 +219,7 @@ impl Catalog {
 
     /// Fails unless each of these tools is on offer.
     pub(crate) fn require(&self, owner: &Owner, tools: &[String]) -> Result<()> {
-        match tools
-            .iter()
-            .find(|tool| self.name_of(owner, tool).is_none())
-        {
+        match tools.iter().find(|tool| self.name_of(owner, tool).is_none()) {
             Some(tool) => Err(error!(ToolNotFound, "the model is not offered {tool}")),
             None => Ok(()),
         }
@@ -247,7 +234,7 @@ impl Catalog {
 }
 
 fn injects(services: &Services, manifest: &Manifest) -> Result<bool> {
-    let Some(field) = (manifest.config.iter()).find(|field| field.name == INJECT_SETTING) else {
+    let Some(field) = manifest.config.iter().find(|field| field.name == INJECT_SETTING) else {
         return Ok(true);
     };
     let saved = services.registry.saved_config(&manifest.id)?;

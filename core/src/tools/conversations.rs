@@ -64,10 +64,7 @@ impl Services {
 
     pub(super) fn is_a_plugins_conversation(&self, id: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM conversations WHERE id = ? AND owner NOT NULL";
-        let found = self
-            .registry
-            .store
-            .read(|db| db.row(sql, [id], |_| Ok(())))?;
+        let found = self.registry.store.read(|db| db.row(sql, [id], |_| Ok(())))?;
         Ok(found.is_some())
     }
 
@@ -116,8 +113,7 @@ impl Services {
         self.registry.store.write(|db| {
             create(db, id)?;
             let sql = "UPDATE conversations SET permission_mode = ? WHERE id = ?";
-            db.run(sql, params![mode.map(PermissionMode::as_str), id])
-                .map(drop)
+            db.run(sql, params![mode.map(PermissionMode::as_str), id]).map(drop)
         })
     }
 
@@ -132,7 +128,7 @@ impl Services {
             db.run("DELETE FROM conversations WHERE id = ?", [id])
         })?;
         self.registry.observers.notify(&Topic::Conversations);
-        (self.registry.observers).notify(&Topic::Messages(id.to_owned()));
+        self.registry.observers.notify(&Topic::Messages(id.to_owned()));
         self.registry.observers.notify(&Topic::Inventory);
         self.registry.store.forget_deleted()
     }

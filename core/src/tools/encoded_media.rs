@@ -120,17 +120,11 @@ impl Run {
         };
         let is_in_link = || {
             let near = before.floor_char_boundary(before.len().saturating_sub(LONGEST_LINK));
-            let word = before
-                .get(near..)
-                .and_then(|it| it.rsplit(['"', ' ', '\n']).next());
+            let word = before.get(near..).and_then(|it| it.rsplit(['"', ' ', '\n']).next());
             run.len() <= LONGEST_LINK && word.is_some_and(|word| word.contains("http"))
         };
         let is_picture = || Some(parts::image_type(&digits_decoded(digits().take(16))?).is_some());
-        let kinds = [
-            u8::is_ascii_uppercase,
-            u8::is_ascii_lowercase,
-            u8::is_ascii_digit,
-        ];
+        let kinds = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
         // Hexadecimal, a list of hashes say, is text that a model can read.
         let is_data = || {
             kinds.iter().all(|is_one| run.iter().any(is_one))
@@ -140,10 +134,7 @@ impl Run {
             || is_picture() == Some(true)
             || run.len() >= SHORTEST_UNKNOWN && is_data() && !is_in_link();
         let data = is_file.then(|| digits_decoded(digits()))??;
-        Some(part(
-            &media_type.unwrap_or_default().replace('\\', ""),
-            data,
-        ))
+        Some(part(&media_type.unwrap_or_default().replace('\\', ""), data))
     }
 }
 
@@ -156,10 +147,9 @@ fn letter_at(bytes: &[u8], at: usize) -> Option<(u8, usize)> {
         [letter, ..] if backslashes == 0 || letter == b'/' => (letter, 1),
         [b'n', ..] => (b'\n', 1),
         [b'r', ..] => (b'\r', 1),
-        [b'u', b'0', b'0', high, low, ..] => (
-            u8::from_str_radix(str::from_utf8(&[high, low]).ok()?, 16).ok()?,
-            5,
-        ),
+        [b'u', b'0', b'0', high, low, ..] => {
+            (u8::from_str_radix(str::from_utf8(&[high, low]).ok()?, 16).ok()?, 5)
+        }
         _ => return None,
     };
     Some((letter, backslashes + length))
@@ -171,13 +161,11 @@ fn is_digit(letter: u8) -> bool {
 
 /// Takes both alphabets, and data that was cut short.
 fn digits_decoded(digits: impl Iterator<Item = u8>) -> Option<Vec<u8>> {
-    let standard = digits
-        .filter(|digit| *digit != b'=')
-        .map(|digit| match digit {
-            b'-' => b'+',
-            b'_' => b'/',
-            digit => digit,
-        });
+    let standard = digits.filter(|digit| *digit != b'=').map(|digit| match digit {
+        b'-' => b'+',
+        b'_' => b'/',
+        digit => digit,
+    });
     let mut digits = Vec::from_iter(standard);
     digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
     FORGIVING.decode(digits).ok().filter(|it| !it.is_empty())
@@ -205,10 +193,7 @@ mod tests {
     fn a_picture_is_taken_out_in_every_spelling() {
         let picture = noise(b"\x89PNG", 400);
         let plain = BASE64_STANDARD.encode(&picture);
-        let lines = plain
-            .as_bytes()
-            .chunks(76)
-            .map(|it| str::from_utf8(it).unwrap());
+        let lines = plain.as_bytes().chunks(76).map(|it| str::from_utf8(it).unwrap());
         let lines = Vec::from_iter(lines);
         for spelling in [
             plain.clone(),
@@ -244,14 +229,7 @@ mod tests {
         let hashes = format!("{}\n", "aB3f".repeat(16)).repeat(40);
         let cursor = BASE64_URL_SAFE_NO_PAD.encode(noise(b"", 900));
         let link = json!({ "next": format!("https://a.test/list?after={cursor}") }).to_string();
-        for text in [
-            token,
-            hashes,
-            link,
-            "x".repeat(9000),
-            "橘\\".into(),
-            "a=b".into(),
-        ] {
+        for text in [token, hashes, link, "x".repeat(9000), "橘\\".into(), "a=b".into()] {
             let mut after = text.clone();
             assert_eq!((extract(&mut after), after), (Vec::new(), text));
         }

@@ -89,10 +89,11 @@ impl Toolbox {
         let entry = AuditEntry::new(plugin, AuditKind::Hook, kind).within(Some(conversation));
         let audited = self.services().begin_audit(entry);
         let job = Job::entry("extension", &incoming)?;
-        let answer = (self.dispatcher.dispatch(plugin, job, |_| terms.clone())).await;
+        let answer = self.dispatcher.dispatch(plugin, job, |_| terms.clone()).await;
         audited.end(answer.as_ref().err());
         let changed = serde_json::from_str(&answer?).ok();
-        let mut changed: Value = (changed.filter(Value::is_object))
+        let mut changed: Value = changed
+            .filter(Value::is_object)
             .ok_or_else(|| error!(PluginError, "the event is no longer an object"))?;
         changed["type"] = kind.into();
         Ok(changed)
@@ -109,5 +110,5 @@ fn listening(services: &Services, conversation: &str, kind: &str) -> Result<Vec<
          AND {MAY_KNOW} ORDER BY installed_at, id"
     );
     let params = params![conversation, kind, READ_MESSAGES];
-    (services.registry.store).read(|db| db.rows(&sql, params, |row| row.get(0)))
+    services.registry.store.read(|db| db.rows(&sql, params, |row| row.get(0)))
 }

@@ -51,11 +51,7 @@ impl Services {
             pooled.retain(|(name, _)| attached.iter().all(|(other, _)| other != name));
             for (origin, scope, listed) in [
                 (Origin::Pool, CapabilityScope::Conversation, attached),
-                (
-                    Origin::Global,
-                    CapabilityScope::App,
-                    SkillLayer::Global.skills(db)?,
-                ),
+                (Origin::Global, CapabilityScope::App, SkillLayer::Global.skills(db)?),
                 (Origin::Pool, CapabilityScope::Pool, pooled),
             ] {
                 for (name, description) in listed {
@@ -102,9 +98,7 @@ impl Survey {
             capability.state = CapabilityState::AwaitsRefresh;
         }
         let offered = self.catalog.0.iter().filter(|it| it.owner == *owner);
-        let tools = offered
-            .flat_map(|it| &it.tools)
-            .filter(|_| !self.is_private);
+        let tools = offered.flat_map(|it| &it.tools).filter(|_| !self.is_private);
         capability.tools = tools.map(|(name, _)| name.clone()).collect();
         capability
     }

@@ -138,11 +138,7 @@ pub(crate) fn content_block(part: &MessagePart) -> Option<Value> {
         MessagePart::Resource { uri, data, .. } if data.is_empty() => {
             json!({ "type": "resource_link", "uri": uri, "name": uri })
         }
-        MessagePart::Resource {
-            uri,
-            media_type,
-            data,
-        } => {
+        MessagePart::Resource { uri, media_type, data } => {
             // MCP has no resource without an address.
             let uri = if uri.is_empty() { "data:," } else { uri };
             let blob = BASE64_STANDARD.encode(data);

@@ -123,10 +123,7 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(crate) fn of_parts(parts: Vec<MessagePart>) -> Self {
-        Self {
-            parts,
-            ..Self::default()
-        }
+        Self { parts, ..Self::default() }
     }
 
     pub(crate) fn of_json(json: String) -> Self {
@@ -134,10 +131,7 @@ impl Outcome {
     }
 
     pub(super) fn of_blocks(plugin: &str, json: &str) -> Self {
-        let mut outcome = Self {
-            plugin: Some(plugin.to_owned()),
-            ..Self::default()
-        };
+        let mut outcome = Self { plugin: Some(plugin.to_owned()), ..Self::default() };
         outcome.take(serde_json::from_str(json).unwrap_or_default());
         outcome
     }
@@ -176,9 +170,7 @@ impl Outcome {
 
     pub(super) fn differs_from(&self, event: &Value) -> bool {
         let own = self.to_fields();
-        ["content", "details", "isError"]
-            .iter()
-            .any(|key| own[key] != event[key])
+        ["content", "details", "isError"].iter().any(|key| own[key] != event[key])
     }
 
     /// Takes `{content, details, isError}`.
@@ -286,7 +278,7 @@ fn card(services: &Services, plugin: &str, given: &Value) -> Result<Option<ToolC
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let (mut route, mut conversation_id) = (None, None);
     if given["type"] == "chat.surface" {
-        let id = (given["sessionId"].as_str()).or(given["sessionRef"]["sessionId"].as_str());
+        let id = given["sessionId"].as_str().or(given["sessionRef"]["sessionId"].as_str());
         let sql = "SELECT id FROM conversations WHERE id = ? AND owner = ? AND hidden";
         let own = |db: &rusqlite::Connection| db.row(sql, [id, Some(plugin)], |row| row.get(0));
         conversation_id = services.registry.store.read(own)?;

@@ -61,11 +61,7 @@ impl Candidates {
         let pinned = names_where(|decision| decision.pinned);
         let off = names_where(|decision| decision.policy == Some(ToolPolicy::Off));
         catalog.retain(|name| !off.contains(name));
-        Ok(Self {
-            catalog,
-            pinned,
-            recent,
-        })
+        Ok(Self { catalog, pinned, recent })
     }
 
     /// The `max_tools` best tools, in their usual order.
@@ -148,10 +144,7 @@ impl Candidates {
 
         let mut seen = HashSet::new();
         order.retain(|(name, _)| seen.insert(*name));
-        let ranked = order.into_iter().map(|(name, claim)| Ranked {
-            name: name.to_owned(),
-            claim,
-        });
+        let ranked = order.into_iter().map(|(name, claim)| Ranked { name: name.to_owned(), claim });
         ranked.collect()
     }
 }

@@ -34,8 +34,7 @@ impl ToolPolicy {
 
     fn named(word: Option<String>) -> Option<Self> {
         let all = [Self::Off, Self::Ask, Self::Allow];
-        all.into_iter()
-            .find(|it| word.as_deref() == Some(it.as_str()))
+        all.into_iter().find(|it| word.as_deref() == Some(it.as_str()))
     }
 }
 
@@ -97,11 +96,7 @@ impl Decision {
 pub(super) fn policy(services: &Services, owner: &str, tool: &str) -> Result<Option<ToolPolicy>> {
     let sql = "SELECT policy FROM tool_settings WHERE plugin = ? AND tool = ?";
     let read = |db: &Connection| db.row(sql, [owner, tool], |row| row.get(0));
-    Ok(services
-        .registry
-        .store
-        .read(read)?
-        .and_then(ToolPolicy::named))
+    Ok(services.registry.store.read(read)?.and_then(ToolPolicy::named))
 }
 
 pub(crate) fn list(services: &Services, catalog: Catalog) -> Result<Vec<ToolSetting>> {

@@ -60,7 +60,7 @@ impl Snapshot {
     /// The app's offerings that the conversation has none of its own in place of, and its own.
     pub(super) fn offerings(&self) -> impl Iterator<Item = &Offering> {
         let apps = self.app.offerings.iter();
-        (apps.filter(|theirs| !self.own.shadows(theirs))).chain(&self.own.offerings)
+        apps.filter(|theirs| !self.own.shadows(theirs)).chain(&self.own.offerings)
     }
 
     /// The one that counts of each name, by name.
@@ -138,7 +138,7 @@ impl Snapshot {
 
 impl Layer {
     fn shadows(&self, theirs: &Offering) -> bool {
-        (self.offerings.iter()).any(|ours| match (&ours.owner, &theirs.owner) {
+        self.offerings.iter().any(|ours| match (&ours.owner, &theirs.owner) {
             (Owner::Server(_), Owner::Server(_)) => ours.name == theirs.name,
             (ours, theirs) => ours == theirs,
         })
@@ -192,11 +192,7 @@ impl Services {
         let renewal = match stored {
             None => Renewal::First,
             // A provider refuses a list that has one name twice.
-            Some(old)
-                if reserved
-                    .iter()
-                    .any(|name| old.target(name).is_some_and(is_foreign)) =>
-            {
+            Some(old) if reserved.iter().any(|name| old.target(name).is_some_and(is_foreign)) => {
                 Renewal::Names
             }
             Some(snapshot) => return Ok(snapshot.into_catalog()),

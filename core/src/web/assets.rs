@@ -35,11 +35,7 @@ pub struct WebRequest {
 impl WebRequest {
     /// A `GET` without headers.
     pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            method: "GET".to_owned(),
-            url: url.into(),
-            headers: Vec::new(),
-        }
+        Self { method: "GET".to_owned(), url: url.into(), headers: Vec::new() }
     }
 
     /// A service worker would outlive the page, and answer in place of this without the policy.
@@ -69,12 +65,9 @@ pub struct WebResponse {
 
 impl WebResponse {
     pub(super) fn new(status: u16, media_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        let response = Self {
-            status,
-            headers: Vec::new(),
-            body: body.into(),
-        };
-        (response.with("content-type", media_type))
+        let response = Self { status, headers: Vec::new(), body: body.into() };
+        response
+            .with("content-type", media_type)
             .with("x-content-type-options", "nosniff")
             .with("cache-control", "no-store")
             .with("referrer-policy", "no-referrer")
@@ -122,7 +115,7 @@ impl Session {
             Some(frame) => self.load(frame, request, plugin).await,
             None => {
                 let request = request.clone();
-                (self.blocking(move |session| session.respond(&request, &plugin))).await
+                self.blocking(move |session| session.respond(&request, &plugin)).await
             }
         };
         Ok(response?.with("content-security-policy", policy))
@@ -143,9 +136,7 @@ impl Session {
         let mut path =
             normalise_path(&path).map_err(|why| error!(InvalidInput, "the path {why}"))?;
         if url.path().ends_with('/') {
-            path = format!("{path}/index.html")
-                .trim_start_matches('/')
-                .to_owned();
+            path = format!("{path}/index.html").trim_start_matches('/').to_owned();
         }
         if path == BRIDGE_PATH {
             let script = document::bridge_script(&self.host_script, plugin.manifest());
@@ -159,15 +150,10 @@ impl Session {
             return Ok(file);
         }
         let (media_type, range) = (media_type(&path), request.header("range"));
-        let stored = path
-            .strip_prefix("data/")
-            .map(|name| self.services.file_open(&self.plugin, name));
+        let stored =
+            path.strip_prefix("data/").map(|name| self.services.file_open(&self.plugin, name));
         let Some(file) = stored.transpose()?.flatten() else {
-            return Ok(WebResponse::new(
-                404,
-                TEXT,
-                format!("{path} is not in the package"),
-            ));
+            return Ok(WebResponse::new(404, TEXT, format!("{path} is not in the package")));
         };
         // What the plugin or the user has stored is no part of the verified code.
         let response = part(file, media_type, range, self.services.limits.bridge_bytes)?;
@@ -218,14 +204,11 @@ pub(super) fn part(
     }
     let Range { start, end } = range.clone().unwrap_or(0..size);
     if end - start > most {
-        return Err(error!(
-            LimitExceeded,
-            "the file is too large to be read without a Range"
-        ));
+        return Err(error!(LimitExceeded, "the file is too large to be read without a Range"));
     }
     let mut body = Vec::new();
     file.seek(SeekFrom::Start(start)).map_err(disk_error)?;
-    (file.take(end - start).read_to_end(&mut body)).map_err(disk_error)?;
+    file.take(end - start).read_to_end(&mut body).map_err(disk_error)?;
     let response = match range {
         Some(_) => WebResponse::new(206, media_type, body)
             .with("content-range", format!("bytes {start}-{}/{size}", end - 1)),
@@ -239,10 +222,7 @@ fn wanted(header: &str, size: u64) -> Option<Range<u64>> {
     let (start, end) = match header.strip_prefix("bytes=")?.split_once('-')? {
         ("", last) => (size.saturating_sub(last.parse().ok()?), size),
         (start, "") => (start.parse().ok()?, size),
-        (start, last) => (
-            start.parse().ok()?,
-            last.parse::<u64>().ok()?.saturating_add(1),
-        ),
+        (start, last) => (start.parse().ok()?, last.parse::<u64>().ok()?.saturating_add(1)),
     };
     Some(start..end.min(size).min(start.saturating_add(LONGEST_RANGE)))
 }

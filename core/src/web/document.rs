@@ -42,7 +42,7 @@ pub(super) fn attribute(text: &str) -> String {
 fn doctype_end(html: &[u8]) -> Option<usize> {
     let mut rest = html.trim_ascii_start();
     loop {
-        let is_doctype = (rest.get(..9)).is_some_and(|tag| tag.eq_ignore_ascii_case(b"<!doctype"));
+        let is_doctype = rest.get(..9).is_some_and(|tag| tag.eq_ignore_ascii_case(b"<!doctype"));
         let end: &[u8] = match rest {
             [b'<', b'!', b'-', b'-', ..] => b"-->",
             _ if is_doctype || rest.starts_with(b"<?") => b">",
@@ -61,10 +61,7 @@ pub(super) fn bridge_script(host_script: &str, manifest: &Manifest) -> String {
     let functions =
         hooks.filter_map(|(name, hook)| Some((name.clone(), page_function(hook).ok()?.into())));
     let setup = json!({ "pageFunctions": Map::from_iter(functions) });
-    script(
-        host_script,
-        &format!("{BRIDGE}\ninstallBridge(channel, {setup});"),
-    )
+    script(host_script, &format!("{BRIDGE}\ninstallBridge(channel, {setup});"))
 }
 
 /// For a page that comes from routes, which has no `Bridge` object.
@@ -73,10 +70,7 @@ pub(super) fn frame_script(host_script: &str, setup: &Value) -> String {
         const routes = installFetch(channel, setup.prefixes);
         installEventSource(routes);
         installXhr(routes);";
-    script(
-        host_script,
-        &format!("{FRAME}\nconst setup = {setup};\n{start}"),
-    )
+    script(host_script, &format!("{FRAME}\nconst setup = {setup};\n{start}"))
 }
 
 fn script(host_script: &str, body: &str) -> String {

@@ -23,11 +23,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(5);
 
 /// Something for the app to do with its WebView.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
-#[serde(
-    tag = "type",
-    rename_all = "camelCase",
-    rename_all_fields = "camelCase"
-)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum WebEvent {
     /// Run this in the page, and in its overlay.
     Evaluate {

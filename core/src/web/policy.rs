@@ -40,19 +40,14 @@ pub(super) fn content_policy(
             _ => sources.extend(sources_of(&format!("*.{pattern}"))),
         }
     }
-    let allowed = learnt
-        .iter()
-        .filter(|host| judge(manifest, grants, host) == Verdict::Allow);
+    let allowed = learnt.iter().filter(|host| judge(manifest, grants, host) == Verdict::Allow);
     sources.extend(allowed.flat_map(|host| sources_of(host)));
     let scripts = with_state(SCRIPT_PREFIX, GrantState::Granted);
     let scripts = scripts.filter(|host| may_run_scripts_from(manifest, grants, host));
 
     let hosts = String::from_iter(sources.iter().map(|source| format!(" {source}")));
-    let scripts = String::from_iter(
-        scripts
-            .flat_map(sources_of)
-            .map(|source| format!(" {source}")),
-    );
+    let scripts =
+        String::from_iter(scripts.flat_map(sources_of).map(|source| format!(" {source}")));
     format!(
         "default-src 'self' 'unsafe-inline' data: blob:{hosts}; \
          script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:{scripts}; \
@@ -65,9 +60,7 @@ pub(super) fn may_run_scripts_from(manifest: &Manifest, grants: &[Grant], host: 
     let is_its = |grant: &Grant| grant.name.strip_prefix(SCRIPT_PREFIX) == Some(host);
     let is_refused =
         nearest_decision(grants, host).is_some_and(|(_, state)| state == GrantState::Denied);
-    let is_granted = grants
-        .iter()
-        .any(|grant| is_its(grant) && grant.state == GrantState::Granted);
+    let is_granted = grants.iter().any(|grant| is_its(grant) && grant.state == GrantState::Granted);
     is_granted && !is_refused && is_online(manifest, grants)
 }
 
@@ -78,7 +71,5 @@ fn is_online(manifest: &Manifest, grants: &[Grant]) -> bool {
 /// A normalised host holds nothing that could end a source. A policy cannot name an IPv6 address.
 fn sources_of(host: &str) -> Vec<String> {
     let schemes = SCHEMES.iter().filter(|_| !host.contains('['));
-    schemes
-        .map(|scheme| format!("{scheme}://{host}:*"))
-        .collect()
+    schemes.map(|scheme| format!("{scheme}://{host}:*")).collect()
 }

@@ -56,17 +56,14 @@ impl WebPageOptions {
             root.path() == "/" && root.host_str().is_some_and(|host| host.contains(label))
         };
         root.filter(is_its_own).ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "a page's origin must be like https://{LABEL}.invalid"
-            )
+            error!(InvalidInput, "a page's origin must be like https://{LABEL}.invalid")
         })
     }
 
     /// Blocks on the disk.
     pub(crate) fn live_origins(&self, services: &Services) -> Result<Vec<String>> {
         let sql = "SELECT label FROM web_origins ORDER BY plugin";
-        let labels = (services.registry.store).read(|db| db.rows(sql, [], |row| row.get(0)))?;
+        let labels = services.registry.store.read(|db| db.rows(sql, [], |row| row.get(0)))?;
         let origin = |label: &String| Ok(origin_of(&self.root(label)?).to_owned());
         labels.iter().map(origin).collect()
     }
@@ -121,24 +118,14 @@ impl Session {
         };
         let files = services.registry.files(&installed.version.digest)?;
         if let Some(entry) = entry.filter(|entry| !files.index.contains(entry)) {
-            return Err(error!(
-                InvalidPackage,
-                "its page {entry} is missing from the package"
-            ));
+            return Err(error!(InvalidPackage, "its page {entry} is missing from the package"));
         }
         let root = options.root(&origin_label(&services, plugin)?)?;
         let (url, frame) = match entry {
-            Some(entry) => (
-                format!("{root}{}", utf8_percent_encode(entry, IN_PATH)),
-                None,
-            ),
+            Some(entry) => (format!("{root}{}", utf8_percent_encode(entry, IN_PATH)), None),
             None => {
-                let frame = Frame::new(
-                    &root,
-                    installed.manifest(),
-                    options.surface,
-                    options.is_dark,
-                )?;
+                let frame =
+                    Frame::new(&root, installed.manifest(), options.surface, options.is_dark)?;
                 (frame.url.to_string(), Some(frame))
             }
         };
@@ -179,7 +166,7 @@ impl Session {
             return Err(error!(Cancelled, "the page is closed"));
         }
         let installed = enabled(&self.services, &self.plugin)?;
-        (self.frame.iter()).try_for_each(|frame| frame.check(installed.manifest()))?;
+        self.frame.iter().try_for_each(|frame| frame.check(installed.manifest()))?;
         Ok(installed)
     }
 
@@ -210,10 +197,7 @@ impl Session {
         self.blocking(move |session| {
             let version = session.installed()?.version;
             let files = session.services.registry.files(&version.digest)?;
-            work(
-                &Access::new(Arc::clone(&session.services), version.manifest, files),
-                &budget,
-            )
+            work(&Access::new(Arc::clone(&session.services), version.manifest, files), &budget)
         })
         .await
     }

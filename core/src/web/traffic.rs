@@ -55,11 +55,7 @@ impl Session {
     pub(super) fn policy(&self, plugin: &Installed) -> Result<String> {
         self.traffic.is_reload_due.store(false, Ordering::SeqCst);
         let grants = self.services.registry.grants(&self.plugin)?;
-        Ok(policy::content_policy(
-            plugin.manifest(),
-            &grants,
-            &self.traffic.learnt.lock(),
-        ))
+        Ok(policy::content_policy(plugin.manifest(), &grants, &self.traffic.learnt.lock()))
     }
 
     /// Adds a host to the policy if the grants allow it, and gives whether. Blocks on the disk.
@@ -103,10 +99,8 @@ impl Session {
             return Ok(false);
         };
         let is_allowed = self.blocking(move |session| {
-            let (plugin, grants) = (
-                session.installed()?,
-                session.services.registry.grants(&session.plugin)?,
-            );
+            let (plugin, grants) =
+                (session.installed()?, session.services.registry.grants(&session.plugin)?);
             Ok(judge(plugin.manifest(), &grants, &host) == Verdict::Allow
                 || policy::may_run_scripts_from(plugin.manifest(), &grants, &host))
         });
@@ -126,14 +120,7 @@ impl Session {
         let Some((url, host)) = host_of(url).filter(|(url, _)| !self.is_own(url)) else {
             return Ok(());
         };
-        let grant = format!(
-            "{}{host}",
-            if is_script {
-                SCRIPT_PREFIX
-            } else {
-                HOST_PREFIX
-            }
-        );
+        let grant = format!("{}{host}", if is_script { SCRIPT_PREFIX } else { HOST_PREFIX });
         if !is_script && self.blocking(move |session| session.learn(host)).await? {
             return Ok(());
         }

@@ -19,14 +19,14 @@ async fn use_store(folder: &Path) -> Result<()> {
         carpel.plugins().await.map(|all| assert_eq!(all.len(), 5)),
         carpel.tools(ToolFormat::OpenAi).await.map(drop),
         plugin.settings().await.map(drop),
-        (plugin.data_keys("slot").await).map(|keys| assert_eq!(keys.len(), 3)),
+        plugin.data_keys("slot").await.map(|keys| assert_eq!(keys.len(), 3)),
         plugin.get_data("slot1").await.map(drop),
         plugin.audit(0).await.map(drop),
         carpel.memories().search("tea", None, 5).await.map(drop),
         carpel.plugin("upgraded").call("number", "").await.map(drop),
         carpel.deliver_events().await.map(drop),
         plugin.set_data("new", "1").await,
-        (work::install(&carpel, &script("").with("id", "new")).await).map(drop),
+        work::install(&carpel, &script("").with("id", "new")).await.map(drop),
     ];
     carpel.close().await?;
     for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
@@ -39,10 +39,7 @@ async fn use_store(folder: &Path) -> Result<()> {
 async fn a_destroyed_page_is_reported_where_it_is_used_and_costs_no_package() {
     let app = App::with(|options| options.manual_delivery = true).await;
     work::prepare(&app).await;
-    for (kind, number) in Kind::ALL
-        .iter()
-        .flat_map(|kind| [1, 2, 3].map(|n| (kind, n)))
-    {
+    for (kind, number) in Kind::ALL.iter().flat_map(|kind| [1, 2, 3].map(|n| (kind, n))) {
         work::write(&app, *kind, number).await.unwrap();
     }
     app.memories().save("green tea").await.unwrap();
@@ -80,11 +77,7 @@ async fn an_emptied_database_is_not_taken_for_a_new_one() {
     app.close().await.unwrap();
     let file = app.folder.path().join("carpel.db");
     fs::write(&file, "").unwrap();
-    assert_refused(
-        work::open(app.folder.path()).await,
-        "store_damaged",
-        "empty",
-    );
+    assert_refused(work::open(app.folder.path()).await, "store_damaged", "empty");
     assert_eq!(fs::metadata(&file).unwrap().len(), 0);
     // Deleting it is how to start again.
     fs::remove_file(&file).unwrap();
@@ -97,12 +90,12 @@ async fn a_garbled_row_is_damage_and_its_plugins_events_wait() {
     work::prepare(&app).await;
     work::say(&app, "kept").await.unwrap();
     let db = rusqlite::Connection::open(app.folder.path().join("carpel.db")).unwrap();
-    (db.execute_batch("UPDATE packages SET files = '?' || files")).unwrap();
+    db.execute_batch("UPDATE packages SET files = '?' || files").unwrap();
     let plugin = app.plugin(ID);
     assert_refused(plugin.call("put", "").await, "store_damaged", "carpel.db");
     app.deliver_events().await.unwrap();
 
-    (db.execute_batch("UPDATE packages SET files = substr(files, 2)")).unwrap();
+    db.execute_batch("UPDATE packages SET files = substr(files, 2)").unwrap();
     assert_eq!(app.deliver_events().await.unwrap().len(), 1);
     assert_eq!(plugin.stored("ended/kept").await, "1");
 }

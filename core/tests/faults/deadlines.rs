@@ -71,9 +71,7 @@ async fn fetch(limits: Limits, ms: u64) -> Option<String> {
     });
     let (app, url) = (app(limits).await, server.url("/"));
     let source = script("exports.get = (p) => fetch(p.url).status;");
-    let plugin = app
-        .add(source.with("allowedHosts", json!(["127.0.0.1"])))
-        .await;
+    let plugin = app.add(source.with("allowedHosts", json!(["127.0.0.1"]))).await;
     code(plugin.run("get", json!({ "url": url })).await)
 }
 
@@ -87,10 +85,7 @@ async fn prompt(limits: Limits, ms: u64) -> Option<String> {
             Ok(Approval::Allow)
         }));
     });
-    let (app, source) = (
-        app.await,
-        script("exports.get = () => fetch('https://a.test/').ok;"),
-    );
+    let (app, source) = (app.await, script("exports.get = () => fetch('https://a.test/').ok;"));
     code(app.add(source).await.call("get", "").await)
 }
 
@@ -101,11 +96,7 @@ async fn each_deadline_holds_and_comes_no_sooner() {
         check(|limits| &mut limits.tool_timeout, "timeout", tool),
         check(|limits| &mut limits.hook_timeout, "timeout", hook),
         check(|limits| &mut limits.fetch_timeout, "timeout", fetch),
-        check(
-            |limits| &mut limits.prompt_timeout,
-            "host_not_allowed",
-            prompt
-        ),
+        check(|limits| &mut limits.prompt_timeout, "host_not_allowed", prompt),
     );
 }
 
@@ -124,9 +115,7 @@ async fn a_schedule_runs_again_after_a_minute_and_no_sooner() {
         let hook = json!({ "event": "daily_cron", "handler": "tick", "schedule": schedule });
         script("function tick() {}").with("hooks", json!([hook]))
     };
-    work::install(&at(0).await, &source("* * * * *"))
-        .await
-        .unwrap();
+    work::install(&at(0).await, &source("* * * * *")).await.unwrap();
     for (ms, runs) in [(60_000, 1), (119_999, 0), (120_000, 1)] {
         assert_eq!(at(ms).await.run_due().await.unwrap().len(), runs, "{ms}");
     }

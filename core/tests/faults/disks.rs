@@ -25,10 +25,7 @@ fn in_namespace(user: &str, work: impl Future<Output = ()>) {
 }
 
 fn run(words: &str, path: &Path) {
-    let status = Command::new("env")
-        .args(words.split(' '))
-        .arg(path)
-        .status();
+    let status = Command::new("env").args(words.split(' ')).arg(path).status();
     assert!(status.unwrap().success(), "{words}");
 }
 
@@ -52,10 +49,7 @@ fn fill(disk: &Path, free_blocks: u64) -> File {
 #[track_caller]
 fn assert_clear(refusal: &str, causes: &[&str]) {
     let names_cause = causes.iter().any(|cause| refusal.contains(cause));
-    assert!(
-        refusal.starts_with("storage_failed") && names_cause,
-        "{refusal}"
-    );
+    assert!(refusal.starts_with("storage_failed") && names_cause, "{refusal}");
 }
 
 /// A closed store with one write of each kind.

@@ -68,9 +68,7 @@ fn settings_in_a_manifest() {
     compare(300, async |app, count| {
         let fields = (0..count).map(|n| json!({ "name": format!("s{n}") }));
         let source = script("exports.get = () => config.s0;");
-        let plugin = app
-            .add(source.with("config", Value::from_iter(fields)))
-            .await;
+        let plugin = app.add(source.with("config", Value::from_iter(fields))).await;
         let values = (0..count).map(|n| (format!("s{n}"), "x"));
         plugin.save(Value::from_iter(values)).await.unwrap();
         assert_eq!(plugin.get("get").await, "x");
@@ -82,8 +80,7 @@ fn settings_in_a_manifest() {
 fn plugins_installed() {
     compare(20, async |app, count| {
         for n in 0..count {
-            app.add(script("exports.run = () => 1;").with("id", format!("p{n}")))
-                .await;
+            app.add(script("exports.run = () => 1;").with("id", format!("p{n}"))).await;
         }
     });
 }
@@ -112,9 +109,7 @@ fn bytes_in_a_response() {
     compare(1_500_000, async |app, size| {
         let server = Server::start(move |_| response(200, &[], "茶".repeat(size / 3)));
         let source = script("exports.get = (p) => fetch(p.url).body.length;");
-        let plugin = app
-            .add(source.with("allowedHosts", json!(["127.0.0.1"])))
-            .await;
+        let plugin = app.add(source.with("allowedHosts", json!(["127.0.0.1"]))).await;
         let length = plugin.run("get", json!({ "url": server.url("/") })).await;
         assert_eq!(length.unwrap(), size / 3);
     });

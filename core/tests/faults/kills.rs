@@ -43,11 +43,7 @@ fn live_and_die(folder: &Path, life: u64, ledger: &mut Ledger) {
     let lines = BufReader::new(child.stdout.take().unwrap()).lines();
 
     // With none to wait for, the kill comes as the store is opened and recovered.
-    let mut writes_left = if random.u8(..10) == 0 {
-        0
-    } else {
-        random.i32(1..=4)
-    };
+    let mut writes_left = if random.u8(..10) == 0 { 0 } else { random.i32(1..=4) };
     let mut last = Instant::now();
     for line in lines.map(Result::unwrap) {
         let words = Vec::from_iter(line.split(' '));

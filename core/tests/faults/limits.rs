@@ -127,10 +127,7 @@ async fn check_crowd(app: &App, count: usize, [bytes, more]: [usize; 2], refusal
     for number in 0..=count {
         plugins.push(app.add(holder(number)).await);
     }
-    let (last, arguments) = (
-        plugins.pop().unwrap(),
-        json!({ "bytes": bytes, "stays": true }),
-    );
+    let (last, arguments) = (plugins.pop().unwrap(), json!({ "bytes": bytes, "stays": true }));
     let busy = join_all(plugins.iter().map(|it| it.run("hold", arguments.clone())));
     let (held, ()) = tokio::join!(busy, async {
         join_all(plugins.iter().map(|plugin| plugin.stored("holds"))).await;
@@ -185,11 +182,7 @@ fn json_depth() {
         };
         check_edge(limit, "128 levels", take).await;
         for tool in ["give", "store"] {
-            let call = async |size| {
-                plugin
-                    .call(tool, &json!({ "size": size }).to_string())
-                    .await
-            };
+            let call = async |size| plugin.call(tool, &json!({ "size": size }).to_string()).await;
             check_edge(limit, "128 levels", call).await;
         }
     });
@@ -205,11 +198,8 @@ fn arguments_a_result_and_a_stored_value() {
               return dataStore.get('k').length;
             };";
         let plugin = app.add(script(code)).await;
-        let take = async |size: usize| {
-            plugin
-                .run("take", json!({ "a": "x".repeat(size - 8) }))
-                .await
-        };
+        let take =
+            async |size: usize| plugin.run("take", json!({ "a": "x".repeat(size - 8) })).await;
         check_edge(limits.value_bytes, "arguments", take).await;
         for (tool, words) in [("give", "result"), ("store", "value to store")] {
             let call = async |size| plugin.run(tool, json!({ "size": size })).await;
@@ -232,9 +222,7 @@ fn a_response() {
             response(200, &[("Content-Encoding", "gzip")], gzip.finish().unwrap())
         });
         let source = script("exports.get = (p) => fetch(p.url).body.length;");
-        let plugin = app
-            .add(source.with("allowedHosts", json!(["127.0.0.1"])))
-            .await;
+        let plugin = app.add(source.with("allowedHosts", json!(["127.0.0.1"]))).await;
         for coding in ["plain", "gzip"] {
             let get = async |size| {
                 let url = server.url(&format!("/{coding}/{size}"));
@@ -305,10 +293,7 @@ fn the_log() {
             let arguments = json!({ "lines": lines, "bytes": bytes });
             plugin.run("log", arguments).await.unwrap();
             let kept = plugin.logs(0).await.unwrap();
-            assert_eq!(
-                (kept.len(), kept[0].sequence),
-                (limits.log_lines as usize, first)
-            );
+            assert_eq!((kept.len(), kept[0].sequence), (limits.log_lines as usize, first));
             let last = &kept.last().unwrap().text;
             assert_eq!(last.len() as u64, limits.log_line_bytes);
             assert_eq!(last.ends_with("[cut]"), is_cut);

@@ -32,10 +32,7 @@ pub(crate) fn alone(wrapper: &[&str], work: impl Future<Output = ()>) {
     let figures = said.lines().filter(|line| line.starts_with("  "));
     figures.for_each(|line| println!("{line}"));
     let status = output.status;
-    assert!(
-        status.success() && said.contains(ENDED),
-        "{status}\n{complaints}"
-    );
+    assert!(status.success() && said.contains(ENDED), "{status}\n{complaints}");
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {

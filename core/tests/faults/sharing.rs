@@ -95,10 +95,7 @@ async fn two_processes_lose_nothing_and_run_nothing_twice() {
     }
     let ticks = once_each("tick").await.len();
     assert!(ticks > 0);
-    assert_eq!(
-        app.next_due().await.unwrap(),
-        Some((steps / 2 + 1) * MINUTE)
-    );
+    assert_eq!(app.next_due().await.unwrap(), Some((steps / 2 + 1) * MINUTE));
     app.close().await.unwrap();
     work::check_database(app.folder.path());
     println!("  {0} calls, {0} events and {ticks} cron runs", all.len());

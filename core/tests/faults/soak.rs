@@ -25,12 +25,7 @@ const SAMPLES: u64 = 100;
 const HANG: Duration = Duration::from_secs(180);
 /// A call can meet a disabled plugin, or find all the awake ones busy. The last two come when the
 /// system holds a thread up for so long that a cancelled call seems not to stop.
-const EXPECTED: [&str; 4] = [
-    "plugin_disabled",
-    "limit_exceeded",
-    "interrupted",
-    "quarantined",
-];
+const EXPECTED: [&str; 4] = ["plugin_disabled", "limit_exceeded", "interrupted", "quarantined"];
 
 /// Unlike a fake, it keeps no record that would grow.
 struct Mirror;
@@ -62,11 +57,7 @@ fn source(number: usize, release: u64) -> Source {
             function heard(event) { dataStore.set('heard', event.message); }";
         let source = script(code).with("id", id);
         let source = source.with("allowedHosts", json!(["mirror.test"]));
-        if number < 2 {
-            work::hearing(source)
-        } else {
-            source
-        }
+        if number < 2 { work::hearing(source) } else { source }
     };
     source.with("author", release.to_string())
 }
@@ -139,12 +130,8 @@ struct Progress {
 impl Progress {
     fn note(&self, outcome: Result<()>) {
         if let Err(error) = outcome {
-            assert!(
-                EXPECTED.contains(&error.code()),
-                "{}: {error}",
-                error.code()
-            );
-            *(self.refusals.lock().unwrap().entry(error.code())).or_default() += 1;
+            assert!(EXPECTED.contains(&error.code()), "{}: {error}", error.code());
+            *self.refusals.lock().unwrap().entry(error.code()).or_default() += 1;
         }
     }
 }
@@ -216,10 +203,7 @@ fn mixed_calls_never_hang_and_resources_level_off() {
                 values[values.len() / 2]
             }));
             println!("  {name}, the median of each fifth: {fifths:?}");
-            assert!(
-                !is_full() || fifths[4] <= fifths[1] * 6 / 5 + 4,
-                "{name} grew"
-            );
+            assert!(!is_full() || fifths[4] <= fifths[1] * 6 / 5 + 4, "{name} grew");
         }
         assert!(!is_full() || refusals.values().sum::<u64>() < calls / 20);
         app.close().await.unwrap();

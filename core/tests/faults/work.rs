@@ -28,14 +28,8 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 6] = [
-        Self::Data,
-        Self::File,
-        Self::Settings,
-        Self::Install,
-        Self::Upgrade,
-        Self::Event,
-    ];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Data, Self::File, Self::Settings, Self::Install, Self::Upgrade, Self::Event];
 }
 
 pub(crate) async fn open(folder: &Path) -> Result<Carpel> {
@@ -72,7 +66,7 @@ pub(crate) fn describe(error: carpel::Error) -> String {
 }
 
 pub(crate) fn with_page(source: Source) -> Source {
-    (source.with("customPageWebView", json!({ "entry": "page.html" }))).file("page.html", "")
+    source.with("customPageWebView", json!({ "entry": "page.html" })).file("page.html", "")
 }
 
 pub(crate) fn hearing(source: Source) -> Source {
@@ -103,7 +97,8 @@ fn text(number: u64) -> String {
 /// Its manifest, script, files and grant each tell the number.
 fn version(id: &str, number: u64) -> Source {
     let source = script(&format!("exports.number = () => {number};"));
-    (source.with("id", id))
+    source
+        .with("id", id)
         .with("version", format!("{number}.0.0"))
         .with("allowedHosts", json!([format!("v{number}.test")]))
         .file("a.txt", text(number))
@@ -132,7 +127,7 @@ pub(crate) async fn write(carpel: &Carpel, kind: Kind, number: u64) -> Result<()
             install(carpel, &source).await.map(drop)
         }
         Kind::Upgrade => install(carpel, &version(UPGRADED, number)).await.map(drop),
-        Kind::Event => (say(carpel, number).await).map(|it| assert_eq!(it.queued_for, [ID])),
+        Kind::Event => say(carpel, number).await.map(|it| assert_eq!(it.queued_for, [ID])),
     };
     written.map_err(describe)
 }
@@ -213,8 +208,7 @@ impl Ledger {
         carpel.deliver_events().await.unwrap();
         let plugin = carpel.plugin(ID);
         let ended = plugin.data_keys("ended/").await.unwrap();
-        self.events
-            .retain(|number| !ended.contains(&format!("ended/{number}")));
+        self.events.retain(|number| !ended.contains(&format!("ended/{number}")));
         let began = plugin.data_keys("began/").await.unwrap();
         for key in began.iter().chain(&ended) {
             assert_eq!(plugin.stored(key).await, "1", "{key}");

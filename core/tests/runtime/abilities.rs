@@ -57,8 +57,7 @@ async fn the_user_is_asked_once_in_the_apps_words_and_can_revoke() {
         let (user, location) = (User::always(Approval::Allow), echo());
         let app = asking(&user).await;
         let plugin = app.add(source).await;
-        app.set_ability("location", WORDS, location.clone())
-            .unwrap();
+        app.set_ability("location", WORDS, location.clone()).unwrap();
         let listed = json!([{ "name": "location", "description": WORDS }]);
         assert_eq!(returned(plugin.get("list").await), listed);
         assert!(user.asked().is_empty());
@@ -128,8 +127,7 @@ async fn a_handler_that_goes_wrong_fails_that_call_alone() {
 async fn input_past_the_limit_never_reaches_the_app() {
     let app = App::with(|options| options.limits.value_bytes = 4096).await;
     let location = echo();
-    app.set_ability("location", WORDS, location.clone())
-        .unwrap();
+    app.set_ability("location", WORDS, location.clone()).unwrap();
     let code = "exports.much = () => carpel.abilities.call('location', 'x'.repeat(5000));";
     let plugin = app.add(script(code)).await;
     plugin.grant("app:location").await.unwrap();
@@ -162,8 +160,7 @@ async fn a_handler_cannot_call_the_plugin_that_waits_for_it() {
 async fn no_manifest_trial_or_background_work_gets_an_ability_without_a_yes() {
     let (user, location) = (User::always(Approval::Allow), echo());
     let app = asking(&user).await;
-    app.set_ability("location", WORDS, location.clone())
-        .unwrap();
+    app.set_ability("location", WORDS, location.clone()).unwrap();
     let later = "setTimeout(() => { try { carpel.abilities.call('location'); }
                                     catch (error) { dataStore.set('later', error.code); } }, 50)";
     let source = script(&format!("exports.later = () => void {later};"));
@@ -172,20 +169,14 @@ async fn no_manifest_trial_or_background_work_gets_an_ability_without_a_yes() {
     plugin.get("later").await;
     assert_eq!(plugin.stored("later").await, "\"not_granted\"");
     let grants = plugin.grant_list().await;
-    assert!(
-        grants.contains(&"app:location pending".into()),
-        "{grants:?}"
-    );
+    assert!(grants.contains(&"app:location pending".into()), "{grants:?}");
 
     let page = plugin.open_settings(&PageOptions::default()).await.unwrap();
     assert!(format!("{:?}", page.now().await).contains(WORDS));
     page.tap("grant/app:location").await;
     let eager = script("carpel.abilities.call('location');").with("version", "2.0.0");
     let warnings = app.add(eager).await.info().await.unwrap().package.warnings;
-    assert!(
-        warnings.concat().contains("being installed"),
-        "{warnings:?}"
-    );
+    assert!(warnings.concat().contains("being installed"), "{warnings:?}");
     assert!(user.asked().is_empty() && location.asked().is_empty());
 }
 

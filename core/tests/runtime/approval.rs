@@ -41,16 +41,11 @@ fn counter() -> Source {
 
 async fn call(app: &App, name: &str, arguments: Value) -> ToolResult {
     let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
-    chat.call(name, &arguments.to_string(), &limits)
-        .await
-        .unwrap()
+    chat.call(name, &arguments.to_string(), &limits).await.unwrap()
 }
 
 async fn outcome(app: &App, name: &str, arguments: Value) -> String {
-    call(app, name, arguments)
-        .await
-        .error_code
-        .unwrap_or("ok".into())
+    call(app, name, arguments).await.error_code.unwrap_or("ok".into())
 }
 
 #[tokio::test]
@@ -65,12 +60,9 @@ async fn the_mode_and_the_plugins_reach_decide_what_needs_a_yes() {
     let sources = reaching.map(|source| (source, "not_approved"));
     for (source, in_auto) in sources.into_iter().chain([(offline(), "ok")]) {
         app.add(source).await;
-        for (mode, expected) in [
-            (ReadOnly, "read_only_mode"),
-            (Ask, "not_approved"),
-            (Auto, in_auto),
-            (Allow, "ok"),
-        ] {
+        for (mode, expected) in
+            [(ReadOnly, "read_only_mode"), (Ask, "not_approved"), (Auto, in_auto), (Allow, "ok")]
+        {
             app.set_permission_mode(mode);
             assert_eq!(outcome(&app, "read", json!({})).await, "ok");
             assert_eq!(outcome(&app, "add", json!({})).await, expected, "{mode:?}");
@@ -90,56 +82,31 @@ async fn the_approver_sees_what_the_tool_would_get_and_only_a_yes_runs_it() {
     })
     .await;
     let plugin = app.add(counter()).await;
-    assert_eq!(
-        outcome(&app, "add", json!({ "by": "many" })).await,
-        "invalid_arguments"
-    );
+    assert_eq!(outcome(&app, "add", json!({ "by": "many" })).await, "invalid_arguments");
     assert_eq!(approver.0.lock().unwrap().len(), 0);
-    for (answer, expected) in [
-        ("no", "not_approved"),
-        ("throw", "host_failed"),
-        ("never", "not_approved"),
-    ] {
-        assert_eq!(
-            outcome(&app, "add", json!({ "answer": answer })).await,
-            expected
-        );
+    for (answer, expected) in
+        [("no", "not_approved"), ("throw", "host_failed"), ("never", "not_approved")]
+    {
+        assert_eq!(outcome(&app, "add", json!({ "answer": answer })).await, expected);
     }
     assert_eq!(plugin.get("read").await, 0);
 
-    assert_eq!(
-        call(&app, "add", json!({ "by": "3", "answer": "yes" }))
-            .await
-            .content,
-        "3"
-    );
+    assert_eq!(call(&app, "add", json!({ "by": "3", "answer": "yes" })).await.content, "3");
     let asked = approver.0.lock().unwrap().pop().unwrap();
     assert_eq!(asked.arguments_json, r#"{"by":3,"answer":"yes"}"#);
-    assert_eq!(
-        (&*asked.conversation_id, &*asked.tool, asked.mode),
-        ("c1", "add", Auto)
-    );
+    assert_eq!((&*asked.conversation_id, &*asked.tool, asked.mode), ("c1", "add", Auto));
 }
 
 #[tokio::test]
 async fn a_conversations_own_mode_wins_and_the_refusal_names_it() {
     let app = App::with(|options| options.permission_mode = Allow).await;
     app.add(counter()).await;
-    app.conversation("c1")
-        .set_permission_mode(Some(ReadOnly))
-        .await
-        .unwrap();
+    app.conversation("c1").set_permission_mode(Some(ReadOnly)).await.unwrap();
     let refusal: Value = serde_json::from_str(&call(&app, "add", json!({})).await.content).unwrap();
     let reason = "test.plugin: tool add: out of bounds: conversation \"c1\" is in read-only mode, \
                   which allows only tools that change nothing";
-    assert_eq!(
-        refusal,
-        json!({ "success": false, "error": reason, "code": "read_only_mode" })
-    );
-    app.conversation("c1")
-        .set_permission_mode(None)
-        .await
-        .unwrap();
+    assert_eq!(refusal, json!({ "success": false, "error": reason, "code": "read_only_mode" }));
+    app.conversation("c1").set_permission_mode(None).await.unwrap();
     assert_eq!(outcome(&app, "add", json!({})).await, "ok");
 }
 
@@ -150,10 +117,7 @@ async fn unknown_disabled_and_private_are_results_for_the_model() {
     assert_eq!(outcome(&app, "nothing", json!({})).await, "tool_not_found");
     let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
     chat.set_private(true).await.unwrap();
-    assert_eq!(
-        outcome(&app, "read", json!({})).await,
-        "private_conversation"
-    );
+    assert_eq!(outcome(&app, "read", json!({})).await, "private_conversation");
     assert_eq!(chat.tools(ToolFormat::OpenAi, &limits).await.unwrap(), "[]");
     assert_eq!(chat.prompt(&limits).await.unwrap(), "");
     chat.set_private(false).await.unwrap();
@@ -166,19 +130,11 @@ async fn unknown_disabled_and_private_are_results_for_the_model() {
 #[tokio::test]
 async fn a_long_result_is_cut_and_marked() {
     let app = App::with(|options| options.permission_mode = Allow).await;
-    app.add(script("exports.long = () => '天'.repeat(998);"))
-        .await;
+    app.add(script("exports.long = () => '天'.repeat(998);")).await;
     let mut limits = ContextLimits::default();
     limits.max_result_chars = Some(30);
-    let result = app
-        .conversation("c")
-        .call("long", "", &limits)
-        .await
-        .unwrap();
-    assert_eq!(
-        (&*result.content, result.is_cut),
-        ("\"天天…[cut from 1000 characters]", true)
-    );
+    let result = app.conversation("c").call("long", "", &limits).await.unwrap();
+    assert_eq!((&*result.content, result.is_cut), ("\"天天…[cut from 1000 characters]", true));
 }
 
 #[tokio::test]
@@ -191,13 +147,8 @@ async fn the_audit_log_has_calls_hosts_and_denials_and_no_secret() {
          exports.wait = () => new Promise(() => dataStore.set('waiting', 1));",
     );
     let source = source.with("config", json!([{ "name": "token", "type": "password" }]));
-    let plugin = app
-        .add(source.with("allowedHosts", json!(["127.0.0.1"])))
-        .await;
-    plugin
-        .save_settings(Map::from_iter([("token".into(), json!("Sesame"))]))
-        .await
-        .unwrap();
+    let plugin = app.add(source.with("allowedHosts", json!(["127.0.0.1"]))).await;
+    plugin.save_settings(Map::from_iter([("token".into(), json!("Sesame"))])).await.unwrap();
 
     let arguments = json!({ "url": server.url("/private") });
     call(&app, "get", arguments.clone()).await;
@@ -211,27 +162,17 @@ async fn the_audit_log_has_calls_hosts_and_denials_and_no_secret() {
     }
 
     let entries = plugin.audit(0).await.unwrap();
-    let lines = entries
-        .iter()
-        .map(|e| json!([e.kind, e.target, e.error_code, e.conversation_id]));
+    let lines = entries.iter().map(|e| json!([e.kind, e.target, e.error_code, e.conversation_id]));
     let expected = json!([
         ["denial", "tool:get", "not_approved", "c1"],
         ["host", "127.0.0.1", null, null],
         ["tool", "get", null, "c1"],
-        [
-            "denial",
-            "host:********.example.test",
-            "host_not_allowed",
-            null
-        ],
+        ["denial", "host:********.example.test", "host_not_allowed", null],
         ["tool", "stray", "host_not_allowed", null],
         ["tool", "wait", "cancelled", null],
     ]);
     assert_eq!(lines.collect::<Value>(), expected);
-    assert_eq!(
-        plugin.audit(entries[4].sequence).await.unwrap(),
-        entries[5..]
-    );
+    assert_eq!(plugin.audit(entries[4].sequence).await.unwrap(), entries[5..]);
 }
 
 #[tokio::test]
@@ -242,16 +183,8 @@ async fn a_flood_of_calls_pushes_out_no_denial() {
     for _ in 0..10 {
         plugin.get("read").await;
     }
-    let targets = plugin
-        .audit(0)
-        .await
-        .unwrap()
-        .into_iter()
-        .map(|entry| entry.target);
-    assert_eq!(
-        targets.collect::<Vec<_>>(),
-        ["tool:add", "read", "read", "read"]
-    );
+    let targets = plugin.audit(0).await.unwrap().into_iter().map(|entry| entry.target);
+    assert_eq!(targets.collect::<Vec<_>>(), ["tool:add", "read", "read", "read"]);
 }
 
 #[tokio::test]

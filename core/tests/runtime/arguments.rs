@@ -55,11 +55,7 @@ async fn nested_values_are_mended_or_refused_with_their_path() {
         [{ "stops": [null] }, r#""stops[0]" must be object, not null"#],
         [{ "costs": { "a": [] }, "version": 1 }, r#""costs.a" must be number, not []; "version" must be 2, not 1"#],
     ]);
-    assert_outcomes(
-        json!({ "properties": properties, "$defs": { "Stop": stop } }),
-        cases,
-    )
-    .await;
+    assert_outcomes(json!({ "properties": properties, "$defs": { "Stop": stop } }), cases).await;
 }
 
 #[tokio::test]
@@ -88,24 +84,13 @@ async fn a_plugins_own_page_may_disagree_with_the_manifest_within_an_argument() 
     let rows = json!({ "name": "rows", "type": "array", "items": { "type": "string" } });
     let tools = json!([{ "name": "echo", "description": "", "parameters": [rows] }]);
     let app = App::new().await;
-    let page = open(
-        &app,
-        with_page("exports.echo = (p) => p;").with("tools", tools),
-    )
-    .await;
+    let page = open(&app, with_page("exports.echo = (p) => p;").with("tools", tools)).await;
     let arguments = r#"{"rows":[{"a":1},2]}"#;
     for method in ["callTool", "callJSFunction"] {
         assert_eq!(ask(&page, method, &["echo", arguments]).await, arguments);
-        assert_eq!(
-            ask(&page, method, &["echo", r#"{"rows":1}"#]).await,
-            "!invalid_arguments"
-        );
+        assert_eq!(ask(&page, method, &["echo", r#"{"rows":1}"#]).await, "!invalid_arguments");
     }
-    assert_refused(
-        app.plugin(ID).call("echo", arguments).await,
-        "invalid_arguments",
-        "rows[0]",
-    );
+    assert_refused(app.plugin(ID).call("echo", arguments).await, "invalid_arguments", "rows[0]");
 }
 
 #[tokio::test]

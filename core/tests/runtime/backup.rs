@@ -26,30 +26,17 @@ async fn lived_in() -> (App, Plugin) {
     let app = App::new().await;
     let plugin = app.add(keeper()).await;
     let values = json!({ "server": "https://notes.test", "token": "sesame" });
-    plugin
-        .save_settings(values.as_object().unwrap().clone())
-        .await
-        .unwrap();
+    plugin.save_settings(values.as_object().unwrap().clone()).await.unwrap();
     plugin.grant("host:notes.test").await.unwrap();
-    plugin
-        .set_data("note", "{\n  \"text\": \"a\\nb\"\n}")
-        .await
-        .unwrap();
+    plugin.set_data("note", "{\n  \"text\": \"a\\nb\"\n}").await.unwrap();
     plugin.get("remember").await;
     app.memories().save("the app's own").await.unwrap();
-    app.add(script("").with("id", "z.other"))
-        .await
-        .set_enabled(false)
-        .await
-        .unwrap();
+    app.add(script("").with("id", "z.other")).await.set_enabled(false).await.unwrap();
     (app, plugin)
 }
 
 async fn export(app: &App, configure: impl FnOnce(&mut ExportOptions)) -> PathBuf {
-    let (path, mut options) = (
-        app.folder.path().join("backup.zip"),
-        ExportOptions::default(),
-    );
+    let (path, mut options) = (app.folder.path().join("backup.zip"), ExportOptions::default());
     configure(&mut options);
     app.export_backup(&path, options).await.unwrap();
     path
@@ -57,17 +44,12 @@ async fn export(app: &App, configure: impl FnOnce(&mut ExportOptions)) -> PathBu
 
 async fn restore(app: &App, path: &Path) -> Restored {
     let backup = app.inspect_backup(path).await.unwrap();
-    app.restore(&backup, RestoreOptions::default())
-        .await
-        .unwrap()
+    app.restore(&backup, RestoreOptions::default()).await.unwrap()
 }
 
 fn entries(path: &Path) -> Vec<(String, Vec<u8>)> {
     let mut zip = ZipArchive::new(Cursor::new(std::fs::read(path).unwrap())).unwrap();
-    let names: Vec<_> = zip
-        .file_names()
-        .map(|name| name.unwrap().into_owned())
-        .collect();
+    let names: Vec<_> = zip.file_names().map(|name| name.unwrap().into_owned()).collect();
     let read = |name: String| {
         let mut bytes = Vec::new();
         zip.by_name(&name).unwrap().read_to_end(&mut bytes).unwrap();
@@ -83,8 +65,7 @@ fn rewrite(path: &Path, name: &str, edit: impl FnOnce(String) -> String) {
     entries.insert(name.to_owned(), edit(old).into_bytes());
     let mut zip = ZipWriter::new(std::fs::File::create(path).unwrap());
     for (name, bytes) in entries {
-        zip.start_file(name, zip::write::SimpleFileOptions::default())
-            .unwrap();
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(&bytes).unwrap();
     }
     zip.finish().unwrap();
@@ -92,12 +73,8 @@ fn rewrite(path: &Path, name: &str, edit: impl FnOnce(String) -> String) {
 
 fn list_file(path: &Path, file: &str) {
     let files = format!(r#""files":{}"#, json!([file]));
-    rewrite(path, "backup.json", |json| {
-        json.replacen(r#""files":[]"#, &files, 1)
-    });
-    rewrite(path, &format!("plugins/0/files/{file}"), |_| {
-        "a song".into()
-    });
+    rewrite(path, "backup.json", |json| json.replacen(r#""files":[]"#, &files, 1));
+    rewrite(path, &format!("plugins/0/files/{file}"), |_| "a song".into());
 }
 
 #[tokio::test]
@@ -105,47 +82,26 @@ async fn everything_moves_to_another_device_but_secrets_and_grants() {
     let (old, original) = lived_in().await;
     let path = export(&old, |_| {}).await;
     assert!(
-        entries(&path)
-            .iter()
-            .all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("sesame"))
+        entries(&path).iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("sesame"))
     );
 
     let new = App::new().await;
     let backup = new.inspect_backup(&path).await.unwrap();
     let first = &backup.preview().plugins[0];
-    assert_eq!(
-        (
-            first.memories,
-            first.secrets.len(),
-            backup.preview().app_memories
-        ),
-        (1, 0, 1)
-    );
+    assert_eq!((first.memories, first.secrets.len(), backup.preview().app_memories), (1, 0, 1));
     assert_eq!(new.plugins().await.unwrap(), []);
 
     for new_memories in [2, 0] {
-        let restored = new
-            .restore(&backup, RestoreOptions::default())
-            .await
-            .unwrap();
-        assert_eq!(
-            (restored.failures, restored.memories),
-            (vec![], new_memories)
-        );
+        let restored = new.restore(&backup, RestoreOptions::default()).await.unwrap();
+        assert_eq!((restored.failures, restored.memories), (vec![], new_memories));
     }
     let plugin = new.plugin(ID);
     let state = json!([{ "server": "https://notes.test" }, { "text": "a\nb" }, ["喜欢拿铁"]]);
     assert_eq!(plugin.get("state").await, state);
-    assert_eq!(
-        plugin.info().await.unwrap().package,
-        original.info().await.unwrap().package
-    );
+    assert_eq!(plugin.info().await.unwrap().package, original.info().await.unwrap().package);
     assert_eq!(plugin.grants().await.unwrap()[0].state, GrantState::Pending);
     assert!(!new.plugin("z.other").info().await.unwrap().enabled);
-    assert_eq!(
-        new.memories().recall("own", 1).await.unwrap()[0].plugin_id,
-        None
-    );
+    assert_eq!(new.memories().recall("own", 1).await.unwrap()[0].plugin_id, None);
 }
 
 #[tokio::test]
@@ -157,10 +113,7 @@ async fn one_plugin_goes_alone_and_with_its_secrets_on_request() {
     .await;
     let new = App::new().await;
     let restored = restore(&new, &path).await;
-    assert_eq!(
-        (restored.plugin_ids, restored.memories),
-        (vec![ID.to_owned()], 1)
-    );
+    assert_eq!((restored.plugin_ids, restored.memories), (vec![ID.to_owned()], 1));
     assert_eq!(new.plugin(ID).get("state").await[0]["token"], "sesame");
 }
 
@@ -171,10 +124,7 @@ async fn files_come_in_and_go_out_again() {
     list_file(&path, "music/歌.mp3");
     let new = App::new().await;
     restore(&new, &path).await;
-    let song = (
-        "plugins/0/files/music/歌.mp3".to_owned(),
-        b"a song".to_vec(),
-    );
+    let song = ("plugins/0/files/music/歌.mp3".to_owned(), b"a song".to_vec());
     assert!(entries(&export(&new, |_| {}).await).contains(&song));
 }
 
@@ -184,19 +134,11 @@ async fn the_user_can_choose_and_what_is_newer_or_extra_stays() {
     let new = App::new().await;
     let plugin = new.add(keeper().with("version", "2.0.0")).await;
     plugin.set_data("extra", "1").await.unwrap();
-    let backup = new
-        .inspect_backup(export(&old, |_| {}).await)
-        .await
-        .unwrap();
+    let backup = new.inspect_backup(export(&old, |_| {}).await).await.unwrap();
     let mut options = RestoreOptions::default();
     (options.plugin_ids, options.skip_app_memories) = (Some(vec![ID.into()]), true);
     assert_eq!(new.restore(&backup, options).await.unwrap().memories, 1);
-    let versions = new
-        .plugins()
-        .await
-        .unwrap()
-        .into_iter()
-        .map(|info| info.package.version);
+    let versions = new.plugins().await.unwrap().into_iter().map(|info| info.package.version);
     assert_eq!(versions.collect::<Vec<_>>(), ["2.0.0"]);
     assert_eq!(plugin.data_keys("").await.unwrap(), ["extra", "note"]);
 }
@@ -205,15 +147,9 @@ async fn the_user_can_choose_and_what_is_newer_or_extra_stays() {
 async fn a_plugin_installed_since_the_preview_is_not_replaced_and_the_rest_is_restored() {
     let (old, _) = lived_in().await;
     let new = App::new().await;
-    let backup = new
-        .inspect_backup(export(&old, |_| {}).await)
-        .await
-        .unwrap();
+    let backup = new.inspect_backup(export(&old, |_| {}).await).await.unwrap();
     new.add(script("")).await;
-    let restored = new
-        .restore(&backup, RestoreOptions::default())
-        .await
-        .unwrap();
+    let restored = new.restore(&backup, RestoreOptions::default()).await.unwrap();
     assert_eq!(
         (restored.failures[0].code(), restored.plugin_ids),
         ("stale_offer", vec!["z.other".into()])
@@ -228,38 +164,18 @@ async fn a_bad_backup_is_refused_before_anything_is_written() {
     let long_line = json!(["key", Value::from("x".repeat(2000))]).to_string();
     type Spoil<'a> = &'a dyn Fn(&Path);
     let spoilers: [(Spoil<'_>, _); 9] = [
-        (
-            &|path| std::fs::write(path, "text").unwrap(),
-            "invalid_backup",
-        ),
-        (
-            &|path| std::fs::write(path, keeper().zip()).unwrap(),
-            "invalid_backup",
-        ),
-        (
-            &|path| rewrite(path, "backup.json", |_| r#"{"format":3}"#.into()),
-            "unsupported_format",
-        ),
-        (
-            &|path| rewrite(path, "backup.json", |json| json.replace(ID, "a.bank")),
-            "invalid_backup",
-        ),
-        (
-            &|path| rewrite(path, data, |lines| lines + "[\"cut"),
-            "invalid_backup",
-        ),
-        (
-            &|path| rewrite(path, data, |_| long_line.clone()),
-            "limit_exceeded",
-        ),
+        (&|path| std::fs::write(path, "text").unwrap(), "invalid_backup"),
+        (&|path| std::fs::write(path, keeper().zip()).unwrap(), "invalid_backup"),
+        (&|path| rewrite(path, "backup.json", |_| r#"{"format":3}"#.into()), "unsupported_format"),
+        (&|path| rewrite(path, "backup.json", |json| json.replace(ID, "a.bank")), "invalid_backup"),
+        (&|path| rewrite(path, data, |lines| lines + "[\"cut"), "invalid_backup"),
+        (&|path| rewrite(path, data, |_| long_line.clone()), "limit_exceeded"),
         (&|path| list_file(path, "../outside"), "invalid_backup"),
         (&|path| list_file(path, "/absolute"), "invalid_backup"),
         (
             &|path| {
                 list_file(path, "a");
-                rewrite(path, "backup.json", |json| {
-                    json.replace(r#"["a"]"#, r#"["a","a"]"#)
-                });
+                rewrite(path, "backup.json", |json| json.replace(r#"["a"]"#, r#"["a","a"]"#));
             },
             "invalid_backup",
         ),

@@ -39,7 +39,7 @@ impl ChatModel for Phone {
 impl AppConversations for Phone {
     async fn list(&self) -> HostResult<Vec<ConversationSummary>> {
         let mut all = vec![ConversationSummary::default(); 100];
-        (all.iter_mut().enumerate()).for_each(|(n, one)| one.id = n.to_string());
+        all.iter_mut().enumerate().for_each(|(n, one)| one.id = n.to_string());
         Ok(all)
     }
 
@@ -63,22 +63,12 @@ async fn on_phone() -> (App, Arc<Phone>) {
 async fn data_and_settings_are_shared_with_the_script_and_no_other_plugin() {
     let app = App::new().await;
     let config = json!([{ "name": "key", "type": "password" }, { "name": "size", "type": "number", "default": 3 }, { "name": "m", "type": "model" }]);
-    let page = open(
-        &app,
-        with_page("exports.read = () => dataStore.get('text');").with("config", config),
-    )
-    .await;
-    let (plugin, other) = (
-        app.plugin(ID),
-        open(&app, with_page("").with("id", "other")).await,
-    );
+    let page =
+        open(&app, with_page("exports.read = () => dataStore.get('text');").with("config", config))
+            .await;
+    let (plugin, other) = (app.plugin(ID), open(&app, with_page("").with("id", "other")).await);
     plugin
-        .save_settings(
-            json!({ "key": "sesame", "m": "small" })
-                .as_object()
-                .unwrap()
-                .clone(),
-        )
+        .save_settings(json!({ "key": "sesame", "m": "small" }).as_object().unwrap().clone())
         .await
         .unwrap();
     assert_eq!(
@@ -103,63 +93,40 @@ async fn call_tool_reaches_tools_and_call_js_function_exports_too() {
     let source =
         with_page("exports.tool = (p) => p; exports.extra = (p) => [p]; function inner() {}");
     let page = open(&app, source.tools(&["tool"])).await;
-    assert_eq!(
-        ask(&page, "callTool", &["tool", r#"{"a":1}"#]).await,
-        r#"{"a":1}"#
-    );
+    assert_eq!(ask(&page, "callTool", &["tool", r#"{"a":1}"#]).await, r#"{"a":1}"#);
     assert_eq!(ask(&page, "callTool", &["extra"]).await, "!tool_not_found");
     assert_eq!(ask(&page, "callJSFunction", &["extra", "2"]).await, "[2]");
     for name in ["inner", "fetch", "toString", "constructor"] {
-        assert_eq!(
-            ask(&page, "callJSFunction", &[name]).await,
-            "!missing_export"
-        );
+        assert_eq!(ask(&page, "callJSFunction", &[name]).await, "!missing_export");
     }
 }
 
 #[tokio::test]
 async fn data_is_answered_while_the_script_is_busy_and_closing_settles_the_call() {
     let app = App::new().await;
-    let page = open(
-        &app,
-        with_page("exports.spin = () => { dataStore.set('in', 1); for (;;); };"),
-    )
-    .await;
+    let page =
+        open(&app, with_page("exports.spin = () => { dataStore.set('in', 1); for (;;); };")).await;
     let meanwhile = async {
         app.plugin(ID).stored("in").await;
         assert_eq!(ask(&page, "getData", &["in"]).await, "1");
         assert_eq!(ask(&page, "getPluginConfig", &[]).await, json!({}));
         page.close();
     };
-    assert_eq!(
-        tokio::join!(ask(&page, "callTool", &["spin"]), meanwhile).0,
-        "!cancelled"
-    );
+    assert_eq!(tokio::join!(ask(&page, "callTool", &["spin"]), meanwhile).0, "!cancelled");
 }
 
 #[tokio::test]
 async fn every_message_gets_an_answer() {
     let app = App::with(|options| options.limits.bridge_bytes = 100).await;
     let page = open(&app, with_page("")).await;
-    assert_eq!(
-        ask(&page, "setData", &["key", &"x".repeat(100)]).await,
-        "!limit_exceeded"
-    );
-    for message in [
-        "",
-        "[]",
-        r#"{"id":1,"method":3}"#,
-        r#"{"id":1,"method":"getData","args":[{}]}"#,
-    ] {
-        assert!(
-            page.answer(message)
-                .await
-                .ends_with(r#""code":"invalid_input"}"#)
-        );
+    assert_eq!(ask(&page, "setData", &["key", &"x".repeat(100)]).await, "!limit_exceeded");
+    for message in
+        ["", "[]", r#"{"id":1,"method":3}"#, r#"{"id":1,"method":"getData","args":[{}]}"#]
+    {
+        assert!(page.answer(message).await.ends_with(r#""code":"invalid_input"}"#));
     }
     assert_eq!(
-        page.answer(r#"{"id":1,"method":"setData","args":["k","\ud83d"]}"#)
-            .await,
+        page.answer(r#"{"id":1,"method":"setData","args":["k","\ud83d"]}"#).await,
         r#"{"id":1,"value":true}"#
     );
     let absent = "executeCommand pickImage pickFile pickBinaryFile importAudioFile saveFileAs musicPlay musicStop \
@@ -176,40 +143,22 @@ async fn files_stay_in_the_plugins_folder_and_within_its_quota() {
     let (app, _) = on_phone().await;
     let page = open(&app, with_page("")).await;
     assert_eq!(
-        ask(
-            &page,
-            "writeFile",
-            &["music/歌.mp3", "data:audio/mp3;base64,YWJj\nZGVm"]
-        )
-        .await,
+        ask(&page, "writeFile", &["music/歌.mp3", "data:audio/mp3;base64,YWJj\nZGVm"]).await,
         "/data/music/歌.mp3"
     );
-    assert_eq!(
-        ask(&page, "readFile", &["/data/music/歌.mp3"]).await,
-        "YWJjZGVm"
-    );
+    assert_eq!(ask(&page, "readFile", &["/data/music/歌.mp3"]).await, "YWJjZGVm");
     assert_eq!(ask(&page, "listFiles", &["music"]).await, json!(["歌.mp3"]));
-    assert_eq!(
-        ask(&page, "writeFile", &["more", "YWJjZGVm"]).await,
-        "!limit_exceeded"
-    );
+    assert_eq!(ask(&page, "writeFile", &["more", "YWJjZGVm"]).await, "!limit_exceeded");
     assert_eq!(
         ask(&page, "writeFile", &["music/歌.mp3", "YWJjZGVmZ2hp"]).await,
         "/data/music/歌.mp3"
     );
     for path in ["../x", "/etc/x", "/data/../x", "a\\..\\..\\x"] {
         for method in ["writeFile", "readFile", "listFiles", "deleteFile"] {
-            assert_eq!(
-                ask(&page, method, &[path]).await,
-                "!invalid_input",
-                "{method} {path}"
-            );
+            assert_eq!(ask(&page, method, &[path]).await, "!invalid_input", "{method} {path}");
         }
     }
-    assert_eq!(
-        ask(&page, "writeFile", &["x", "%%"]).await,
-        "!invalid_input"
-    );
+    assert_eq!(ask(&page, "writeFile", &["x", "%%"]).await, "!invalid_input");
     for existed in [true, false] {
         assert_eq!(ask(&page, "deleteFile", &["music/歌.mp3"]).await, existed);
     }
@@ -226,21 +175,15 @@ async fn pickers_give_what_the_user_chose() {
             .contains(r#""error":"User cancelled""#)
     );
     let file = |name, bytes: &[u8]| UserFile::new(name, bytes.to_vec());
-    let files = vec![
-        file("../a.mp3", b"\xef\xbb\xbfhi"),
-        file("a.mp3", b""),
-        file("b.mp3", b"too much"),
-    ];
+    let files =
+        vec![file("../a.mp3", b"\xef\xbb\xbfhi"), file("a.mp3", b""), file("b.mp3", b"too much")];
     *phone.files.lock().unwrap() = files;
     assert_eq!(
         ask(&page, "pickFile", &[]).await,
         json!({ "success": true, "fileName": "a.mp3", "content": "hi" })
     );
     assert_eq!(ask(&page, "pickImage", &[]).await, "77u/aGk=");
-    assert_eq!(
-        ask(&page, "pickBinaryFile", &[]).await["mimeType"],
-        "audio/mpeg"
-    );
+    assert_eq!(ask(&page, "pickBinaryFile", &[]).await["mimeType"], "audio/mpeg");
     let imported = ask(&page, "importAudioFile", &[]).await;
     assert_eq!(
         imported["imported"],
@@ -250,14 +193,8 @@ async fn pickers_give_what_the_user_chose() {
         (&imported["duplicates"], &imported["errors"][0]["fileName"]),
         (&json!(["a.mp3"]), &json!("b.mp3"))
     );
-    assert_eq!(
-        ask(&page, "saveFileAs", &["../out.txt", "aGk="]).await["fileName"],
-        "out.txt"
-    );
-    assert_eq!(
-        ask(&page, "saveFileAs", &["out.txt", ""]).await,
-        "!cancelled"
-    );
+    assert_eq!(ask(&page, "saveFileAs", &["../out.txt", "aGk="]).await["fileName"], "out.txt");
+    assert_eq!(ask(&page, "saveFileAs", &["out.txt", ""]).await, "!cancelled");
 }
 
 #[tokio::test]
@@ -272,30 +209,21 @@ async fn hooks_call_the_script_or_the_model_and_the_model_needs_its_permission()
         .with("hookConfigs", hooks);
     let page = open(&app, source.clone()).await;
     let context = r#"{"book":"{mood}","mood":"calm","page":3}"#;
-    assert_eq!(
-        ask(&page, "notifyHook", &["turn", context]).await["function"],
-        "onTurn"
-    );
+    assert_eq!(ask(&page, "notifyHook", &["turn", context]).await["function"], "onTurn");
     assert_eq!(app.plugin(ID).stored("page").await, "3");
-    for (name, expected) in [
-        ("off", "!invalid_input"),
-        ("none", "!invalid_input"),
-        ("note", "!not_granted"),
-    ] {
+    for (name, expected) in
+        [("off", "!invalid_input"), ("none", "!invalid_input"), ("note", "!not_granted")]
+    {
         assert_eq!(ask(&page, "notifyHook", &[name, context]).await, expected);
     }
     assert_eq!(ask(&page, "callAI", &["Hi"]).await, "!not_granted");
 
-    app.add(source.with("permissions", json!(["ai_chat"])))
-        .await;
+    app.add(source.with("permissions", json!(["ai_chat"]))).await;
     assert_eq!(
         ask(&page, "notifyHook", &["note", context]).await["text"],
         "{mood}|calm|3||{other}"
     );
-    assert_eq!(
-        ask(&page, "callAI", &["Hi"]).await,
-        json!({ "success": true, "text": "Hi" })
-    );
+    assert_eq!(ask(&page, "callAI", &["Hi"]).await, json!({ "success": true, "text": "Hi" }));
 }
 
 #[tokio::test]
@@ -303,22 +231,12 @@ async fn conversations_need_their_permission_and_private_ones_stay_hidden() {
     let (app, _) = on_phone().await;
     let page = open(&app, with_page("")).await;
     assert_eq!(ask(&page, "listConversations", &[]).await, "!not_granted");
-    assert_eq!(
-        ask(&page, "sendConversationMessage", &["1", "Hi"]).await,
-        "!not_granted"
-    );
-    app.add(with_page("").with("permissions", json!(["conversation_chat"])))
-        .await;
+    assert_eq!(ask(&page, "sendConversationMessage", &["1", "Hi"]).await, "!not_granted");
+    app.add(with_page("").with("permissions", json!(["conversation_chat"]))).await;
     app.conversation("0").set_private(true).await.unwrap();
     let listed = ask(&page, "listConversations", &[]).await["conversations"].clone();
-    assert_eq!(
-        (listed.as_array().unwrap().len(), &listed[0]["id"]),
-        (80, &json!("1"))
-    );
-    assert_eq!(
-        ask(&page, "sendConversationMessage", &["0", "Hi"]).await,
-        "!private_conversation"
-    );
+    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["id"]), (80, &json!("1")));
+    assert_eq!(ask(&page, "sendConversationMessage", &["0", "Hi"]).await, "!private_conversation");
     assert_eq!(
         ask(&page, "sendConversationMessage", &["1", "Hi"]).await["reply"],
         "test.plugin 1 Hi"

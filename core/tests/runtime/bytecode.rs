@@ -44,7 +44,7 @@ async fn damaged_bytecode_is_never_run_and_is_made_again() {
     let mut damaged = intact[0].clone();
     let at = damaged.windows(6).position(|six| six == b"orange").unwrap();
     damaged[at] = b'x';
-    (database(&app).execute("UPDATE bytecode SET code = ?", [damaged])).unwrap();
+    database(&app).execute("UPDATE bytecode SET code = ?", [damaged]).unwrap();
 
     assert_eq!(plugin.get("word").await, "orange");
     eventually(async || (stored(&app) == intact).then_some(())).await;

@@ -45,9 +45,7 @@ async fn app_on(server: &Server) -> App {
 }
 
 async fn send(app: &App, text: &str) -> carpel::Result<String> {
-    app.conversation("c1")
-        .send(text, &ChatOptions::default())
-        .await
+    app.conversation("c1").send(text, &ChatOptions::default()).await
 }
 
 /// Every event of a turn, and how it ended.
@@ -97,10 +95,7 @@ async fn a_question_goes_through_parallel_calls_to_an_answer_and_the_hooks_hear_
     // The first tool returns only once the second has run.
     assert_eq!(chat.send("Count", &options).await.unwrap(), "\"一\" 2");
 
-    assert_eq!(
-        server.requests()[0].header("authorization"),
-        Some("Bearer sk-sesame")
-    );
+    assert_eq!(server.requests()[0].header("authorization"), Some("Bearer sk-sesame"));
     let last = server.completions().pop().unwrap();
     let system = last["messages"][0]["content"].as_str().unwrap();
     assert!(system.starts_with("Be brief.\n\n") && system.ends_with("\n\nMind the tools."));
@@ -110,17 +105,9 @@ async fn a_question_goes_through_parallel_calls_to_an_answer_and_the_hooks_hear_
     );
     assert_eq!(last["messages"][2]["reasoning_content"], "thinking");
 
-    let roles = chat
-        .messages(0)
-        .await
-        .unwrap()
-        .into_iter()
-        .map(|message| message.role);
+    let roles = chat.messages(0).await.unwrap().into_iter().map(|message| message.role);
     let (user, assistant, tool) = (ChatRole::User, ChatRole::Assistant, ChatRole::Tool);
-    assert_eq!(
-        roles.collect::<Vec<_>>(),
-        [user, assistant, tool, tool, assistant]
-    );
+    assert_eq!(roles.collect::<Vec<_>>(), [user, assistant, tool, tool, assistant]);
     app.deliver_events().await.unwrap();
     assert_eq!(
         plugin.stored("heard").await,
@@ -130,12 +117,8 @@ async fn a_question_goes_through_parallel_calls_to_an_answer_and_the_hooks_hear_
 
 #[tokio::test]
 async fn a_malformed_call_is_explained_to_the_model_and_spoils_no_request() {
-    let mut reply = calls(&[
-        ("second", "{\"word\": "),
-        ("third", "{}"),
-        ("second", ""),
-        ("second", ""),
-    ]);
+    let mut reply =
+        calls(&[("second", "{\"word\": "), ("third", "{}"), ("second", ""), ("second", "")]);
     reply["tool_calls"][2] =
         json!({ "function": { "name": "second", "arguments": { "word": "x" } } });
     reply["tool_calls"][3]["id"] = json!("call_0");
@@ -143,14 +126,8 @@ async fn a_malformed_call_is_explained_to_the_model_and_spoils_no_request() {
     app.add(tools()).await;
     for _ in 0..2 {
         let answer = send(&app, "Try").await.unwrap();
-        assert!(
-            answer.contains("the arguments are not valid JSON"),
-            "{answer}"
-        );
-        assert!(
-            answer.ends_with(r#""code":"tool_not_found"} 2 2"#),
-            "{answer}"
-        );
+        assert!(answer.contains("the arguments are not valid JSON"), "{answer}");
+        assert!(answer.ends_with(r#""code":"tool_not_found"} 2 2"#), "{answer}");
     }
 }
 
@@ -164,23 +141,10 @@ async fn at_the_step_limit_the_model_is_told_to_answer_and_then_stopped() {
     let plugin = app.add(tools().with("hooks", json!([]))).await;
     let mut options = ChatOptions::default();
     options.max_steps = 2;
-    assert_eq!(
-        app.conversation("a").send("obey", &options).await.unwrap(),
-        "enough"
-    );
-    let failure = app
-        .conversation("b")
-        .send("defy", &options)
-        .await
-        .unwrap_err();
+    assert_eq!(app.conversation("a").send("obey", &options).await.unwrap(), "enough");
+    let failure = app.conversation("b").send("defy", &options).await.unwrap_err();
     assert_eq!(failure.code(), "step_limit");
-    assert_eq!(
-        (
-            server.completions().len(),
-            plugin.audit(0).await.unwrap().len()
-        ),
-        (6, 4)
-    );
+    assert_eq!((server.completions().len(), plugin.audit(0).await.unwrap().len()), (6, 4));
 }
 
 #[tokio::test]
@@ -190,29 +154,17 @@ async fn a_servers_failure_is_named_without_the_key_and_the_question_is_kept() {
             response(401, &[], r#"{"error":{"message":"Bad key sk-sesame"}}"#),
             "401: Bad key ********",
         ),
-        (
-            response(404, &[], r#"{"error":"model not found"}"#),
-            "404: model not found",
-        ),
-        (
-            response(502, &[], "<h1>Bad Gateway</h1>"),
-            "502: <h1>Bad Gateway</h1>",
-        ),
+        (response(404, &[], r#"{"error":"model not found"}"#), "404: model not found"),
+        (response(502, &[], "<h1>Bad Gateway</h1>"), "502: <h1>Bad Gateway</h1>"),
         (response(200, &[], r#"{"choices":[]}"#), "holds no message"),
     ] {
         let app = app_on(&Server::start(move |_| reply.clone())).await;
         let failure = send(&app, "Hello").await.unwrap_err();
         assert_eq!(failure.code(), "model_failed");
         assert!(failure.reason().ends_with(expected), "{failure}");
-        assert_eq!(
-            app.conversation("c1").messages(0).await.unwrap()[0].text,
-            "Hello"
-        );
+        assert_eq!(app.conversation("c1").messages(0).await.unwrap()[0].text, "Hello");
     }
-    assert_eq!(
-        send(&App::new().await, "Hello").await.unwrap_err().code(),
-        "not_available"
-    );
+    assert_eq!(send(&App::new().await, "Hello").await.unwrap_err().code(), "not_available");
 }
 
 #[tokio::test]
@@ -220,13 +172,7 @@ async fn a_silent_server_ends_at_the_limit_or_when_the_runtime_closes() {
     let server = Server::start(|_| Vec::new());
     let app = App::with(|options| options.limits.model_timeout = Duration::from_millis(200)).await;
     app.set_chat_endpoint(Some(ModelEndpoint::new("tiny", server.url("/v1"), "")));
-    assert!(
-        send(&app, "Hello")
-            .await
-            .unwrap_err()
-            .reason()
-            .ends_with("within 0.2 s")
-    );
+    assert!(send(&app, "Hello").await.unwrap_err().reason().ends_with("within 0.2 s"));
 
     let server = Server::start(|_| Vec::new());
     let app = app_on(&server).await;
@@ -234,13 +180,7 @@ async fn a_silent_server_ends_at_the_limit_or_when_the_runtime_closes() {
         eventually(async || server.completions().pop()).await;
         app.close().await.unwrap();
     };
-    assert_eq!(
-        tokio::join!(send(&app, "Hello"), close)
-            .0
-            .unwrap_err()
-            .code(),
-        "closed"
-    );
+    assert_eq!(tokio::join!(send(&app, "Hello"), close).0.unwrap_err().code(), "closed");
 }
 
 #[tokio::test]
@@ -256,12 +196,7 @@ async fn cancelling_stops_the_tool_and_the_conversation_can_go_on() {
         _ = plugin.stored("running") => {}
     }
     assert_eq!(plugin.get("second").await, 2);
-    assert!(
-        send(&app, "Well?")
-            .await
-            .unwrap()
-            .contains(r#""code":"interrupted""#)
-    );
+    assert!(send(&app, "Well?").await.unwrap().contains(r#""code":"interrupted""#));
 }
 
 #[tokio::test]
@@ -274,10 +209,7 @@ async fn old_turns_are_left_out_whole_and_deleting_leaves_nothing() {
         chat.send(&text, &options).await.unwrap();
     }
     let user = |text| json!({ "role": "user", "content": text });
-    assert_eq!(
-        server.completions()[2]["messages"],
-        json!([user("b"), says("ok"), user("c")])
-    );
+    assert_eq!(server.completions()[2]["messages"], json!([user("b"), says("ok"), user("c")]));
 
     chat.delete().await.unwrap();
     assert_eq!(chat.messages(0).await.unwrap(), []);
@@ -301,26 +233,14 @@ async fn call_ai_needs_its_grant_and_goes_to_the_apps_model_or_the_endpoint() {
     let server = chat_server(|_| says("A summary"));
     let app = app_on(&server).await;
     let plugin = app.add(source()).await;
-    assert_eq!(
-        plugin.call_ai("Sum up", "page 3").await.unwrap(),
-        "A summary"
-    );
+    assert_eq!(plugin.call_ai("Sum up", "page 3").await.unwrap(), "A summary");
     let messages =
         json!([{ "role": "system", "content": "page 3" }, { "role": "user", "content": "Sum up" }]);
     let asked = server.completions().pop().unwrap();
-    assert_eq!(
-        (&asked["messages"], asked.get("temperature")),
-        (&messages, None)
-    );
-    assert_eq!(
-        plugin.call_ai(" ", "").await.unwrap_err().code(),
-        "invalid_input"
-    );
+    assert_eq!((&asked["messages"], asked.get("temperature")), (&messages, None));
+    assert_eq!(plugin.call_ai(" ", "").await.unwrap_err().code(), "invalid_input");
     plugin.revoke("ai_chat").await.unwrap();
-    assert_eq!(
-        plugin.call_ai("Sum up", "").await.unwrap_err().code(),
-        "not_granted"
-    );
+    assert_eq!(plugin.call_ai("Sum up", "").await.unwrap_err().code(), "not_granted");
 
     let app = App::with(|options| options.hosts.chat_model = Some(Arc::new(OwnModel))).await;
     let answer = app.add(source()).await.call_ai("Sum up", "{}").await;

@@ -63,7 +63,7 @@ async fn a_timeout_names_its_limit_and_the_user_can_raise_it() {
     let reason = "timed out at the tool limit of 0.25 s; it can be raised to 900 s";
     assert!(plugin.fails("slow").await.reason().ends_with(reason));
 
-    let raise = async |seconds| (plugin.set_tool_timeout(Some(Duration::from_secs(seconds)))).await;
+    let raise = async |seconds| plugin.set_tool_timeout(Some(Duration::from_secs(seconds))).await;
     assert_eq!(raise(901).await.unwrap_err().code(), "invalid_input");
     raise(900).await.unwrap();
     assert_eq!(plugin.get("slow").await, 1);
@@ -183,10 +183,7 @@ async fn other_plugins_answer_during_a_loop_and_queued_calls_survive_it() {
 async fn a_hanging_server_ends_one_call_and_the_engine_lives_on() {
     let server = Server::start(|_| Vec::new());
     let app = App::new().await;
-    let body = format!(
-        "try {{ fetch('{}'); }} catch {{ return 0; }}",
-        server.url("/")
-    );
+    let body = format!("try {{ fetch('{}'); }} catch {{ return 0; }}", server.url("/"));
     let plugin = faulty(&app, &body).await;
     plugin.grant("host:127.0.0.1").await.unwrap();
     let error = plugin.within(300, "fault").await.unwrap_err();

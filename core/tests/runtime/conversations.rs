@@ -19,7 +19,7 @@ use crate::support::{Source, script};
 
 /// A plugin with no network, whose tools so need no approval.
 fn plugin(id: &str, code: &str) -> Source {
-    (script(code).with("id", id)).with("allowedHosts", Value::Array(Vec::new()))
+    script(code).with("id", id).with("allowedHosts", Value::Array(Vec::new()))
 }
 
 fn skill_text(name: &str, body: &str) -> String {
@@ -58,10 +58,7 @@ impl AsModel for Conversation {
     async fn names(&self) -> Vec<String> {
         let tools = self.tools(ToolFormat::Mcp, &ContextLimits::default()).await;
         let tools: Vec<Value> = serde_json::from_str(&tools.unwrap()).unwrap();
-        (tools
-            .iter()
-            .map(|tool| tool["name"].as_str().unwrap().to_owned()))
-        .collect()
+        tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
     }
 
     async fn system_prompt(&self) -> String {
@@ -69,9 +66,7 @@ impl AsModel for Conversation {
     }
 
     async fn ask(&self, tool: &str, arguments: Value) -> Value {
-        let result = self
-            .call(tool, &arguments.to_string(), &ContextLimits::default())
-            .await;
+        let result = self.call(tool, &arguments.to_string(), &ContextLimits::default()).await;
         let content = result.unwrap().content;
         serde_json::from_str(&content).unwrap_or(content.into())
     }

@@ -17,10 +17,8 @@ fn ms(time: &str) -> i64 {
 
 fn scheduled(schedule: Option<&str>) -> Source {
     let code = "function tick(event) { dataStore.set('runs', [...(dataStore.get('runs') ?? []), event]); }";
-    script(code).with(
-        "hooks",
-        json!([{ "event": "daily_cron", "handler": "tick", "schedule": schedule }]),
-    )
+    script(code)
+        .with("hooks", json!([{ "event": "daily_cron", "handler": "tick", "schedule": schedule }]))
 }
 
 struct Phone {
@@ -38,12 +36,7 @@ impl Phone {
         (options.time_zone, options.manual_delivery) = (Some(zone.into()), true);
         let app = App::with(|given| *given = options.clone()).await;
         let plugin = app.add(scheduled(schedule)).await;
-        Self {
-            app,
-            plugin,
-            options,
-            now,
-        }
+        Self { app, plugin, options, now }
     }
 
     async fn run_at(&self, time: &str) -> usize {
@@ -66,9 +59,7 @@ impl Phone {
     /// The local time of each run.
     async fn runs(&self) -> Vec<Value> {
         let runs: Vec<Value> = serde_json::from_str(&self.plugin.stored("runs").await).unwrap();
-        runs.into_iter()
-            .map(|event| event["timestamp"].clone())
-            .collect()
+        runs.into_iter().map(|event| event["timestamp"].clone()).collect()
     }
 }
 
@@ -81,10 +72,7 @@ async fn the_default_is_three_at_night_in_the_apps_zone() {
     assert_eq!(phone.run_at("2025-01-02T03:00+08:00").await, 0);
     let event =
         json!({ "timestamp": "2025-01-02T03:00:00", "date": "2025-01-02", "hour": 3, "minute": 0 });
-    assert_eq!(
-        phone.plugin.stored("runs").await,
-        json!([event]).to_string()
-    );
+    assert_eq!(phone.plugin.stored("runs").await, json!([event]).to_string());
 }
 
 #[tokio::test]
@@ -95,47 +83,25 @@ async fn missed_runs_catch_up_once_and_the_history_is_kept() {
     assert_eq!(phone.next_due().await, Some(ms("2025-03-01T12:05Z")));
     assert_eq!(phone.run_at("2025-03-01T12:05Z").await, 1);
     let history = phone.plugin.audit(0).await.unwrap();
-    let history = history
-        .iter()
-        .map(|run| json!([run.kind, run.target, run.error_code]));
-    assert_eq!(
-        history.collect::<Vec<_>>(),
-        vec![json!(["cron", "tick", null]); 2]
-    );
+    let history = history.iter().map(|run| json!([run.kind, run.target, run.error_code]));
+    assert_eq!(history.collect::<Vec<_>>(), vec![json!(["cron", "tick", null]); 2]);
 }
 
 #[tokio::test]
 async fn a_daily_job_fires_once_on_the_day_that_skips_its_hour() {
-    let phone = Phone::new(
-        "America/New_York",
-        "2025-03-08T00:00-05:00",
-        Some("30 2 * * *"),
-    )
-    .await;
+    let phone = Phone::new("America/New_York", "2025-03-08T00:00-05:00", Some("30 2 * * *")).await;
     phone.live_until("2025-03-10T23:00-04:00").await;
     assert_eq!(
         phone.runs().await,
-        [
-            "2025-03-08T02:30:00",
-            "2025-03-09T03:30:00",
-            "2025-03-10T02:30:00"
-        ]
+        ["2025-03-08T02:30:00", "2025-03-09T03:30:00", "2025-03-10T02:30:00"]
     );
 }
 
 #[tokio::test]
 async fn a_daily_job_fires_once_in_a_repeated_hour_and_an_hourly_one_twice() {
     for (schedule, end, expected) in [
-        (
-            "30 1 * * *",
-            "2025-11-03T12:00-05:00",
-            ["2025-11-02T01:30:00", "2025-11-03T01:30:00"],
-        ),
-        (
-            "0 * * * *",
-            "2025-11-02T01:30-05:00",
-            ["2025-11-02T01:00:00", "2025-11-02T01:00:00"],
-        ),
+        ("30 1 * * *", "2025-11-03T12:00-05:00", ["2025-11-02T01:30:00", "2025-11-03T01:30:00"]),
+        ("0 * * * *", "2025-11-02T01:30-05:00", ["2025-11-02T01:00:00", "2025-11-02T01:00:00"]),
     ] {
         let phone = Phone::new("America/New_York", "2025-11-02T00:00-04:00", Some(schedule)).await;
         phone.live_until(end).await;
@@ -147,10 +113,7 @@ async fn a_daily_job_fires_once_in_a_repeated_hour_and_an_hourly_one_twice() {
 async fn a_daily_job_fires_once_for_each_date_on_a_journey_west_and_back() {
     let phone = Phone::new("Asia/Shanghai", "2025-06-01T00:00+08:00", None).await;
     phone.live_until("2025-06-01T09:00+08:00").await;
-    phone
-        .app
-        .set_time_zone(Some("America/Los_Angeles"))
-        .unwrap();
+    phone.app.set_time_zone(Some("America/Los_Angeles")).unwrap();
     phone.live_until("2025-06-02T18:00-07:00").await;
     phone.app.set_time_zone(Some("Asia/Shanghai")).unwrap();
     phone.live_until("2025-06-04T12:00+08:00").await;
@@ -161,10 +124,7 @@ async fn a_daily_job_fires_once_for_each_date_on_a_journey_west_and_back() {
         "2025-06-04T03:00:00",
     ];
     assert_eq!(phone.runs().await, expected);
-    assert_eq!(
-        phone.app.set_time_zone(Some("Mars")).unwrap_err().code(),
-        "invalid_input"
-    );
+    assert_eq!(phone.app.set_time_zone(Some("Mars")).unwrap_err().code(), "invalid_input");
 }
 
 #[tokio::test]
@@ -179,33 +139,19 @@ async fn a_day_with_a_wrong_clock_does_not_silence_the_job() {
 async fn an_upgrade_keeps_a_schedule_or_starts_a_new_one_and_disabling_hides_it() {
     let phone = Phone::new("UTC", "2025-01-01T00:00Z", None).await;
     phone.now.store(ms("2025-01-01T12:00Z"), Ordering::SeqCst);
-    phone
-        .app
-        .add(scheduled(Some("0 3 * * *")).with("version", "2.0.0"))
-        .await;
+    phone.app.add(scheduled(Some("0 3 * * *")).with("version", "2.0.0")).await;
     assert_eq!(phone.next_due().await, Some(ms("2025-01-01T03:00Z")));
-    phone
-        .app
-        .add(scheduled(Some("0 4 * * MON")).with("version", "3.0.0"))
-        .await;
+    phone.app.add(scheduled(Some("0 4 * * MON")).with("version", "3.0.0")).await;
     assert_eq!(phone.next_due().await, Some(ms("2025-01-06T04:00Z")));
     phone.plugin.set_enabled(false).await.unwrap();
-    assert_eq!(
-        (
-            phone.next_due().await,
-            phone.run_at("2025-02-01T00:00Z").await
-        ),
-        (None, 0)
-    );
+    assert_eq!((phone.next_due().await, phone.run_at("2025-02-01T00:00Z").await), (None, 0));
 }
 
 #[tokio::test]
 async fn a_bad_schedule_warns_and_runs_at_the_default_time() {
-    for (schedule, cause) in [
-        ("* * * * * *", "five-field"),
-        ("每天", "five-field"),
-        ("0 0 30 2 *", "never comes"),
-    ] {
+    for (schedule, cause) in
+        [("* * * * * *", "five-field"), ("每天", "five-field"), ("0 0 30 2 *", "never comes")]
+    {
         let phone = Phone::new("UTC", "2025-01-01T00:00Z", Some(schedule)).await;
         let warnings = phone.plugin.info().await.unwrap().package.warnings;
         assert!(warnings[0].contains(cause), "{warnings:?}");
@@ -218,16 +164,11 @@ async fn of_two_runtimes_one_runs_it_and_the_app_can_space_runs_out() {
     let phone = Phone::new("UTC", "2025-01-01T00:00Z", Some("* * * * *")).await;
     let mut options = phone.options.clone();
     options.limits.schedule_interval = std::time::Duration::from_secs(15 * 60);
-    let other = Carpel::open(phone.app.folder.path(), options)
-        .await
-        .unwrap();
+    let other = Carpel::open(phone.app.folder.path(), options).await.unwrap();
     phone.now.fetch_add(MINUTE, Ordering::SeqCst);
     tokio::try_join!(phone.app.run_due(), other.run_due()).unwrap();
     assert_eq!(phone.runs().await.len(), 1);
-    assert_eq!(
-        other.next_due().await.unwrap(),
-        Some(ms("2025-01-01T00:16Z"))
-    );
+    assert_eq!(other.next_due().await.unwrap(), Some(ms("2025-01-01T00:16Z")));
 }
 
 #[tokio::test]

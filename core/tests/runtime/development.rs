@@ -38,7 +38,8 @@ fn counter(word: &str) -> Source {
     let count = "import { word } from '../lib/a.js';
         ctx.config.set('n', (ctx.config.get('n') ?? 0) + 1);
         return `${word} ${ctx.source} ${ctx.config.get('n')}`;";
-    (hana("notes").tool("count", count))
+    hana("notes")
+        .tool("count", count)
         .file("lib/a.js", "export * from './b.js';")
         .file("lib/b.js", format!("export const word = '{word}';"))
 }
@@ -64,7 +65,7 @@ async fn a_slot_shadows_the_installed_copy_and_has_data_of_its_own() {
     assert_eq!(inventory[0].state, CapabilityState::Shadowed);
 
     let backup = desk.root.path().join("backup.zip");
-    (app.export_backup(&backup, ExportOptions::default()).await).unwrap();
+    app.export_backup(&backup, ExportOptions::default()).await.unwrap();
     let saved = app.inspect_backup(&backup).await.unwrap();
     assert_eq!(saved.preview().plugins.len(), 1);
 
@@ -78,11 +79,7 @@ async fn a_slot_shadows_the_installed_copy_and_has_data_of_its_own() {
     assert_eq!(app.plugin(&slot.slot_id).text("count").await, "same dev 1");
     slots.uninstall("notes", None).await.unwrap();
     assert_eq!(app.plugin("notes").text("count").await, "same community 3");
-    assert_refused(
-        slots.uninstall("notes", None).await,
-        "plugin_not_found",
-        "slot",
-    );
+    assert_refused(slots.uninstall("notes", None).await, "plugin_not_found", "slot");
 }
 
 #[tokio::test]
@@ -112,10 +109,7 @@ async fn a_reload_runs_new_code_and_outdates_the_run_before_it() {
     for refused in [
         desk.slots.reload("notes", stale).await.map(drop),
         desk.slots.reset("notes", stale).await.map(drop),
-        desk.slots
-            .set_enabled("notes", false, stale)
-            .await
-            .map(drop),
+        desk.slots.set_enabled("notes", false, stale).await.map(drop),
         desk.slots.uninstall("notes", stale).await,
     ] {
         assert_refused(refused, "stale_run", "PLUGIN_DEV_RUN_ID_MISMATCH");
@@ -138,11 +132,7 @@ async fn a_slot_gets_only_what_its_install_allows() {
     desk.load(&counter("x")).await.unwrap();
     desk.save(&greedy);
     let reloaded = desk.slots.reload("notes", None).await;
-    assert_refused(
-        reloaded,
-        "not_granted",
-        r#"["full-access", "host:api.test"]"#,
-    );
+    assert_refused(reloaded, "not_granted", r#"["full-access", "host:api.test"]"#);
     let mut options = SlotOptions::default();
     options.allow_grants = vec!["host:api.test".into(), "full-access".into()];
     let installed = desk.slots.install("draft", options.clone()).await;
@@ -153,11 +143,7 @@ async fn a_slot_gets_only_what_its_install_allows() {
 
     let plugin = app.plugin(slot.slot_id);
     plugin.revoke("host:api.test").await.unwrap();
-    assert_refused(
-        desk.slots.reset("notes", None).await,
-        "not_granted",
-        "revoked",
-    );
+    assert_refused(desk.slots.reset("notes", None).await, "not_granted", "revoked");
     desk.slots.reload("notes", None).await.unwrap();
     let expected = ["full-access granted", "host:api.test denied"];
     assert_eq!(plugin.grant_list().await, expected);
@@ -197,16 +183,11 @@ async fn a_scenario_ends_at_its_first_failing_step() {
         scenario("unknown", json!({ "click": "#go" })),
         { "id": "wipe", "destructive": true, "steps": [echo] },
     ]);
-    let source = (hana("page").tool("echo", "return `${input.word} ${ctx.sessionId}`"))
+    let source = hana("page")
+        .tool("echo", "return `${input.word} ${ctx.sessionId}`")
         .with("trust", "full-access")
-        .with(
-            "contributes",
-            json!({ "page": { "title": "Home", "route": "/home" } }),
-        )
-        .file(
-            "routes/ui.js",
-            "export default (app) => app.get('/home', (c) => c.html('Home'));",
-        )
+        .with("contributes", json!({ "page": { "title": "Home", "route": "/home" } }))
+        .file("routes/ui.js", "export default (app) => app.get('/home', (c) => c.html('Home'));")
         .with("dev", json!({ "scenarios": scenarios }));
     let plugin = app.add(source).await;
     for (id, steps) in [
@@ -219,17 +200,9 @@ async fn a_scenario_ends_at_its_first_failing_step() {
         ("unknown", 2),
     ] {
         let run = plugin.run_scenario(id, false).await.unwrap();
-        assert_eq!(
-            (run.passed, run.steps.len()),
-            (steps == 3, steps),
-            "{run:?}"
-        );
+        assert_eq!((run.passed, run.steps.len()), (steps == 3, steps), "{run:?}");
     }
-    assert_refused(
-        plugin.run_scenario("wipe", false).await,
-        "not_approved",
-        "destructive",
-    );
+    assert_refused(plugin.run_scenario("wipe", false).await, "not_approved", "destructive");
     assert!(plugin.run_scenario("wipe", true).await.unwrap().passed);
     app.conversation("s1").set_private(true).await.unwrap();
     assert!(!plugin.run_scenario("text", false).await.unwrap().passed);
@@ -260,15 +233,9 @@ async fn a_models_tools_are_off_by_default_and_then_approved_and_audited() {
         let result = chat.call(&tool, &arguments.to_string(), &limits).await;
         serde_json::from_str::<Value>(&result.unwrap().content).unwrap()
     };
-    let (draft, notes) = (
-        json!({ "sourcePath": "draft" }),
-        json!({ "pluginId": "notes" }),
-    );
+    let (draft, notes) = (json!({ "sourcePath": "draft" }), json!({ "pluginId": "notes" }));
     assert!(offered(&app).await.is_empty());
-    assert_eq!(
-        call("install", draft.clone()).await["code"],
-        "tool_not_found"
-    );
+    assert_eq!(call("install", draft.clone()).await["code"], "tool_not_found");
 
     desk.slots.set_model_tools(true);
     assert_eq!(offered(&app).await.len(), 10);
@@ -281,10 +248,7 @@ async fn a_models_tools_are_off_by_default_and_then_approved_and_audited() {
     assert_eq!(call("run_scenario", again).await["status"], "passed");
     assert_ne!(call("reload", notes.clone()).await["devRunId"], run_id);
     assert_eq!(call("invoke_tool", count).await["code"], "stale_run");
-    assert_eq!(
-        call("uninstall", notes.clone()).await["code"],
-        "not_approved"
-    );
+    assert_eq!(call("uninstall", notes.clone()).await["code"], "not_approved");
     assert_eq!(approver.0.lock().unwrap().len(), 6);
 
     app.set_permission_mode(PermissionMode::ReadOnly);
@@ -292,10 +256,7 @@ async fn a_models_tools_are_off_by_default_and_then_approved_and_audited() {
     let report = call("diagnostics", json!({})).await["slots"][0].take();
     assert_eq!(report["tools"][0]["name"], "count");
     desk.slots.set_model_tools(false);
-    assert_eq!(
-        call("list_surfaces", notes).await["code"],
-        "plugin_disabled"
-    );
+    assert_eq!(call("list_surfaces", notes).await["code"], "plugin_disabled");
 
     let audit = desk.slots.audit(0).await.unwrap().into_iter().map(|entry| {
         let outcome = entry.error_code.unwrap_or("ok".into());

@@ -10,11 +10,7 @@ use crate::support::{App, Calls};
 
 async fn install(app: &App, name: &str) -> Plugin {
     let offer = app.inspect(format!("../plugins/{name}")).await.unwrap();
-    let package = app
-        .install(&offer, InstallOptions::default())
-        .await
-        .unwrap()
-        .package;
+    let package = app.install(&offer, InstallOptions::default()).await.unwrap().package;
     assert_eq!(package.warnings, [""; 0]);
     app.plugin(package.id)
 }
@@ -41,10 +37,7 @@ async fn weather_looks_a_place_up_once_and_reads_the_forecast() {
     let plugin = install(&app, "weather").await;
     let values =
         json!({ "home": "北京", "forecast_url": server.url(""), "geocoding_url": server.url("") });
-    plugin
-        .save_settings(values.as_object().unwrap().clone())
-        .await
-        .unwrap();
+    plugin.save_settings(values.as_object().unwrap().clone()).await.unwrap();
     plugin.grant("host:127.0.0.1").await.unwrap();
 
     let expected = json!({
@@ -56,10 +49,7 @@ async fn weather_looks_a_place_up_once_and_reads_the_forecast() {
         assert_eq!(plugin.get("get_weather").await, expected);
     }
     assert_eq!(server.requests().len(), 3);
-    let lost = plugin
-        .run("get_weather", json!({ "city": "a&b" }))
-        .await
-        .unwrap();
+    let lost = plugin.run("get_weather", json!({ "city": "a&b" })).await.unwrap();
     assert_eq!(lost["error"], "No place is called a&b");
 }
 
@@ -81,24 +71,12 @@ async fn the_journal_notes_messages_and_files_finished_days_as_memories() {
     app.emit_daily_cron().await.unwrap();
     app.deliver_events().await.unwrap();
 
-    let found = plugin
-        .run("journal_recall", json!({ "query": "哪天爬山" }))
-        .await
-        .unwrap();
-    assert!(
-        found["entries"][0]
-            .as_str()
-            .unwrap()
-            .ends_with("\n今天去爬了香山"),
-        "{found}"
-    );
+    let found = plugin.run("journal_recall", json!({ "query": "哪天爬山" })).await.unwrap();
+    assert!(found["entries"][0].as_str().unwrap().ends_with("\n今天去爬了香山"), "{found}");
     assert_eq!(app.memories().search("", None, 10).await.unwrap().len(), 2);
     assert_eq!(found["recent"].as_array().unwrap().len(), 1);
     assert_eq!(
-        plugin
-            .run("journal_write", json!({ "text": "好" }))
-            .await
-            .unwrap()["success"],
+        plugin.run("journal_write", json!({ "text": "好" })).await.unwrap()["success"],
         true
     );
 }

@@ -31,7 +31,7 @@ async fn app_with(user: Option<&Arc<User>>, configure: impl FnOnce(&mut Options)
 }
 
 fn listing(version: &str, hosts: &[&str]) -> Source {
-    (script(CODE).with("version", version)).with("allowedHosts", hosts)
+    script(CODE).with("version", version).with("allowedHosts", hosts)
 }
 
 async fn visit(plugin: &Plugin, host: &str) -> Result<Value> {
@@ -40,7 +40,7 @@ async fn visit(plugin: &Plugin, host: &str) -> Result<Value> {
 
 async fn reaches(plugin: &Plugin, host: &str) -> bool {
     let result = visit(plugin, host).await;
-    (result.inspect_err(|error| assert_eq!(error.code(), "host_not_allowed"))).is_ok()
+    result.inspect_err(|error| assert_eq!(error.code(), "host_not_allowed")).is_ok()
 }
 
 #[tokio::test]
@@ -202,12 +202,9 @@ async fn the_most_specific_decision_wins() {
     let plugin = app.add(listing("1", &["*"])).await;
     plugin.revoke("host:a.test").await.unwrap();
     plugin.grant("host:open.a.test").await.unwrap();
-    for (host, is_reached) in [
-        ("b.test", true),
-        ("a.test", false),
-        ("www.a.test", false),
-        ("www.open.a.test", true),
-    ] {
+    for (host, is_reached) in
+        [("b.test", true), ("a.test", false), ("www.a.test", false), ("www.open.a.test", true)]
+    {
         assert_eq!(reaches(&plugin, host).await, is_reached, "{host}");
     }
 }
@@ -257,10 +254,7 @@ async fn a_manifest_implies_grants_and_an_unknown_one_is_refused() {
     let source = script("function heard() {}")
         .with("permissions", json!(["ai_chat"]))
         .with("config", json!([{ "name": "m", "type": "model" }]))
-        .with(
-            "hooks",
-            json!([{ "event": "message_sent", "handler": "heard" }]),
-        );
+        .with("hooks", json!([{ "event": "message_sent", "handler": "heard" }]));
     let grants = app.offer(&source).await.preview().grants.clone();
     assert_eq!(grants, ["ai_chat", "model-key", "read-messages"]);
     let plugin = app.add(source).await;

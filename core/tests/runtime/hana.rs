@@ -48,12 +48,7 @@ fn evaluating(source: Source) -> Source {
 
 /// The value of an arrow function's body, or its error as `CODE MESSAGE`.
 async fn evaluate(plugin: &Plugin, code: &str) -> Value {
-    value_in(
-        &plugin
-            .run("evaluate", json!({ "code": code }))
-            .await
-            .unwrap(),
-    )
+    value_in(&plugin.run("evaluate", json!({ "code": code })).await.unwrap())
 }
 
 fn value_in(result: &Value) -> Value {
@@ -71,10 +66,7 @@ async fn assert_each_says(plugin: &Plugin, cases: &[(&str, &str)]) {
 
 #[track_caller]
 fn assert_says(answer: &Value, words: &str) {
-    assert!(
-        answer.as_str().is_some_and(|text| text.contains(words)),
-        "{answer}"
-    );
+    assert!(answer.as_str().is_some_and(|text| text.contains(words)), "{answer}");
 }
 
 /// An app whose built-in assistant talks to this server, and answers plugins.

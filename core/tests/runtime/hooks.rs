@@ -43,9 +43,7 @@ async fn seen(plugin: &Plugin) -> Value {
 
 async fn outcomes(plugin: &Plugin) -> Vec<String> {
     let entries = plugin.audit(0).await.unwrap().into_iter();
-    entries
-        .map(|entry| entry.error_code.unwrap_or("ok".into()))
-        .collect()
+    entries.map(|entry| entry.error_code.unwrap_or("ok".into())).collect()
 }
 
 async fn manual() -> App {
@@ -70,14 +68,10 @@ async fn a_handler_gets_the_payload_of_the_format_unasked() {
 #[tokio::test]
 async fn emitting_waits_for_no_plugin_and_a_slow_one_delays_no_other() {
     let app = App::new().await;
-    let (slow, quick) = (
-        app.add(listener()).await,
-        app.add(listener().with("id", "quick")).await,
-    );
+    let (slow, quick) = (app.add(listener()).await, app.add(listener().with("id", "quick")).await);
     quick.set_data("go", "1").await.unwrap();
-    let messages: Vec<_> = std::iter::once("wait".into())
-        .chain((0..20).map(|n| n.to_string()))
-        .collect();
+    let messages: Vec<_> =
+        std::iter::once("wait".into()).chain((0..20).map(|n| n.to_string())).collect();
     for message in &messages {
         say(&app, message).await;
     }
@@ -125,9 +119,7 @@ async fn the_next_open_delivers_what_never_started_and_does_not_repeat_what_did(
     plugin.set_data("event", "null").await.unwrap();
     app.close().await.unwrap();
 
-    let reopened = Carpel::open(app.folder.path(), Options::default())
-        .await
-        .unwrap();
+    let reopened = Carpel::open(app.folder.path(), Options::default()).await.unwrap();
     let plugin = reopened.plugin(ID);
     assert_eq!(plugin.stored("seen").await, r#"["later"]"#);
     reopened.deliver_events().await.unwrap();
@@ -138,9 +130,7 @@ async fn the_next_open_delivers_what_never_started_and_does_not_repeat_what_did(
 async fn two_runtimes_on_one_store_deliver_each_event_once_and_in_order() {
     let app = App::new().await;
     let plugin = app.add(listener()).await;
-    let other = Carpel::open(app.folder.path(), Options::default())
-        .await
-        .unwrap();
+    let other = Carpel::open(app.folder.path(), Options::default()).await.unwrap();
     let messages: Vec<_> = (0..30).map(|n| n.to_string()).collect();
     for (message, carpel) in messages.iter().zip([&app.carpel, &other].iter().cycle()) {
         say(carpel, message).await;
@@ -218,13 +208,9 @@ async fn more_listeners_than_may_be_awake_all_get_the_event() {
 async fn a_locked_secret_store_defers_an_event_until_it_opens() {
     let vault = Arc::new(Vault::default());
     let app = App::with(|options| options.hosts.secrets = Some(vault.clone())).await;
-    let plugin = app
-        .add(listener().with("config", json!([{ "name": "token", "type": "password" }])))
-        .await;
-    plugin
-        .save_settings(Map::from_iter([("token".into(), json!("sesame"))]))
-        .await
-        .unwrap();
+    let plugin =
+        app.add(listener().with("config", json!([{ "name": "token", "type": "password" }]))).await;
+    plugin.save_settings(Map::from_iter([("token".into(), json!("sesame"))])).await.unwrap();
     vault.set_locked(true);
     say(&app, "kept").await;
     assert_eq!(app.deliver_events().await.unwrap(), []);

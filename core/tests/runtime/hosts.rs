@@ -132,10 +132,7 @@ async fn only_the_plugins_own_files_and_hosts_are_played() {
     for path in ["歌 1.mp3", "./歌 1.mp3", "/package/歌 1.mp3"] {
         assert_eq!(music(&plugin, "play", path).await["success"], true);
         let url = url::Url::parse(&player.take()[0]).unwrap();
-        assert_eq!(
-            std::fs::read(url.to_file_path().unwrap()).unwrap(),
-            b"notes"
-        );
+        assert_eq!(std::fs::read(url.to_file_path().unwrap()).unwrap(), b"notes");
     }
     let database = app.folder.path().join("carpel.db").display().to_string();
     for path in [
@@ -168,7 +165,7 @@ async fn a_callback_may_use_the_runtime_but_not_the_plugin_that_waits_for_it() {
         match path.as_str() {
             "own" => own.call("count", "").await,
             "other" => carpel.plugin("other").call("count", "").await,
-            "cycle" => (carpel.plugin("other").call("get", r#"{"path":"own"}"#)).await,
+            "cycle" => carpel.plugin("other").call("get", r#"{"path":"own"}"#).await,
             "task" => {
                 let call = async move { own.call("count", "").await };
                 let task = tokio::spawn(CallbackContext::current().scope(call));

@@ -22,16 +22,13 @@ fn version(number: u32) -> Source {
          }};"
     );
     let settings = json!([{ "name": "city" }, { "name": "token", "type": "password" }]);
-    (script(&code).with("version", format!("{number}.0.0"))).with("config", settings)
+    script(&code).with("version", format!("{number}.0.0")).with("config", settings)
 }
 
 async fn model_names(carpel: &Carpel) -> Vec<String> {
     let list = carpel.tools(ToolFormat::Mcp).await.unwrap();
     let list: Vec<Value> = serde_json::from_str(&list).unwrap();
-    (list
-        .iter()
-        .map(|tool| tool["name"].as_str().unwrap().into()))
-    .collect()
+    list.iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
 }
 
 #[tokio::test]
@@ -338,23 +335,15 @@ async fn tool_names_are_legal_unique_and_stable() {
     let first = app.add(with_tools("z.first", &["search"])).await;
     let tools = ["search", "clock", "a.b", "a_b", "9lives"];
     app.add(with_tools("a.second", &tools)).await;
-    let mut names = vec![
-        "second_search",
-        "second_clock",
-        "second_a_b",
-        "a_b",
-        "_9lives",
-    ];
+    let mut names = vec!["second_search", "second_clock", "second_a_b", "a_b", "_9lives"];
     assert_eq!(model_names(&app).await, [&names[..], &["search"]].concat());
 
     first.remove().await.unwrap();
-    app.add(with_tools("a.second", &tools).with("version", "2.0.0"))
-        .await;
+    app.add(with_tools("a.second", &tools).with("version", "2.0.0")).await;
     app.restart(|_| {}).await;
     assert_eq!(model_names(&app).await, names);
 
-    app.restart(|options| options.reserved_tool_names = vec!["_9lives".into()])
-        .await;
+    app.restart(|options| options.reserved_tool_names = vec!["_9lives".into()]).await;
     names[4] = "second_9lives";
     assert_eq!(model_names(&app).await, names);
 }

@@ -51,7 +51,7 @@ impl Shop {
 
     fn open(&self, app: &App, plugins: Value) -> Marketplace {
         self.reply("/shop/index.json", response(200, &[], index(plugins)));
-        (app.marketplace(&self.server.url("/shop/index.json"))).unwrap()
+        app.marketplace(&self.server.url("/shop/index.json")).unwrap()
     }
 }
 
@@ -146,17 +146,10 @@ async fn a_bad_entry_costs_only_itself() {
     let listing = market.list().await.unwrap();
     let states = listing.plugins.iter();
     let states = states.map(|it| (it.name.as_str(), it.compatible, it.can_install));
-    let expected = [
-        (ID, true, true),
-        ("unhashed", true, false),
-        ("new", false, false),
-    ];
+    let expected = [(ID, true, true), ("unhashed", true, false), ("new", false, false)];
     assert_eq!(Vec::from_iter(states), expected);
     assert_eq!(listing.plugins[0].repository, "");
-    assert_eq!(
-        listing.plugins[2].install_action,
-        MarketAction::Incompatible
-    );
+    assert_eq!(listing.plugins[2].install_action, MarketAction::Incompatible);
     let left_out = listing.warnings.iter().filter(|it| it.contains("left out"));
     assert_eq!(left_out.count(), 6, "{:?}", listing.warnings);
     let unhashed = market.download("unhashed", None).await;

@@ -60,10 +60,7 @@ async fn recall_ranks_chinese_and_english_by_words() {
     save_all(&bank, &["用户喜欢喝拿铁", "She hiked in the Pyrénées"]).await;
     save_all(&bank, &UNRELATED).await;
 
-    assert_eq!(
-        recall(&bank, "用户喜欢什么咖啡", 1).await,
-        ["用户喜欢喝拿铁"]
-    );
+    assert_eq!(recall(&bank, "用户喜欢什么咖啡", 1).await, ["用户喜欢喝拿铁"]);
     assert_eq!(recall(&bank, "猫", 5).await, ["用户的猫叫年糕"]);
     for query in ["What is the user's hiking plan?", "ＰＹＲＥＮＥＥＳ"] {
         assert_eq!(recall(&bank, query, 1).await, ["She hiked in the Pyrénées"]);
@@ -83,10 +80,7 @@ async fn an_old_memory_is_found_behind_many_that_share_its_common_word() {
         bank.save(&format!("coffee number {number}")).await.unwrap();
     }
     let found = recall(&bank, "coffee Okafor", 3).await;
-    assert!(
-        found[..2].iter().all(|text| text.contains("Okafor")),
-        "{found:?}"
-    );
+    assert!(found[..2].iter().all(|text| text.contains("Okafor")), "{found:?}");
     assert_eq!(found[2], "coffee number 1099");
 }
 
@@ -109,9 +103,7 @@ async fn text_is_never_query_syntax() {
     let app = App::new().await;
     let bank = app.memories();
     bank.save("plain").await.unwrap();
-    for text in [
-        "a-b", "c++", "\"x", "y*", "NOT", "100%", "u_v", "n\0m", "'); --z", "🍊",
-    ] {
+    for text in ["a-b", "c++", "\"x", "y*", "NOT", "100%", "u_v", "n\0m", "'); --z", "🍊"] {
         let saved = bank.save(text).await.unwrap();
         assert_eq!(bank.recall(text, 5).await.unwrap(), [saved]);
         assert_eq!(search(&bank, text).await, [text]);
@@ -144,10 +136,7 @@ async fn nothing_of_a_deleted_memory_stays_on_the_disk() {
     eval(&plugin, "memoryBank.save('quagga')").await;
     let sql = "SELECT group_concat(tokens, ' ') FROM memory_words";
     let tokens: String = database(&app).query_row(sql, [], |row| row.get(0)).unwrap();
-    let traces: Vec<_> = tokens
-        .split(' ')
-        .chain(["xylophone", "秘密", "quagga"])
-        .collect();
+    let traces: Vec<_> = tokens.split(' ').chain(["xylophone", "秘密", "quagga"]).collect();
     for _ in 0..7 {
         save_all(&bank, &UNRELATED).await;
     }
@@ -174,10 +163,7 @@ async fn scripts_get_the_shapes_of_their_format() {
     let saved = eval(&plugin, "memoryBank.save('用户喜欢喝拿铁')").await;
     let memory = app.memories().search("", None, 1).await.unwrap().remove(0);
     let id = memory.id;
-    assert_eq!(
-        saved,
-        json!({"success": true, "id": id, "content": "用户喜欢喝拿铁"})
-    );
+    assert_eq!(saved, json!({"success": true, "id": id, "content": "用户喜欢喝拿铁"}));
     assert_eq!(memory.plugin_id.as_deref(), Some(ID));
 
     let list = json!([{
@@ -211,10 +197,7 @@ async fn scripts_get_the_shapes_of_their_format() {
     ] {
         let answer = eval(&plugin, &format!("JSON.parse(__memoryBankBridge({call}))")).await;
         assert_eq!(answer["success"], false, "{call}");
-        assert!(
-            answer["error"].as_str().unwrap().contains(complaint),
-            "{answer}"
-        );
+        assert!(answer["error"].as_str().unwrap().contains(complaint), "{answer}");
     }
     let deleted = eval(&plugin, &format!("memoryBank.delete('{id}')")).await;
     assert_eq!(deleted, json!({"success": true, "id": id}));
@@ -229,10 +212,7 @@ async fn scripts_get_the_shapes_of_their_format() {
 #[tokio::test]
 async fn a_plugin_reaches_others_memories_only_while_it_has_the_grant() {
     let app = App::new().await;
-    let (one, other) = (
-        app.add(evaluator("a.one")).await,
-        app.add(evaluator("a.two")).await,
-    );
+    let (one, other) = (app.add(evaluator("a.one")).await, app.add(evaluator("a.two")).await);
     let apps = app.memories().save("tea for the app").await.unwrap().id;
     eval(&one, "memoryBank.save('tea for one')").await;
     let others = eval(&other, "memoryBank.save('tea for two').id").await;
@@ -254,11 +234,7 @@ async fn a_plugin_reaches_others_memories_only_while_it_has_the_grant() {
 async fn code_on_trial_sees_its_own_changes_and_leaves_no_trace() {
     let app = App::new().await;
     let plugin = app.add(evaluator(ID)).await;
-    eval(
-        &plugin,
-        "memoryBank.save('old tea'); memoryBank.save('older tea')",
-    )
-    .await;
+    eval(&plugin, "memoryBank.save('old tea'); memoryBank.save('older tea')").await;
     let upgrade = script(
         "const { id } = memoryBank.save('new tea');
          if (memoryBank.recall('tea', 9).length !== 3) throw new Error('recall');
@@ -319,10 +295,7 @@ async fn each_limit_is_named_when_it_refuses() {
     let first = eval(&plugin, &format!("{save}.id")).await;
     assert_eq!(eval(&plugin, &format!("{save}.success")).await, true);
     let refusal = eval(&plugin, "memoryBank.save('x').error").await;
-    assert!(
-        refusal.as_str().unwrap().contains("quota of 4 KiB"),
-        "{refusal}"
-    );
+    assert!(refusal.as_str().unwrap().contains("quota of 4 KiB"), "{refusal}");
     for call in ["search('x', '', 2)", "recall('x', Infinity)"] {
         let code = format!("try {{ memoryBank.{call} }} catch (error) {{ error.code }}");
         assert_eq!(eval(&plugin, &code).await, "limit_exceeded", "{call}");

@@ -257,12 +257,7 @@ async fn an_answer_without_a_body_may_be_labelled_gzip() {
         response(status, &[("Content-Encoding", "gzip")], "")
     });
     let (_app, plugin) = on_loopback(|_| {}).await;
-    for (method, path) in [
-        ("HEAD", "/200"),
-        ("PUT", "/204"),
-        ("GET", "/304"),
-        ("POST", "/201"),
-    ] {
+    for (method, path) in [("HEAD", "/200"), ("PUT", "/204"), ("GET", "/304"), ("POST", "/201")] {
         let answer = send(&plugin, &server.url(path), json!({ "method": method })).await;
         let answer = answer.unwrap();
         assert_eq!(answer["body"], "");

@@ -35,7 +35,7 @@ async fn stored(plugin: &Plugin, key: &str) -> Value {
     let json = plugin.get_data(key).await.unwrap();
     let value = json.map_or(Value::Null, |json| serde_json::from_str(&json).unwrap());
     let record = value.as_str().filter(|text| text.starts_with(['{', '[']));
-    (record.and_then(|text| serde_json::from_str(text).ok())).unwrap_or(value)
+    record.and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
 }
 
 pub(crate) trait Touch {
@@ -94,9 +94,9 @@ impl Read for PageView {
             ViewNode::Chips(row) => join(&row.chips, |chip| {
                 format!("{}{}", chip.label, if chip.is_selected { "*" } else { "" })
             }),
-            ViewNode::Cards(list) => join(&list.cards, |card| {
-                format!("{}|{}|{}", card.title, card.subtitle, card.tag)
-            }),
+            ViewNode::Cards(list) => {
+                join(&list.cards, |card| format!("{}|{}|{}", card.title, card.subtitle, card.tag))
+            }
             ViewNode::Buttons(row) => {
                 join(&row.buttons, |b| format!("[{}] {:?}", b.label, b.style))
             }

@@ -36,10 +36,7 @@ async fn work(app: &App, name: &str) -> (String, Arc<Mutex<Reports>>) {
     options.id = Some(id.clone());
     options.progress = Some(Arc::new(move |report: ToolProgress| {
         assert_eq!(report.call_id, id);
-        heard
-            .lock()
-            .unwrap()
-            .push((report.message, report.fraction));
+        heard.lock().unwrap().push((report.message, report.fraction));
     }));
     let (chat, arguments) = (app.conversation("c1"), json!({ "name": name }).to_string());
     let result = chat.call_with("p_work", &arguments, options).await;
@@ -49,10 +46,7 @@ async fn work(app: &App, name: &str) -> (String, Arc<Mutex<Reports>>) {
 #[tokio::test]
 async fn interleaved_calls_keep_their_ids_and_reports_in_either_format() {
     let taken = "const { name } = input, { toolCallId: id, reportProgress } = ctx;";
-    for source in [
-        working(MEETING),
-        hana("p").tool("work", &format!("{taken}{MEETING}")),
-    ] {
+    for source in [working(MEETING), hana("p").tool("work", &format!("{taken}{MEETING}"))] {
         let app = app().await;
         app.add(source).await;
         let (first, second) = tokio::join!(work(&app, "a"), work(&app, "b"));
@@ -81,10 +75,7 @@ async fn a_report_is_masked_and_bounded_and_ends_with_its_call() {
     let token = json!([{ "name": "token", "label": "Token", "type": "password" }]);
     let app = app().await;
     let plugin = app.add(source.with("config", token)).await;
-    plugin
-        .save(json!({ "token": "open sesame" }))
-        .await
-        .unwrap();
+    plugin.save(json!({ "token": "open sesame" })).await.unwrap();
     let expected = [
         ("字".repeat(196) + "****", Some(1.0)),
         ("\u{fffd}".into(), Some(0.0)),
@@ -104,10 +95,7 @@ async fn a_call_that_no_model_made_reports_to_nobody() {
                                 call.reportProgress('half', 0.5); return [call.id]; };",
     );
     assert_eq!(app.add(source).await.get("work").await, json!([null]));
-    let source = hana("p").tool(
-        "work",
-        "ctx.reportProgress('half', 0.5); return ctx.toolCallId;",
-    );
+    let source = hana("p").tool("work", "ctx.reportProgress('half', 0.5); return ctx.toolCallId;");
     let made_up = app.add(source).await.text("work").await;
     assert!(made_up.starts_with("call_"), "{made_up}");
 }

@@ -38,7 +38,7 @@ fn any_json() -> impl Strategy<Value = Value> {
         Just(Value::Null),
         any::<bool>().prop_map_into(),
         (-(1_i64 << 53)..=1 << 53).prop_map_into(),
-        (any::<f64>().prop_filter("a whole number", is_fraction)).prop_map_into(),
+        any::<f64>().prop_filter("a whole number", is_fraction).prop_map_into(),
         TEXT.prop_map_into(),
     ];
     leaf.prop_recursive(4, 32, 5, |inner| {
@@ -71,11 +71,7 @@ fn a_request_goes_by_the_nearest_decision_however_its_url_is_written() {
     let app = runtime.block_on(App::with(|it| it.hosts.transport = Some(web.clone())));
     let source = script("exports.get = (p) => fetch(p.url).ok;");
     let decisions = btree_map(r"\*|((a|b|ab)\.){0,2}test", any::<bool>(), 0..6);
-    let url = (
-        "https?://(a\\.test(:b)?@)?",
-        HOST,
-        r"\.?(:8443)?([/?#\\]@?b\.test)?",
-    );
+    let url = ("https?://(a\\.test(:b)?@)?", HOST, r"\.?(:8443)?([/?#\\]@?b\.test)?");
     let cases = (decisions, vec((url, any::<bool>()), 8));
     for_all(&runtime, 32, cases, async |(decisions, urls)| {
         let plugin = app.add(source.clone()).await;
@@ -89,7 +85,7 @@ fn a_request_goes_by_the_nearest_decision_however_its_url_is_written() {
         for ((front, host, back), is_upper_case) in urls {
             let labels = Vec::from_iter(host.split('.'));
             let parents = (0..labels.len()).map(|skipped| labels[skipped..].join("."));
-            let nearest = (parents.chain(["*".to_owned()])).find_map(|it| decisions.get(&it));
+            let nearest = parents.chain(["*".to_owned()]).find_map(|it| decisions.get(&it));
             let mut url = format!("{front}{host}{back}");
             if is_upper_case {
                 url.make_ascii_uppercase();

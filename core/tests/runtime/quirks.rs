@@ -126,10 +126,7 @@ async fn a_model_setting_is_used_as_text_with_flat_siblings() {
     assert_eq!(plugin.get("ask").await, true);
     let request = &web.asked()[0];
     assert_eq!(request.url, "https://llm.test/v1/chat");
-    assert_eq!(
-        [&request.headers[0].1, &request.headers[1].1],
-        ["sk-live", "small-1"]
-    );
+    assert_eq!([&request.headers[0].1, &request.headers[1].1], ["sk-live", "small-1"]);
     let body = r#"{"model":"small-1","spare":"none"}"#;
     assert_eq!(request.body.as_deref(), Some(body.as_bytes()));
 }

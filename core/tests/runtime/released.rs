@@ -33,7 +33,7 @@ fn zip_of(folder: &Path) -> Vec<u8> {
             continue;
         }
         let name = path.strip_prefix(folder).unwrap().to_str().unwrap();
-        (zip.start_file(name, zip::write::SimpleFileOptions::default())).unwrap();
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(&fs::read(&path).unwrap()).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -62,7 +62,8 @@ fn column(store: &App, sql: &str) -> Vec<String> {
 /// A later version may add keys, and nothing else.
 fn assert_holds(now: &Value, then: &Value, place: &str) {
     match (now, then) {
-        (Value::Object(_), Value::Object(fields)) => (fields.iter())
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
             .for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place}.{key}"))),
         (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
             (0..then.len()).for_each(|n| assert_holds(&now[n], &then[n], &format!("{place}[{n}]")))
@@ -147,10 +148,7 @@ async fn a_released_backup_is_restored_whole() {
 #[tokio::test]
 async fn the_sample_store_has_every_kind_of_data() {
     let (app, vault) = filling::filled().await;
-    let page = app
-        .plugin(ID)
-        .open_web_page(&WebPageOptions::default())
-        .await;
+    let page = app.plugin(ID).open_web_page(&WebPageOptions::default()).await;
     page.unwrap().close();
     let (backup, mut options) = (TempDir::new().unwrap(), ExportOptions::default());
     let backup = backup.path().join("backup.zip");

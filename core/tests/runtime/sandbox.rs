@@ -52,14 +52,7 @@ async fn every_way_of_exporting_is_found() {
 #[tokio::test]
 async fn only_declared_functions_of_the_plugins_own_can_be_called() {
     let app = App::new().await;
-    let names = [
-        "absent",
-        "fetch",
-        "eval",
-        "toString",
-        "constructor",
-        "a(); b",
-    ];
+    let names = ["absent", "fetch", "eval", "toString", "constructor", "a(); b"];
     let source = script("exports.hidden = () => 1;").tools(&names);
     let plugin = app.add(source).await;
     for name in names {
@@ -80,11 +73,7 @@ async fn an_error_carries_the_file_the_line_and_the_stack() {
     let error = plugin.fails("run").await;
 
     assert_eq!(error.code(), "plugin_error");
-    assert!(
-        error
-            .reason()
-            .starts_with("test.plugin: tool run: TypeError")
-    );
+    assert!(error.reason().starts_with("test.plugin: tool run: TypeError"));
     let location = error.location().unwrap();
     assert_eq!((&*location.file, location.line), ("src/天气 (1).js", 2));
     let stack = error.stack().unwrap();
@@ -163,16 +152,8 @@ async fn the_codecs_work_and_never_throw() {
           new TextDecoder().decode(new TextEncoder().encode('a你好').subarray(1)),
           new TextDecoder().decode(new Uint8Array([97, 255]).buffer), new TextDecoder().decode(5)]",
     );
-    let expected = json!([
-        "aGVsbG8=",
-        "hello",
-        "YH0=",
-        "",
-        [228, 189, 160],
-        "你好",
-        "a\u{fffd}",
-        ""
-    ]);
+    let expected =
+        json!(["aGVsbG8=", "hello", "YH0=", "", [228, 189, 160], "你好", "a\u{fffd}", ""]);
     assert_eq!(values.await, expected);
 }
 

@@ -6,12 +6,8 @@ use serde_json::{Map, Value, json};
 use crate::support::server::{Server, response};
 use crate::support::{App, hana};
 
-const FORMATS: [ToolFormat; 4] = [
-    ToolFormat::OpenAi,
-    ToolFormat::Anthropic,
-    ToolFormat::Mcp,
-    ToolFormat::Gemini,
-];
+const FORMATS: [ToolFormat; 4] =
+    [ToolFormat::OpenAi, ToolFormat::Anthropic, ToolFormat::Mcp, ToolFormat::Gemini];
 
 /// An app with a tool for each schema, from `p_t0` on, that answers with its arguments.
 pub(crate) async fn echoing(schemas: &[Value]) -> App {
@@ -39,11 +35,7 @@ pub(crate) async fn serving(schema: Value) -> (App, Server) {
             _ => json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} } }),
         };
         let answer = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
-        response(
-            200,
-            &[("Content-Type", "application/json")],
-            answer.to_string(),
-        )
+        response(200, &[("Content-Type", "application/json")], answer.to_string())
     });
     let app = App::with(|options| options.permission_mode = PermissionMode::Allow).await;
     let url = server.url("/mcp");
@@ -65,10 +57,7 @@ async fn listed(app: &App, format: ToolFormat) -> Vec<Value> {
     let schemas = tools.iter().filter_map(|tool| tool.pointer(pointer));
     let schemas = Vec::from_iter(schemas.cloned());
     for root in &schemas {
-        assert!(
-            root["type"] == "object" && root["properties"].is_object(),
-            "{root}"
-        );
+        assert!(root["type"] == "object" && root["properties"].is_object(), "{root}");
         for keyword in ["anyOf", "oneOf", "enum", "const"] {
             assert!(root.get(keyword).is_none(), "{root}");
         }
@@ -80,16 +69,10 @@ async fn listed(app: &App, format: ToolFormat) -> Vec<Value> {
 fn check(schema: &Value, is_gemini: bool) {
     let types = json!([schema["type"]]).to_string();
     let properties = schema["properties"].as_object();
-    assert!(
-        !types.contains("array") || schema["items"].is_object(),
-        "{schema}"
-    );
+    assert!(!types.contains("array") || schema["items"].is_object(), "{schema}");
     if is_gemini {
         let has_properties = properties.is_some_and(|all| !all.is_empty());
-        assert!(
-            schema["type"].is_string() && schema["type"] != "null",
-            "{schema}"
-        );
+        assert!(schema["type"].is_string() && schema["type"] != "null", "{schema}");
         assert_eq!(schema["type"] == "object", has_properties, "{schema}");
     }
     for (keyword, value) in schema.as_object().unwrap() {
@@ -261,17 +244,8 @@ async fn an_untyped_array_takes_any_item_from_every_provider() {
         json!({ "list": { "type": "array" }, "either": either, "text": { "type": "string" } });
     let app = echoing(&[json!({ "properties": properties })]).await;
     let items = &listed(&app, ToolFormat::OpenAi).await[0]["properties"]["list"]["items"];
-    let types = Vec::from_iter(
-        items["anyOf"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| &it["type"]),
-    );
-    assert_eq!(
-        types,
-        ["string", "number", "boolean", "null", "object", "array"]
-    );
+    let types = Vec::from_iter(items["anyOf"].as_array().unwrap().iter().map(|it| &it["type"]));
+    assert_eq!(types, ["string", "number", "boolean", "null", "object", "array"]);
 
     let told = &listed(&app, ToolFormat::Gemini).await[0]["properties"];
     for schema in [&told["list"]["items"], &told["either"]] {
@@ -289,10 +263,7 @@ async fn schemas_that_multiply_stay_small() {
     let level = |n: usize| {
         let next = json!({ "$ref": format!("#/$defs/{}", n + 1) });
         let properties = Map::from_iter(('a'..='j').map(|name| (name.into(), next.clone())));
-        (
-            n.to_string(),
-            json!({ "type": "object", "properties": properties }),
-        )
+        (n.to_string(), json!({ "type": "object", "properties": properties }))
     };
     let definitions = Map::from_iter((0..30).map(level));
     let references = json!({ "$ref": "#/$defs/0", "$defs": definitions });

@@ -56,10 +56,7 @@ async fn values_are_typed_and_a_cleared_one_returns_to_its_default() {
         plugin.get("all").await,
         json!({ "city": "7", "pass": "s3cret", "days": 2.5, "live": true, "unit": "f" })
     );
-    assert_eq!(
-        shown(&plugin).await,
-        json!(["7", MASK, 2.5, true, "f", null])
-    );
+    assert_eq!(shown(&plugin).await, json!(["7", MASK, 2.5, true, "f", null]));
 
     let blanks = json!({ "city": "", "pass": "", "days": null, "live": null, "unit": "" });
     plugin.save(blanks).await.unwrap();
@@ -164,8 +161,7 @@ async fn a_secret_that_is_replaced_while_the_plugin_wakes_is_never_missing() {
 async fn a_secret_that_the_secret_store_has_lost_is_reported() {
     let (mut app, plugin, _) = with_vault().await;
     plugin.save(json!({ "pass": "s3cret" })).await.unwrap();
-    app.restart(|options| options.hosts.secrets = Some(Arc::new(Vault::default())))
-        .await;
+    app.restart(|options| options.hosts.secrets = Some(Arc::new(Vault::default()))).await;
     let plugin = app.plugin(ID);
     assert_eq!(plugin.get("all").await.get("pass"), None);
     assert!(plugin.log_lines().await.concat().contains("pass"));
@@ -175,10 +171,7 @@ async fn a_secret_that_the_secret_store_has_lost_is_reported() {
 async fn secrets_are_masked_in_logs_and_errors_in_every_spelling() {
     let app = App::new().await;
     let plugin = app.add(source()).await;
-    plugin
-        .save(json!({ "pass": "tang\"e/rine" }))
-        .await
-        .unwrap();
+    plugin.save(json!({ "pass": "tang\"e/rine" })).await.unwrap();
     let shown = said(&plugin, r#"tang"e/rine tang\"e/rine tang%22e%2Frine Oslo"#).await;
     assert!(shown.contains(&format!("{MASK} {MASK} {MASK} Oslo")));
     assert!(!shown.contains("tang"), "{shown}");

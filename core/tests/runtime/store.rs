@@ -46,7 +46,7 @@ async fn each_call_sees_what_another_runtime_has_changed() {
 
     let offer = other.inspect_bytes(script("exports.city = () => 2;").zip());
     let offer = offer.await.unwrap();
-    (other.install(&offer, InstallOptions::default()).await).unwrap();
+    other.install(&offer, InstallOptions::default()).await.unwrap();
     assert_eq!(here.get("city").await, 2);
     there.remove().await.unwrap();
     assert_eq!(here.fails("city").await.code(), "plugin_not_found");
@@ -59,9 +59,9 @@ async fn runtimes_can_create_install_and_write_at_once() {
         let carpel = Carpel::open(folder.path(), Options::default()).await;
         let carpel = carpel.unwrap();
         let offer = carpel.inspect_bytes(script(CODE).zip()).await.unwrap();
-        (carpel.install(&offer, InstallOptions::default()).await).unwrap();
+        carpel.install(&offer, InstallOptions::default()).await.unwrap();
         let plugin = carpel.plugin(ID);
-        (plugin.run("fill", json!({ "prefix": prefix })).await).unwrap();
+        plugin.run("fill", json!({ "prefix": prefix })).await.unwrap();
         plugin
     };
     let plugins = join_all(('a'..='f').map(work)).await;

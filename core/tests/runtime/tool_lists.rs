@@ -49,10 +49,7 @@ fn keys(value: &Value) -> Vec<&str> {
 
 /// A schema and all those inside it.
 fn schemas(schema: &Value) -> Vec<&Value> {
-    let properties = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(Map::values);
+    let properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
     let inner = properties.chain(schema["anyOf"].as_array().into_iter().flatten());
     let inner = inner.chain(schema.get("items")).flat_map(schemas);
     std::iter::once(schema).chain(inner).collect()
@@ -75,48 +72,27 @@ fn check_json_schema(root: &Value) {
 async fn openai_gets_functions_with_short_plain_names() {
     let (_, tools) = awkward_list(ToolFormat::OpenAi).await;
     for tool in &tools {
-        assert_eq!(
-            (keys(tool), &tool["type"]),
-            (vec!["type", "function"], &json!("function"))
-        );
-        assert_eq!(
-            keys(&tool["function"]),
-            ["name", "description", "parameters"]
-        );
+        assert_eq!((keys(tool), &tool["type"]), (vec!["type", "function"], &json!("function")));
+        assert_eq!(keys(&tool["function"]), ["name", "description", "parameters"]);
         assert!(is_name(tool["function"]["name"].as_str().unwrap(), "_-"));
         check_json_schema(&tool["function"]["parameters"]);
     }
-    assert_eq!(
-        tools[0]["function"]["description"],
-        "Echoes\n\nPlugin: Test (test.plugin)"
-    );
+    assert_eq!(tools[0]["function"]["description"], "Echoes\n\nPlugin: Test (test.plugin)");
 }
 
 #[tokio::test]
 async fn anthropic_and_mcp_get_plain_parameter_names_too() {
-    for (format, key) in [
-        (ToolFormat::Anthropic, "input_schema"),
-        (ToolFormat::Mcp, "inputSchema"),
-    ] {
+    for (format, key) in [(ToolFormat::Anthropic, "input_schema"), (ToolFormat::Mcp, "inputSchema")]
+    {
         let (_, tools) = awkward_list(format).await;
         for tool in &tools {
             assert_eq!(keys(tool)[..3], ["name", "description", key]);
             assert!(is_name(tool["name"].as_str().unwrap(), "_-"));
-            assert!(
-                keys(&tool[key]["properties"])
-                    .iter()
-                    .all(|name| is_name(name, "_.-"))
-            );
+            assert!(keys(&tool[key]["properties"]).iter().all(|name| is_name(name, "_.-")));
             check_json_schema(&tool[key]);
         }
-        let hints = tools
-            .iter()
-            .filter_map(|tool| tool["annotations"]["readOnlyHint"].as_bool());
-        let expected: &[_] = if format == ToolFormat::Mcp {
-            &[false, true, false]
-        } else {
-            &[]
-        };
+        let hints = tools.iter().filter_map(|tool| tool["annotations"]["readOnlyHint"].as_bool());
+        let expected: &[_] = if format == ToolFormat::Mcp { &[false, true, false] } else { &[] };
         assert_eq!(hints.collect::<Vec<_>>(), expected);
     }
 }
@@ -128,43 +104,20 @@ async fn gemini_gets_its_own_subset_and_calls_made_to_it_arrive_whole() {
     assert!(tools[2]["name"].as_str().unwrap().starts_with('_'));
     let root = &tools[0]["parameters"];
     for schema in schemas(root) {
-        let known = [
-            "type",
-            "description",
-            "nullable",
-            "items",
-            "properties",
-            "required",
-        ];
-        assert!(
-            keys(schema).iter().all(|key| known.contains(key)),
-            "{schema}"
-        );
+        let known = ["type", "description", "nullable", "items", "properties", "required"];
+        assert!(keys(schema).iter().all(|key| known.contains(key)), "{schema}");
         assert!(schema["type"].is_string());
         assert_eq!(schema["type"] == "array", schema["items"].is_object());
-        assert_eq!(
-            schema["type"] == "object",
-            !keys(&schema["properties"]).is_empty()
-        );
-        assert!(
-            keys(&schema["properties"])
-                .iter()
-                .all(|name| is_name(name, "_"))
-        );
+        assert_eq!(schema["type"] == "object", !keys(&schema["properties"]).is_empty());
+        assert!(keys(&schema["properties"]).iter().all(|name| is_name(name, "_")));
     }
 
     let names = keys(&root["properties"]);
     let given = json!({ "tags": [], names[1]: "北京", names[2]: 2, "extra": r#"{"a":1}"# });
     let (chat, limits) = (app.conversation("c"), ContextLimits::default());
-    let result = chat
-        .call("echo", &given.to_string(), &limits)
-        .await
-        .unwrap();
+    let result = chat.call("echo", &given.to_string(), &limits).await.unwrap();
     let expected = json!({ "tags": [], "城市": "北京", "user-id": 2, "extra": { "a": 1 } });
-    assert_eq!(
-        serde_json::from_str::<Value>(&result.content).unwrap(),
-        expected
-    );
+    assert_eq!(serde_json::from_str::<Value>(&result.content).unwrap(), expected);
 }
 
 fn plugin(name: &str, tools: &[(&str, &str)]) -> Source {
@@ -180,44 +133,21 @@ fn plugin(name: &str, tools: &[(&str, &str)]) -> Source {
 #[tokio::test]
 async fn a_small_model_gets_the_tools_and_prompts_that_match_the_message() {
     let app = App::new().await;
-    app.add(plugin(
-        "food",
-        &[
-            ("pick_meal", "随机推荐今天吃什么"),
-            ("getRecipe", "Get one"),
-        ],
-    ))
-    .await;
-    app.add(plugin(
-        "music",
-        &[("play_song", "播放一首歌曲"), ("stop", "Get it to stop")],
-    ))
-    .await;
+    app.add(plugin("food", &[("pick_meal", "随机推荐今天吃什么"), ("getRecipe", "Get one")])).await;
+    app.add(plugin("music", &[("play_song", "播放一首歌曲"), ("stop", "Get it to stop")])).await;
     app.add(plugin("persona", &[])).await;
-    app.add(plugin(
-        "sky",
-        &[("forecast", "查询城市的天气预报 Get the weather")],
-    ))
-    .await;
+    app.add(plugin("sky", &[("forecast", "查询城市的天气预报 Get the weather")])).await;
     let mut limits = ContextLimits::default();
     for (message, most, expected) in [
         ("北京明天的天气怎么样", 1, vec!["forecast"]),
         ("get me some recipes", 1, vec!["getRecipe"]),
-        (
-            "What is the WEATHER? And play songs",
-            2,
-            vec!["play_song", "forecast"],
-        ),
+        ("What is the WEATHER? And play songs", 2, vec!["play_song", "forecast"]),
         ("hello", 2, vec!["pick_meal", "getRecipe"]),
         ("天气", 0, vec![]),
     ] {
         (limits.relevant_to, limits.max_tools) = (Some(message.into()), Some(most));
         let tools = list(&app, ToolFormat::Mcp, &limits).await;
-        assert_eq!(
-            Vec::from_iter(tools.iter().map(|tool| &tool["name"])),
-            expected,
-            "{message}"
-        );
+        assert_eq!(Vec::from_iter(tools.iter().map(|tool| &tool["name"])), expected, "{message}");
     }
     limits.max_tools = Some(1);
     let prompt = app.conversation("c").prompt(&limits).await.unwrap();
@@ -236,13 +166,8 @@ async fn a_template_is_injected_verbatim_unless_the_user_or_its_default_says_no(
     let app = App::new().await;
     assert_eq!(app.prompt().await.unwrap(), "");
     let switch = json!([{ "name": "inject_as_prompt", "type": "boolean", "default": false }]);
-    let plugin = app
-        .add(
-            script("")
-                .with("promptTemplate", "{{x}} ${y}")
-                .with("config", switch),
-        )
-        .await;
+    let plugin =
+        app.add(script("").with("promptTemplate", "{{x}} ${y}").with("config", switch)).await;
     assert_eq!(app.prompt().await.unwrap(), "");
     let on = Map::from_iter([("inject_as_prompt".to_owned(), json!(true))]);
     plugin.save_settings(on).await.unwrap();
@@ -255,8 +180,7 @@ async fn a_template_is_injected_verbatim_unless_the_user_or_its_default_says_no(
 async fn a_template_is_told_the_name_that_its_tool_got_after_a_clash() {
     let app = App::new().await;
     app.add(plugin("first", &[("find", "")])).await;
-    app.add(plugin("second", &[("find", "")]).with("promptTemplate", "Use find."))
-        .await;
+    app.add(plugin("second", &[("find", "")]).with("promptTemplate", "Use find.")).await;
     let prompt = app.prompt().await.unwrap();
     assert!(prompt.ends_with("Use find.\n(Here, find means the tool second_find.)"));
 }
@@ -273,8 +197,7 @@ async fn what_gemini_is_asked_for_at_any_depth_reaches_the_tool_as_declared() {
     });
     let tools = json!([{ "name": "echo", "description": "", "parameters": parameters }]);
     let app = App::with(|options| options.permission_mode = PermissionMode::Allow).await;
-    app.add(script("exports.echo = (p) => p;").with("tools", tools))
-        .await;
+    app.add(script("exports.echo = (p) => p;").with("tools", tools)).await;
     let (chat, limits) = (app.conversation("c"), ContextLimits::default());
     let (text, object) = (r#"{"a":1}"#, json!({ "a": 1 }));
     let given = json!({

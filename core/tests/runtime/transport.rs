@@ -65,9 +65,7 @@ async fn through(transport: &Arc<Scripted>, configure: impl FnOnce(&mut Options)
     })
     .await;
     let source = script("exports.get = ({ url }) => fetch(url).body;");
-    let plugin = app
-        .add(source.with("allowedHosts", ["app.test", "127.0.0.1"]))
-        .await;
+    let plugin = app.add(source.with("allowedHosts", ["app.test", "127.0.0.1"])).await;
     (app, plugin)
 }
 
@@ -88,11 +86,7 @@ async fn each_hop_is_streamed_by_the_app_or_handed_back() {
     assert_eq!(get(&plugin, &from_the_app).await.unwrap(), "built in");
 
     let ungranted = from_the_app.replace("127.0.0.1", "localhost");
-    assert_refused(
-        get(&plugin, &ungranted).await,
-        "host_not_allowed",
-        "localhost",
-    );
+    assert_refused(get(&plugin, &ungranted).await, "host_not_allowed", "localhost");
     assert_eq!(server.requests().len(), 2);
 }
 

@@ -19,30 +19,21 @@ pub(crate) fn with_page(code: &str) -> Source {
 
 pub(crate) async fn open(app: &App, source: Source) -> WebPage {
     let plugin = app.add(source).await;
-    plugin
-        .open_web_page(&WebPageOptions::default())
-        .await
-        .unwrap()
+    plugin.open_web_page(&WebPageOptions::default()).await.unwrap()
 }
 
 /// The value, or the error's code after a `!`.
 pub(crate) async fn ask(page: &WebPage, method: &str, args: &[&str]) -> Value {
-    let reply = page
-        .answer(&json!({ "id": 7, "method": method, "args": args }).to_string())
-        .await;
+    let reply = page.answer(&json!({ "id": 7, "method": method, "args": args }).to_string()).await;
     let reply: Value = serde_json::from_str(&reply).unwrap();
     assert_eq!(reply["id"], 7);
-    reply["code"]
-        .as_str()
-        .map_or(reply["value"].clone(), |code| format!("!{code}").into())
+    reply["code"].as_str().map_or(reply["value"].clone(), |code| format!("!{code}").into())
 }
 
 pub(crate) async fn get(page: &WebPage, path: &str, headers: &[(&str, &str)]) -> WebResponse {
     let mut request = WebRequest::new(format!("{}{path}", page.origin()));
-    request.headers = headers
-        .iter()
-        .map(|(name, value)| (name.to_string(), value.to_string()))
-        .collect();
+    request.headers =
+        headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     page.serve(request).await.unwrap()
 }
 
@@ -59,12 +50,7 @@ async fn sources(page: &WebPage) -> [Vec<String>; 2] {
         let sources = directives.next().unwrap().split(' ');
         sources
             .filter_map(|source| {
-                Some(
-                    source
-                        .strip_prefix("https:")?
-                        .trim_matches(['/', ':'])
-                        .replace(":*", ""),
-                )
+                Some(source.strip_prefix("https:")?.trim_matches(['/', ':']).replace(":*", ""))
             })
             .collect()
     })
@@ -80,44 +66,27 @@ async fn files_are_served_with_their_types_and_each_page_gets_the_bridge() {
     let gbk = b"<meta charset=gbk>\xc4\xe3\xba\xc3".to_vec();
     let page = open(
         &app,
-        with_page("")
-            .file("a.css", "")
-            .file("a.mjs", "")
-            .file("old/index.html", gbk.clone()),
+        with_page("").file("a.css", "").file("a.mjs", "").file("old/index.html", gbk.clone()),
     )
     .await;
-    let entry = page
-        .serve(WebRequest::new(format!("{}?x=1#top", page.url())))
-        .await
-        .unwrap();
+    let entry = page.serve(WebRequest::new(format!("{}?x=1#top", page.url()))).await.unwrap();
     assert_eq!(
         entry.body,
         br#"<!doctype html><script src="/.carpel/bridge.js"></script><script>first()</script>"#
     );
     assert_eq!(header(&entry, "content-type"), "text/html; charset=utf-8");
-    assert_eq!(
-        header(&get(&page, "/a.css", &[]).await, "content-type"),
-        "text/css"
-    );
+    assert_eq!(header(&get(&page, "/a.css", &[]).await, "content-type"), "text/css");
     assert!(header(&get(&page, "/a.mjs", &[]).await, "content-type").ends_with("/javascript"));
     let old = get(&page, "/old/", &[]).await;
     assert!(old.body.ends_with(&gbk) && header(&old, "content-type") == "text/html");
-    assert_eq!(
-        get(&page, "/a.mjs", &[("Service-Worker", "script")])
-            .await
-            .status,
-        405
-    );
+    assert_eq!(get(&page, "/a.mjs", &[("Service-Worker", "script")]).await.status, 405);
 }
 
 #[tokio::test]
 async fn ranges_are_served_from_the_package_and_the_data_folder() {
     let app = App::new().await;
     let page = open(&app, with_page("").file("a.mp3", "0123456789")).await;
-    assert_eq!(
-        ask(&page, "writeFile", &["b.mp3", "MDEyMzQ1Njc4OQ"]).await,
-        "/data/b.mp3"
-    );
+    assert_eq!(ask(&page, "writeFile", &["b.mp3", "MDEyMzQ1Njc4OQ"]).await, "/data/b.mp3");
     for path in ["/a.mp3", "/data/b.mp3"] {
         for (range, status, body, content_range) in [
             ("bytes=2-4", 206, "234", "bytes 2-4/10"),
@@ -135,21 +104,16 @@ async fn ranges_are_served_from_the_package_and_the_data_folder() {
         }
     }
     assert!(
-        header(
-            &get(&page, "/data/b.mp3", &[]).await,
-            "content-security-policy"
-        )
-        .starts_with("sandbox, ")
+        header(&get(&page, "/data/b.mp3", &[]).await, "content-security-policy")
+            .starts_with("sandbox, ")
     );
 }
 
 #[tokio::test]
 async fn nothing_outside_the_plugin_or_changed_within_it_is_served() {
     let app = App::new().await;
-    let (page, other) = (
-        open(&app, with_page("")).await,
-        open(&app, with_page("1").with("id", "other")).await,
-    );
+    let (page, other) =
+        (open(&app, with_page("")).await, open(&app, with_page("1").with("id", "other")).await);
     for path in [
         "/../../carpel.db",
         "/..%2f..%2fcarpel.db",
@@ -165,24 +129,10 @@ async fn nothing_outside_the_plugin_or_changed_within_it_is_served() {
         );
     }
     assert_ne!(page.origin(), other.origin());
-    assert_eq!(
-        page.serve(WebRequest::new(other.url()))
-            .await
-            .unwrap()
-            .status,
-        403
-    );
+    assert_eq!(page.serve(WebRequest::new(other.url())).await.unwrap().status, 403);
 
     let digest = app.plugin("other").info().await.unwrap().package.digest;
-    std::fs::write(
-        app.folder
-            .path()
-            .join("packages")
-            .join(digest)
-            .join("main.js"),
-        "2",
-    )
-    .unwrap();
+    std::fs::write(app.folder.path().join("packages").join(digest).join("main.js"), "2").unwrap();
     assert_eq!(get(&other, "/main.js", &[]).await.status, 403);
 }
 
@@ -201,81 +151,38 @@ async fn an_origin_lasts_until_a_purge_and_a_missing_page_says_so() {
     options.origin = "carpel://{plugin}".into();
     let custom = plugin.open_web_page(&options).await.unwrap();
     assert_eq!(app.web_origins(&options).await.unwrap(), [custom.origin()]);
-    assert_eq!(
-        custom
-            .serve(WebRequest::new(custom.url()))
-            .await
-            .unwrap()
-            .status,
-        200
-    );
+    assert_eq!(custom.serve(WebRequest::new(custom.url())).await.unwrap().status, 200);
     options.origin = "https://shared.invalid".into();
-    assert_eq!(
-        plugin.open_web_page(&options).await.err().unwrap().code(),
-        "invalid_input"
-    );
+    assert_eq!(plugin.open_web_page(&options).await.err().unwrap().code(), "invalid_input");
 
-    app.add(script("").with("customPageWebView", json!({ "entry": "gone.html" })))
-        .await;
-    let failure = plugin
-        .open_web_page(&WebPageOptions::default())
-        .await
-        .err()
-        .unwrap();
-    assert_eq!(
-        failure.reason(),
-        "test.plugin: its page gone.html is missing from the package"
-    );
+    app.add(script("").with("customPageWebView", json!({ "entry": "gone.html" }))).await;
+    let failure = plugin.open_web_page(&WebPageOptions::default()).await.err().unwrap();
+    assert_eq!(failure.reason(), "test.plugin: its page gone.html is missing from the package");
 }
 
 #[tokio::test]
 async fn the_policy_follows_the_grants_and_a_change_reloads_the_page() {
     let app = App::new().await;
-    let page = open(
-        &app,
-        with_page("").with("allowedHosts", json!(["a.test", "127.0.0.1"])),
-    )
-    .await;
+    let page = open(&app, with_page("").with("allowedHosts", json!(["a.test", "127.0.0.1"]))).await;
     let plugin = app.plugin("test.plugin");
-    assert_eq!(
-        sources(&page).await,
-        [vec!["*.a.test", "127.0.0.1", "a.test"], vec![]]
-    );
+    assert_eq!(sources(&page).await, [vec!["*.a.test", "127.0.0.1", "a.test"], vec![]]);
     plugin.grant("script:CDN.test").await.unwrap();
     assert_eq!(next(&page).await, WebEvent::Reload);
     assert_eq!(sources(&page).await[1], ["cdn.test"]);
-    assert_eq!(
-        plugin.grant("script:*").await.unwrap_err().code(),
-        "invalid_input"
-    );
+    assert_eq!(plugin.grant("script:*").await.unwrap_err().code(), "invalid_input");
 
     // A policy cannot say "all but", so the allowed subdomains are learnt one by one.
     plugin.revoke("host:ads.a.test").await.unwrap();
     assert_eq!(next(&page).await, WebEvent::Reload);
     for host in ["ads", "img"] {
-        ask(
-            &page,
-            "reportBlocked",
-            &[&format!("https://{host}.a.test/x"), "img-src"],
-        )
-        .await;
+        ask(&page, "reportBlocked", &[&format!("https://{host}.a.test/x"), "img-src"]).await;
     }
-    assert_eq!(
-        next(&page).await,
-        WebEvent::Blocked {
-            grant: "host:ads.a.test".into()
-        }
-    );
+    assert_eq!(next(&page).await, WebEvent::Blocked { grant: "host:ads.a.test".into() });
     assert_eq!(next(&page).await, WebEvent::Reload);
-    assert_eq!(
-        sources(&page).await[0],
-        ["127.0.0.1", "a.test", "img.a.test"]
-    );
-    for (url, expected) in [
-        ("wss://x.a.test/", true),
-        ("https://ads.a.test/", false),
-        ("file:///x", false),
-    ] {
+    assert_eq!(sources(&page).await[0], ["127.0.0.1", "a.test", "img.a.test"]);
+    for (url, expected) in
+        [("wss://x.a.test/", true), ("https://ads.a.test/", false), ("file:///x", false)]
+    {
         assert_eq!(page.allows(url).await.unwrap(), expected, "{url}");
     }
 
@@ -288,11 +195,7 @@ async fn the_policy_follows_the_grants_and_a_change_reloads_the_page() {
 #[tokio::test]
 async fn a_blocked_request_is_put_to_the_user_once_and_a_script_needs_its_own_yes() {
     let user = User::new(async |request| {
-        Ok(if request.grant.starts_with("host:") {
-            Approval::Allow
-        } else {
-            Approval::NotNow
-        })
+        Ok(if request.grant.starts_with("host:") { Approval::Allow } else { Approval::NotNow })
     });
     let app =
         App::with(|options| options.hosts.grant_approver = Some(Arc::clone(&user) as _)).await;
@@ -302,12 +205,7 @@ async fn a_blocked_request_is_put_to_the_user_once_and_a_script_needs_its_own_ye
     }
     assert_eq!(user.asked().len(), 2);
     assert_eq!(next(&page).await, WebEvent::Reload);
-    assert_eq!(
-        next(&page).await,
-        WebEvent::Blocked {
-            grant: "script:cdn.test".into()
-        }
-    );
+    assert_eq!(next(&page).await, WebEvent::Blocked { grant: "script:cdn.test".into() });
     let grants = app.plugin("test.plugin").grants().await.unwrap();
     assert_eq!(
         Vec::from_iter(grants.iter().map(|g| g.state)),
@@ -315,12 +213,7 @@ async fn a_blocked_request_is_put_to_the_user_once_and_a_script_needs_its_own_ye
     );
 
     for n in 0..30 {
-        ask(
-            &page,
-            "reportBlocked",
-            &[&format!("https://{n}.test/"), "script-src"],
-        )
-        .await;
+        ask(&page, "reportBlocked", &[&format!("https://{n}.test/"), "script-src"]).await;
     }
     assert_eq!(user.asked().len(), 10);
 }
@@ -331,10 +224,7 @@ async fn only_the_users_tap_leads_outside() {
     let page = open(&app, with_page("").with("allowedHosts", json!(["a.test"]))).await;
     assert_eq!(page.navigation(page.url(), false), Navigation::Load);
     assert_eq!(page.navigation("https://a.test/", false), Navigation::Block);
-    assert_eq!(
-        page.navigation("https://b.test/", true),
-        Navigation::OpenOutside
-    );
+    assert_eq!(page.navigation("https://b.test/", true), Navigation::OpenOutside);
     assert_eq!(page.navigation("intent://scan", true), Navigation::Block);
 }
 
@@ -357,10 +247,7 @@ async fn the_countdown_and_the_music_call_the_page_until_it_is_closed() {
             matches!(next(&page).await, WebEvent::Evaluate { script } if script.contains(name))
         );
     }
-    assert_eq!(
-        ask(&page, "getTimerState", &[]).await,
-        json!({ "running": false, "remaining": 0 })
-    );
+    assert_eq!(ask(&page, "getTimerState", &[]).await, json!({ "running": false, "remaining": 0 }));
     let (event, ()) = tokio::join!(page.next_event(), async { page.close() });
     assert_eq!(event.unwrap(), None);
 }
@@ -378,12 +265,7 @@ async fn events(page: &WebPage) -> Vec<WebEvent> {
 }
 
 async fn report(page: &WebPage, host: &str) {
-    ask(
-        page,
-        "reportBlocked",
-        &[&format!("http://{host}/"), "img-src"],
-    )
-    .await;
+    ask(page, "reportBlocked", &[&format!("http://{host}/"), "img-src"]).await;
 }
 
 #[tokio::test]

@@ -22,10 +22,9 @@ pub(super) fn print(event: &TurnEvent) -> std::io::Result<()> {
             ("retrying", fields)
         }
         TurnEvent::Command(card) => ("command", json!(card)),
-        TurnEvent::Finished { answer, reason } => (
-            "finished",
-            json!({ "answer": answer, "stopReason": reason }),
-        ),
+        TurnEvent::Finished { answer, reason } => {
+            ("finished", json!({ "answer": answer, "stopReason": reason }))
+        }
         _ => return Ok(()),
     };
     print_line(kind, fields)

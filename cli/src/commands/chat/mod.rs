@@ -120,12 +120,8 @@ impl Chat {
         let conversation = host.conversation(&carpel, self.conversation.as_deref());
         host.deliver_at_exit(&carpel);
         self.change_history(&conversation).await?;
-        let mut follower = Follower {
-            chat: &self,
-            carpel: &carpel,
-            host,
-            summary: Summary::default(),
-        };
+        let mut follower =
+            Follower { chat: &self, carpel: &carpel, host, summary: Summary::default() };
         if talks {
             let talked = self.talk(&conversation, images, &mut follower).await;
             carpel.deliver_events().await?;

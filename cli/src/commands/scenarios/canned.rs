@@ -39,7 +39,9 @@ impl Canned {
             None => request.url == self.url,
         };
         is_its_url
-            && (self.method.as_ref())
+            && self
+                .method
+                .as_ref()
                 .is_none_or(|method| method.eq_ignore_ascii_case(&request.method))
     }
 }
@@ -69,17 +71,13 @@ impl CannedWeb {
     pub(super) fn check_all_used(&self) -> Result<(), String> {
         let state = self.state();
         let unused = state.replies.iter().find(|reply| !reply.is_used);
-        unused.map_or(Ok(()), |reply| {
-            Err(format!("{} was never fetched", reply.url))
-        })
+        unused.map_or(Ok(()), |reply| Err(format!("{} was never fetched", reply.url)))
     }
 
     /// The first unused reply that fits, and after those the last again.
     fn reply(&self, request: &HttpRequest) -> Result<HttpResponse, String> {
         let replies = &mut self.state().replies;
-        let unused = replies
-            .iter()
-            .position(|reply| !reply.is_used && reply.answers(request));
+        let unused = replies.iter().position(|reply| !reply.is_used && reply.answers(request));
         let place = unused.or_else(|| replies.iter().rposition(|reply| reply.answers(request)));
         let place = place
             .ok_or_else(|| format!("no reply is canned for {} {}", request.method, request.url))?;
@@ -87,25 +85,14 @@ impl CannedWeb {
         reply.is_used = true;
         if let Some(expected) = &reply.expect_body {
             let text = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
-            let json = serde_json::from_str(&text)
-                .ok()
-                .filter(|_| !expected.is_string());
-            check(
-                "the request's body $",
-                expected,
-                &json.unwrap_or(text.into()),
-            )?;
+            let json = serde_json::from_str(&text).ok().filter(|_| !expected.is_string());
+            check("the request's body $", expected, &json.unwrap_or(text.into()))?;
         }
         let body = reply.body.as_ref().map_or_else(String::new, |body| {
-            body.as_str()
-                .map_or_else(|| body.to_string(), str::to_owned)
+            body.as_str().map_or_else(|| body.to_string(), str::to_owned)
         });
         let headers = reply.headers.clone().into_iter().collect();
-        Ok(HttpResponse::new(
-            reply.status.unwrap_or(200),
-            headers,
-            body.into(),
-        ))
+        Ok(HttpResponse::new(reply.status.unwrap_or(200), headers, body.into()))
     }
 }
 

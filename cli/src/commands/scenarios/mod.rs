@@ -80,20 +80,14 @@ pub(super) async fn read(offer: &Offer) -> Result<Vec<Scenario>> {
         tests: Option<Vec<Scenario>>,
     }
     let invalid = |cause: String| {
-        Failure::new(
-            "invalid_manifest",
-            format_args!("manifest.json: tests: {cause}"),
-        )
+        Failure::new("invalid_manifest", format_args!("manifest.json: tests: {cause}"))
     };
     let manifest = match offer.read_text("manifest.json").await {
         // A HanaAgent plugin needs none.
         Err(absent) if absent.code() == "invalid_input" => return Ok(Vec::new()),
         text => serde_json::from_str::<Manifest>(&text?),
     };
-    let scenarios = manifest
-        .map_err(|cause| invalid(cause.to_string()))?
-        .tests
-        .unwrap_or_default();
+    let scenarios = manifest.map_err(|cause| invalid(cause.to_string()))?.tests.unwrap_or_default();
     for Scenario { name, steps, .. } in &scenarios {
         let is_sound = |step: &Step| match (&step.call, step.emit, &step.data) {
             (Some(_), None, None) => step.expect.is_none() || step.error.is_none(),
@@ -151,10 +145,7 @@ impl Test {
             );
             return Err(Failure::new("test_failed", reason));
         }
-        Output::new(
-            &json!({ "success": true, "passed": names }),
-            lines.join("\n"),
-        )
+        Output::new(&json!({ "success": true, "passed": names }), lines.join("\n"))
     }
 }
 
@@ -166,13 +157,8 @@ impl Scenario {
         options.hosts.grant_approver = Some(web.clone());
         options.hosts.models = Some(web.clone());
         let carpel = host.open_throw_away(options).await?;
-        let plugin = carpel.plugin(
-            carpel
-                .install(offer, InstallOptions::default())
-                .await?
-                .package
-                .id,
-        );
+        let plugin =
+            carpel.plugin(carpel.install(offer, InstallOptions::default()).await?.package.id);
         let offered = plugin.save_settings(self.config).await?.offered_grants;
         for grant in offered.iter().chain(&self.grants) {
             plugin.grant(grant).await?;
@@ -202,10 +188,7 @@ impl Step {
 
     async fn emit(&self, event: Event, carpel: &Carpel, plugin: &Plugin) -> Result<Value> {
         let message = async |role| {
-            carpel
-                .conversation("test")
-                .emit(MessageEvent::new(role, &self.message))
-                .await
+            carpel.conversation("test").emit(MessageEvent::new(role, &self.message)).await
         };
         let emitted = match event {
             Event::MessageSent => message(MessageRole::User).await?,
@@ -220,16 +203,13 @@ impl Step {
             return Ok(Value::Null);
         };
         let last_line = plugin.logs(0).await?.pop().map(|entry| entry.text);
-        Err(Failure::invalid(format_args!(
-            "{code}: {}",
-            last_line.unwrap_or_default()
-        )))
+        Err(Failure::invalid(format_args!("{code}: {}", last_line.unwrap_or_default())))
     }
 
     fn judge(&self, outcome: Result<Value>) -> Result<(), String> {
         match (outcome, &self.error) {
             (Ok(value), None) => {
-                (self.expect.as_ref()).map_or(Ok(()), |expected| check("$", expected, &value))
+                self.expect.as_ref().map_or(Ok(()), |expected| check("$", expected, &value))
             }
             (Ok(value), Some(error)) => {
                 Err(format!("it gave {value}, and not the error {error:?}"))

@@ -45,9 +45,7 @@ impl Smoke {
         let number = steps.len();
         let failure = steps.into_iter().find_map(|step| {
             let (kind, why) = (step.kind, step.error?);
-            Some(Failure::invalid(format_args!(
-                "step {number}, {kind}: {why}"
-            )))
+            Some(Failure::invalid(format_args!("step {number}, {kind}: {why}")))
         });
         failure.map_or(Ok(()), Err)
     }

@@ -15,32 +15,20 @@ pub(super) fn all() -> impl Iterator<Item = Listed> {
     let commands: [(_, _, _, Run); 5] = [
         ("help", "", "List the commands", help),
         ("skills", "", "List the skills", skills),
-        (
-            "attach",
-            SKILL_OR_PLUGIN,
-            "Use it in this conversation",
-            attach,
-        ),
+        ("attach", SKILL_OR_PLUGIN, "Use it in this conversation", attach),
         ("detach", SKILL_OR_PLUGIN, "Stop using it here", detach),
-        (
-            "refresh",
-            "",
-            "Offer the model what is installed now",
-            refresh,
-        ),
+        ("refresh", "", "Offer the model what is installed now", refresh),
     ];
-    commands
-        .into_iter()
-        .map(|(name, usage, description, run)| Listed {
-            info: CommandInfo {
-                name: name.to_owned(),
-                aliases: Vec::new(),
-                description: description.to_owned(),
-                usage: usage.to_owned(),
-                plugin_id: None,
-            },
-            handler: Handler::BuiltIn(run),
-        })
+    commands.into_iter().map(|(name, usage, description, run)| Listed {
+        info: CommandInfo {
+            name: name.to_owned(),
+            aliases: Vec::new(),
+            description: description.to_owned(),
+            usage: usage.to_owned(),
+            plugin_id: None,
+        },
+        handler: Handler::BuiltIn(run),
+    })
 }
 
 fn help(services: &Services, conversation: &str, _: &str) -> Result<String> {
@@ -60,11 +48,7 @@ fn skills(services: &Services, conversation: &str, _: &str) -> Result<String> {
     let skills = all.filter(|capability| capability.kind == CapabilityKind::Skill);
     let lines = skills.map(|s| format!("{} ({}): {}", s.name, s.state.as_str(), s.description));
     let text = Vec::from_iter(lines).join("\n");
-    Ok(if text.is_empty() {
-        "There are no skills".to_owned()
-    } else {
-        text
-    })
+    Ok(if text.is_empty() { "There are no skills".to_owned() } else { text })
 }
 
 fn attach(services: &Services, conversation: &str, name: &str) -> Result<String> {

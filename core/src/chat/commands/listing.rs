@@ -57,7 +57,8 @@ impl Services {
 pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Result<Listed> {
     let (mut all, name) = (all(services, conversation)?, plain(typed));
     let in_its_plugin = |listed: &Listed, spelling: fn(&str) -> String| match &listed.handler {
-        Handler::Plugin { id, declared, .. } => (typed.strip_prefix(id))
+        Handler::Plugin { id, declared, .. } => typed
+            .strip_prefix(id)
             .and_then(|rest| rest.strip_prefix('.'))
             .is_some_and(|rest| spelling(rest) == spelling(declared)),
         Handler::BuiltIn(_) => false,
@@ -68,7 +69,7 @@ pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Resu
         &|listed| in_its_plugin(listed, plain),
         &|Listed { info, .. }| info.name == name || info.aliases.contains(&name),
     ];
-    match (closest_first.iter()).find_map(|is_meant| all.iter().position(is_meant)) {
+    match closest_first.iter().find_map(|is_meant| all.iter().position(is_meant)) {
         Some(place) => Ok(all.swap_remove(place)),
         None => {
             let hint = did_you_mean(typed, all.iter().map(|listed| listed.info.name.as_str()));
@@ -105,7 +106,7 @@ fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<Listed> {
         let suffixes = (2_u32..).map(|number| format!("_{number}"));
         let suffixes = std::iter::once(String::new()).chain(suffixes);
         let mut names = suffixes.map(|suffix| prefix.clone() + &fitted(&command.name, &suffix));
-        (names.find(|name| taken.insert(name.clone()))).unwrap_or_default()
+        names.find(|name| taken.insert(name.clone())).unwrap_or_default()
     };
     // All names go first, so that no alias takes one.
     let names = Vec::from_iter(manifest.commands.iter().map(free_name));

@@ -120,10 +120,7 @@ impl Assistant {
         let services = Arc::clone(self.services());
         json::check_size(text.len(), &services.limits, "the command")?;
         let (name, arguments) = parse(text).ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "a command is a slash and a name, such as /help"
-            )
+            error!(InvalidInput, "a command is a slash and a name, such as /help")
         })?;
         let [id, name, typed] = [conversation, name, text].map(str::to_owned);
         let begin = move || {
@@ -138,20 +135,12 @@ impl Assistant {
                 injected_text: None,
                 label: String::new(),
             };
-            let run = Run {
-                services,
-                conversation: id,
-                card: Some(card),
-            };
+            let run = Run { services, conversation: id, card: Some(card) };
             Ok((listed, run))
         };
         let (listed, run) = executor::blocking(begin).await?;
         let reply = self.reply_to(&listed, conversation, text, arguments).await;
-        if let Some(failure) = reply
-            .as_ref()
-            .err()
-            .filter(|f| f.kind() == ErrorKind::Storage)
-        {
+        if let Some(failure) = reply.as_ref().err().filter(|f| f.kind() == ErrorKind::Storage) {
             return Err(failure.clone());
         }
         let outcome = reply.map(|reply| {
@@ -179,7 +168,7 @@ impl Assistant {
         let (plugin, handler) = match &listed.handler {
             Handler::BuiltIn(run) => {
                 let (run, id, arguments) = (*run, conversation.to_owned(), arguments.to_owned());
-                return (self.services().blocking(move |s| run(s, &id, &arguments))).await;
+                return self.services().blocking(move |s| run(s, &id, &arguments)).await;
             }
             Handler::Plugin { id, handler, .. } => (id, handler.clone()),
         };

@@ -92,27 +92,17 @@ impl Models {
         }
         let (options, timeout) = (options.unwrap_or_default(), services.limits.model_timeout);
         if options.context_tokens == Some(0) || options.max_output_tokens == Some(0) {
-            return Err(error!(
-                InvalidInput,
-                "a number of tokens must be above zero"
-            ));
+            return Err(error!(InvalidInput, "a number of tokens must be above zero"));
         }
         let model: Box<dyn Model> = match (assistant_model, endpoint, &services.hosts.chat_model) {
             (Some(model), ..) => Box::new(app::AppModel { model, timeout }),
-            (None, Some(endpoint), _) => Box::new(openai::OpenAiModel::new(
-                services,
-                endpoint,
-                &options,
-                &self.servers,
-            )?),
+            (None, Some(endpoint), _) => {
+                Box::new(openai::OpenAiModel::new(services, endpoint, &options, &self.servers)?)
+            }
             (None, None, Some(model)) => Box::new(chat_model::Adapter(Arc::clone(model))),
             (None, None, None) => return Err(error!(NotAvailable, "no chat model is available")),
         };
-        Ok(ChosenModel {
-            model,
-            options,
-            apps_counter: services.hosts.token_counter.clone(),
-        })
+        Ok(ChosenModel { model, options, apps_counter: services.hosts.token_counter.clone() })
     }
 }
 

@@ -28,12 +28,8 @@ fn stored(services: &Services, plugin: &str, key: &str) -> Result<Option<Value>>
 }
 
 fn own(services: &Services, plugin: &str, id: &str) -> Result<Value> {
-    stored(services, plugin, &key(id))?.ok_or_else(|| {
-        error!(
-            InvalidInput,
-            "agent not found among the plugin's own: {id:?}"
-        )
-    })
+    stored(services, plugin, &key(id))?
+        .ok_or_else(|| error!(InvalidInput, "agent not found among the plugin's own: {id:?}"))
 }
 
 fn save(services: &Services, plugin: &str, mut agent: Value, given: &Value) -> Result<Value> {
@@ -84,9 +80,7 @@ pub(super) fn prompt(services: &Services, plugin: &str, id: &str) -> Result<Stri
     let Some(agent) = stored(services, plugin, &key(id))? else {
         return Ok(String::new());
     };
-    let name = agent["name"]
-        .as_str()
-        .map(|name| format!("Your name is {name}."));
+    let name = agent["name"].as_str().map(|name| format!("Your name is {name}."));
     let texts = PROMPTS.iter().filter_map(|key| agent[key].as_str());
     Ok(Vec::from_iter(name.as_deref().into_iter().chain(texts)).join("\n\n"))
 }

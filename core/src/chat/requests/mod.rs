@@ -44,12 +44,8 @@ const STORED: [(&str, Answer); 10] = [
     ("agent:profile", agents::profile),
     ("usage:list", usage::list),
 ];
-const WITH_MODEL: [&str; 4] = [
-    "session:send",
-    "session:abort",
-    "model:sample-text",
-    "utility:call-text",
-];
+const WITH_MODEL: [&str; 4] =
+    ["session:send", "session:abort", "model:sample-text", "utility:call-text"];
 
 /// The assistant holds the bus, so the bus must not hold it.
 pub(crate) struct Requests(pub Weak<Assistant>);
@@ -63,10 +59,7 @@ impl SystemHandler for Requests {
         };
         let options = assistant.for_plugins.lock().clone();
         let has_model = |options: &super::ChatOptions| {
-            assistant
-                .models
-                .choose(assistant.services(), options)
-                .is_ok()
+            assistant.models.choose(assistant.services(), options).is_ok()
         };
         is_in(&DEFERRED)
             || options.is_some_and(|options| {
@@ -100,16 +93,8 @@ fn owner<'a>(asker: &'a str, payload: &'a Value) -> Option<&'a str> {
 /// The conversation that a request is about, by any of the names that plugins use for it.
 fn target(payload: &Value) -> Result<&str> {
     let places = [payload, &payload["sessionRef"], &payload["target"]];
-    let named = |key| {
-        places
-            .iter()
-            .find_map(|place| required_text(place, key).ok())
-    };
+    let named = |key| places.iter().find_map(|place| required_text(place, key).ok());
     let id = named("sessionId").or_else(|| named("sessionPath"));
-    (id.or(payload["target"].as_str())).ok_or_else(|| {
-        error!(
-            InvalidInput,
-            "the request needs a sessionId or a sessionRef"
-        )
-    })
+    id.or(payload["target"].as_str())
+        .ok_or_else(|| error!(InvalidInput, "the request needs a sessionId or a sessionRef"))
 }

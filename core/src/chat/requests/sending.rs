@@ -31,11 +31,8 @@ impl Sending {
         let mut places = self.0.lock();
         let places = places.entry(plugin.to_owned());
         let places = places.or_insert_with(|| Semaphore::new(MOST_TURNS).into());
-        (Arc::clone(places).try_acquire_owned()).map_err(|_| {
-            error!(
-                LimitExceeded,
-                "the plugin is at the limit of {MOST_TURNS} turns at once"
-            )
+        Arc::clone(places).try_acquire_owned().map_err(|_| {
+            error!(LimitExceeded, "the plugin is at the limit of {MOST_TURNS} turns at once")
         })
     }
 }
@@ -53,7 +50,10 @@ impl Assistant {
         let accept = move |services: &Services| {
             let store = &services.registry.store;
             let session = store.read(|db| Session::asked_for(db, &asker, &payload))?;
-            let alone = (assistant.turns.of(&session.info.id).try_write_owned())
+            let alone = assistant
+                .turns
+                .of(&session.info.id)
+                .try_write_owned()
                 .map_err(|_| error!(SessionBusy, "session_busy: a turn is going on"))?;
             let opening = opening(services, &asker, &session, &payload)?;
             Ok((session.info.id, opening, alone))
@@ -101,7 +101,7 @@ impl Assistant {
 
     pub(super) async fn abort_for(&self, plugin: String, payload: Value) -> Result<Value> {
         let find = move |Services { registry, .. }: &Services| {
-            (registry.store).read(|db| Session::asked_for(db, &plugin, &payload))
+            registry.store.read(|db| Session::asked_for(db, &plugin, &payload))
         };
         let id = self.services().blocking(find).await?.info.id;
         let is_busy = self.turns.of(&id).try_write().is_err();
@@ -131,23 +131,15 @@ fn opening(services: &Services, plugin: &str, session: &Session, given: &Value) 
         services.inject(id, plugin, text)?;
         None
     };
-    Ok(Opening {
-        text,
-        additions,
-        ..Opening::default()
-    })
+    Ok(Opening { text, additions, ..Opening::default() })
 }
 
 /// Takes a text, a `{label, text}`, or a list of those.
 fn blocks(given: &Value, source: &str) -> Vec<String> {
-    let items = given
-        .as_array()
-        .map_or(std::slice::from_ref(given), Vec::as_slice);
+    let items = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
     let block = |item: &Value| {
         let text = item.as_str().or(item["text"].as_str())?;
-        let label = item["label"]
-            .as_str()
-            .map(|label| format!(" {}", quote(label)));
+        let label = item["label"].as_str().map(|label| format!(" {}", quote(label)));
         let what = format!("Context{} from {source}", label.unwrap_or_default());
         Some(injection::marked(&what, text))
     };

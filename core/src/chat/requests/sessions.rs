@@ -103,22 +103,14 @@ impl Session {
             "visibility": if *is_hidden { "plugin_private" } else { "public" },
             "modified": self.info.updated_at_ms,
         });
-        json::copy(
-            &["kind", "pinned", "thinkingLevel"],
-            &self.facts,
-            &mut shown,
-        );
+        json::copy(&["kind", "pinned", "thinkingLevel"], &self.facts, &mut shown);
         shown
     }
 
     /// Only its owner can hide it or change its mode, and never so that fewer calls need a yes.
     fn change(mut self, db: &Connection, plugin: &str, given: &Value) -> Result<Value> {
         let id = self.info.id.clone();
-        json::copy(
-            &["title", "pinned", "thinkingLevel"],
-            given,
-            &mut self.facts,
-        );
+        json::copy(&["title", "pinned", "thinkingLevel"], given, &mut self.facts);
         check_record(&self.facts)?;
         let sql = "UPDATE conversations SET facts = ? WHERE id = ?";
         db.run(sql, params![Json(&self.facts), id])?;

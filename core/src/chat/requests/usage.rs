@@ -81,7 +81,7 @@ pub(super) fn list(services: &Services, _plugin: &str, given: &Value) -> Result<
     let agent = given["agentId"].as_str();
     let params = params![after, time("since")?, time("until")?, agent, most + 1];
     let mut rows: Vec<(i64, Json<Value>)> =
-        (services.registry.store).read(|db| db.rows(sql, params, |row| row.try_into()))?;
+        services.registry.store.read(|db| db.rows(sql, params, |row| row.try_into()))?;
     let has_more = rows.len() as u64 > most;
     rows.truncate(most as usize);
     let next = rows.last().filter(|_| has_more).map(|row| row.0);

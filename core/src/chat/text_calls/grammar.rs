@@ -77,11 +77,7 @@ fn prose_rules() -> String {
     let mut text = String::from("root ::= ([^<] root | \"<\" tag1)?\n");
     for (seen, next) in CALL_OPEN.chars().enumerate().skip(1) {
         let is_last = seen + 1 == CALL_OPEN.len();
-        let then = if is_last {
-            "calls".to_owned()
-        } else {
-            format!("tag{}", seen + 1)
-        };
+        let then = if is_last { "calls".to_owned() } else { format!("tag{}", seen + 1) };
         text += &format!("tag{seen} ::= (\"{next}\" {then} | \"<\" tag1 | [^<{next}] root)?\n");
     }
     text
@@ -115,27 +111,17 @@ impl Rules {
 
     /// Gives the name of a rule.
     fn value(&mut self, schema: &Value) -> String {
-        let has_properties = schema["properties"]
-            .as_object()
-            .is_some_and(|all| !all.is_empty());
+        let has_properties = schema["properties"].as_object().is_some_and(|all| !all.is_empty());
         let mut choices: Vec<String> = if let Some(constant) = schema.get("const") {
             vec![json_literal(constant)]
         } else if let Some(values) = schema["enum"].as_array() {
             values.iter().map(json_literal).collect()
         } else if let Some(branches) = schema["anyOf"].as_array().filter(|_| !has_properties) {
-            branches
-                .iter()
-                .map(|branch| self.branch(branch, schema))
-                .collect()
+            branches.iter().map(|branch| self.branch(branch, schema)).collect()
         } else if let Some(types) = schema["type"].as_array() {
-            let types: Vec<_> = TYPES
-                .into_iter()
-                .filter(|name| types.contains(&(*name).into()))
-                .collect();
-            types
-                .into_iter()
-                .map(|name| self.typed(name, schema))
-                .collect()
+            let types: Vec<_> =
+                TYPES.into_iter().filter(|name| types.contains(&(*name).into())).collect();
+            types.into_iter().map(|name| self.typed(name, schema)).collect()
         } else {
             let implied = has_properties.then_some("object");
             let name = schema["type"].as_str().or(implied).unwrap_or_default();
@@ -149,9 +135,8 @@ impl Rules {
 
     /// A branch of `anyOf` with no type of its own has its parent's.
     fn branch(&mut self, branch: &Value, parent: &Value) -> String {
-        let is_untyped = ["type", "const", "enum", "anyOf"]
-            .iter()
-            .all(|key| branch.get(key).is_none());
+        let is_untyped =
+            ["type", "const", "enum", "anyOf"].iter().all(|key| branch.get(key).is_none());
         match parent["type"].as_str() {
             Some(name) if is_untyped => self.typed(name, branch),
             _ => self.value(branch),
@@ -169,19 +154,13 @@ impl Rules {
 
     fn array(&mut self, schema: &Value) -> String {
         let item = self.value(&schema["items"]);
-        let prefix = schema["prefixItems"]
-            .as_array()
-            .map_or(&[][..], Vec::as_slice);
+        let prefix = schema["prefixItems"].as_array().map_or(&[][..], Vec::as_slice);
         let items = if prefix.is_empty() {
             format!("({item} (comma {item})* ws)?")
         } else {
             let fixed: Vec<_> = prefix.iter().map(|schema| self.value(schema)).collect();
             let is_closed = schema["items"] == false || schema["maxItems"] == prefix.len();
-            let more = if is_closed {
-                String::new()
-            } else {
-                format!("(comma {item})*")
-            };
+            let more = if is_closed { String::new() } else { format!("(comma {item})*") };
             format!("{} {more} ws", fixed.join(" comma "))
         };
         self.define(format!(r#""[" ws {items} "]""#))
@@ -225,9 +204,7 @@ impl Rules {
 }
 
 /// Each has a rule of its name in `JSON_RULES`.
-const TYPES: [&str; 7] = [
-    "object", "array", "string", "integer", "number", "boolean", "null",
-];
+const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
 
 fn key(name: &str) -> String {
     format!("{} ws", literal(&format!("{}:", Value::from(name))))
@@ -250,10 +227,7 @@ mod tests {
 
     /// Enough of GBNF to tell which replies a grammar admits.
     enum Expression {
-        Class {
-            negated: bool,
-            ranges: Vec<(char, char)>,
-        },
+        Class { negated: bool, ranges: Vec<(char, char)> },
         Rule(String),
         Choice(Vec<Vec<Expression>>),
         Repeat(Box<Expression>, usize, usize),
@@ -267,9 +241,7 @@ mod tests {
             '\\' => match source.next().unwrap() {
                 'n' => '\n',
                 't' => '\t',
-                'x' => u8::from_str_radix(&source.take(2).collect::<String>(), 16)
-                    .unwrap()
-                    .into(),
+                'x' => u8::from_str_radix(&source.take(2).collect::<String>(), 16).unwrap().into(),
                 plain @ ('\\' | '"') => plain,
                 other => panic!("GBNF has no \\{other}"),
             },
@@ -291,25 +263,12 @@ mod tests {
                 '"' | '[' => {
                     let is_class = next == '[';
                     let negated = is_class && source.next_if_eq(&'^').is_some();
-                    while source
-                        .next_if_eq(&if is_class { ']' } else { '"' })
-                        .is_none()
-                    {
+                    while source.next_if_eq(&if is_class { ']' } else { '"' }).is_none() {
                         let low = parse_character(source);
                         let is_range = is_class && source.next_if_eq(&'-').is_some();
-                        ranges.push((
-                            low,
-                            if is_range {
-                                parse_character(source)
-                            } else {
-                                low
-                            },
-                        ));
+                        ranges.push((low, if is_range { parse_character(source) } else { low }));
                     }
-                    let single = |range| Class {
-                        negated,
-                        ranges: vec![range],
-                    };
+                    let single = |range| Class { negated, ranges: vec![range] };
                     if is_class {
                         Class { negated, ranges }
                     } else {
@@ -361,22 +320,14 @@ mod tests {
                 _ if texts.is_empty() => texts,
                 Class { negated, ranges } => {
                     let fits = |next| {
-                        ranges
-                            .iter()
-                            .any(|&(low, high)| (low..=high).contains(&next))
-                            != *negated
+                        ranges.iter().any(|&(low, high)| (low..=high).contains(&next)) != *negated
                     };
-                    texts
-                        .iter()
-                        .filter_map(|text| text.strip_prefix(fits))
-                        .collect()
+                    texts.iter().filter_map(|text| text.strip_prefix(fits)).collect()
                 }
                 Rule(name) => self.rests(&self.0[name], texts),
                 Choice(choices) => {
                     let after = |items: &Vec<_>| {
-                        items
-                            .iter()
-                            .fold(texts.clone(), |texts, item| self.rests(item, texts))
+                        items.iter().fold(texts.clone(), |texts, item| self.rests(item, texts))
                     };
                     choices.iter().flat_map(after).collect()
                 }
@@ -415,10 +366,8 @@ mod tests {
                 r#"<tool_call>[{{"name": "f", "arguments": {json}}}]</tool_call>"#
             ))
         };
-        good.iter()
-            .for_each(|json| assert!(admits(json), "{schema} refuses {json}"));
-        bad.iter()
-            .for_each(|json| assert!(!admits(json), "{schema} admits {json}"));
+        good.iter().for_each(|json| assert!(admits(json), "{schema} refuses {json}"));
+        bad.iter().for_each(|json| assert!(!admits(json), "{schema} admits {json}"));
     }
 
     #[track_caller]
@@ -438,9 +387,7 @@ mod tests {
     fn admits_prose_and_calls_of_offered_tools() {
         let grammar = Grammar::of(&[tool("f", &json!({})), tool("g", &json!({}))]);
         let calls = |names: &[&str]| {
-            let calls = names
-                .iter()
-                .map(|name| json!({ "name": name, "arguments": {} }));
+            let calls = names.iter().map(|name| json!({ "name": name, "arguments": {} }));
             format!("<tool_call>{}</tool_call>", Value::from_iter(calls))
         };
         for good in [
@@ -469,11 +416,7 @@ mod tests {
         let properties = json!({ "a": {}, "b": {}, "c": {} });
         assert_arguments(
             json!({ "properties": properties, "required": ["b"] }),
-            &[
-                r#"{"b":1}"#,
-                r#"{"a":1,"b":1}"#,
-                "{\n  \"b\": 1,\n  \"c\": 1\n}",
-            ],
+            &[r#"{"b":1}"#, r#"{"a":1,"b":1}"#, "{\n  \"b\": 1,\n  \"c\": 1\n}"],
             &[
                 "{}",
                 r#"{"a":1}"#,
@@ -490,20 +433,12 @@ mod tests {
         );
         assert_arguments(json!({ "properties": {} }), &["{}"], &[r#"{"a":1}"#]);
         assert_arguments(json!({ "required": ["a"] }), &[r#"{"a":1}"#], &["1"]);
-        assert_arguments(
-            json!({ "anyOf": [{ "required": ["a"] }] }),
-            &[r#"{"a":1}"#],
-            &["1"],
-        );
+        assert_arguments(json!({ "anyOf": [{ "required": ["a"] }] }), &[r#"{"a":1}"#], &["1"]);
     }
 
     #[test]
     fn values_have_their_types() {
-        assert_values(
-            json!({ "type": "integer" }),
-            &["-12", "0"],
-            &["1.5", "01", "\"1\""],
-        );
+        assert_values(json!({ "type": "integer" }), &["-12", "0"], &["1.5", "01", "\"1\""]);
         assert_values(json!({ "type": "number" }), &["1.5e-3"], &["1.", "null"]);
         assert_values(
             json!({ "type": ["string", "null"] }),
@@ -525,21 +460,13 @@ mod tests {
             &[r#"["a", 1]"#],
             &["[1, 1]", r#"["a"]"#, r#"["a", 1, 1]"#],
         );
-        assert_values(
-            json!({ "type": "object", "properties": {} }),
-            &[r#"{"a": [{}]}"#],
-            &["[]"],
-        );
+        assert_values(json!({ "type": "object", "properties": {} }), &[r#"{"a": [{}]}"#], &["[]"]);
         assert_values(
             json!({ "type": "object", "additionalProperties": { "type": "null" } }),
             &[r#"{"a": null, "b": null}"#],
             &[r#"{"a": 1}"#],
         );
-        for unusable in [
-            json!({ "type": "root" }),
-            json!({ "enum": [] }),
-            json!(true),
-        ] {
+        for unusable in [json!({ "type": "root" }), json!({ "enum": [] }), json!(true)] {
             assert_values(unusable, &["1", "[{}]"], &["x"]);
         }
     }

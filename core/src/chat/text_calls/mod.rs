@@ -49,11 +49,7 @@ pub struct TextReply {
 
 impl TextTools {
     pub(crate) fn new(tools: Vec<ModelTool>, plugins_prompt: String) -> Self {
-        Self {
-            tools,
-            plugins_prompt,
-            results: Arc::default(),
-        }
+        Self { tools, plugins_prompt, results: Arc::default() }
     }
 
     /// The text to add to the system prompt: the plugins' instructions, the tools, and how to call
@@ -74,11 +70,7 @@ impl TextTools {
 
     /// A user's message as the model should see it, with a reminder that it need not call a tool.
     pub fn user_message(&self, text: &str) -> String {
-        let reminder = if self.tools.is_empty() {
-            ""
-        } else {
-            prompt::AFTER_REQUEST
-        };
+        let reminder = if self.tools.is_empty() { "" } else { prompt::AFTER_REQUEST };
         paragraphs([text, reminder])
     }
 
@@ -87,12 +79,7 @@ impl TextTools {
     pub fn read(&self, reply: &str) -> TextReply {
         let split = ReasoningSplitter::split(reply);
         let mut read = read(&self.tools, &split.answer);
-        if self
-            .results
-            .lock()
-            .iter()
-            .any(|it| spells_out(it, &read.calls))
-        {
+        if self.results.lock().iter().any(|it| spells_out(it, &read.calls)) {
             (read.text, read.calls) = (split.answer, Vec::new());
         }
         let calls = read.calls.iter();
@@ -110,17 +97,10 @@ impl TextTools {
     pub fn result_message(&self, results: &[ToolResult]) -> String {
         let names_tool = |text: &&String| self.tools.iter().any(|tool| text.contains(&tool.name));
         let contents = results.iter().map(|result| &result.content);
-        self.results
-            .lock()
-            .extend(contents.filter(names_tool).cloned());
+        self.results.lock().extend(contents.filter(names_tool).cloned());
         let text =
             |it: &ToolResult| prompt::result_text(&it.tool_name, &marked_text(&it.to_message()));
-        paragraphs(
-            results
-                .iter()
-                .map(text)
-                .chain([prompt::AFTER_RESULTS.into()]),
-        )
+        paragraphs(results.iter().map(text).chain([prompt::AFTER_RESULTS.into()]))
     }
 }
 
@@ -152,10 +132,7 @@ pub(super) fn spells_out(result: &str, calls: &[(String, String)]) -> bool {
         text.retain(|letter| !letter.is_whitespace() && letter != '\\');
         text
     };
-    let mut named = calls
-        .iter()
-        .filter(|(name, _)| result.contains(name))
-        .peekable();
+    let mut named = calls.iter().filter(|(name, _)| result.contains(name)).peekable();
     let result = named.peek().map(|_| bare(result)).unwrap_or_default();
     named.any(|(name, arguments)| {
         let arguments = bare(arguments);
@@ -191,11 +168,7 @@ pub(super) fn rewrite(
     if tools.is_empty() {
         return;
     }
-    let callable = if step == Step::CallOrAnswer {
-        &tools[..]
-    } else {
-        &[]
-    };
+    let callable = if step == Step::CallOrAnswer { &tools[..] } else { &[] };
     if let Some(last) = request.messages.last_mut().filter(|_| callable.is_empty()) {
         last.parts.push(MessagePart::text(prompt::ANSWER_IN_WORDS));
     }

@@ -60,9 +60,7 @@ impl CallReader {
     pub(in crate::chat) fn new(tools: &[ModelTool]) -> Self {
         Self {
             offered: tools.iter().map(|tool| tool.name.clone()).collect(),
-            state: State::Opening {
-                lead: String::new(),
-            },
+            state: State::Opening { lead: String::new() },
             held: String::new(),
             gap: String::new(),
             has_block: false,
@@ -80,19 +78,13 @@ impl CallReader {
     pub(in crate::chat) fn finish(mut self) -> Read {
         if matches!(self.state, State::Opening { .. } | State::Bare { .. }) {
             if let Some(calls) = self.bare_calls() {
-                return Read {
-                    text: String::new(),
-                    declined: calls.is_empty(),
-                    calls,
-                };
+                return Read { text: String::new(), declined: calls.is_empty(), calls };
             }
             self.reread_as_prose();
         }
         if matches!(self.state, State::Block(_)) {
             let written = |length: &usize| {
-                CALL_CLOSE
-                    .get(..*length)
-                    .is_some_and(|start| self.held.ends_with(start))
+                CALL_CLOSE.get(..*length).is_some_and(|start| self.held.ends_with(start))
             };
             let cut_tag = (1..CALL_CLOSE.len()).rfind(written).unwrap_or(0);
             self.end_block(cut_tag);
@@ -157,10 +149,7 @@ impl CallReader {
         if BARE_STARTS.contains(&json) {
             let mut nesting = Nesting::default();
             json.chars().for_each(|character| nesting.step(character));
-            self.state = State::Bare {
-                lead: json.to_owned(),
-                nesting,
-            };
+            self.state = State::Bare { lead: json.to_owned(), nesting };
         } else if !FENCES.iter().any(|fence| fence.starts_with(lead.as_str()))
             && !BARE_STARTS.iter().any(|start| start.starts_with(json))
         {
@@ -236,9 +225,7 @@ impl CallReader {
         if !objects.is_empty() {
             for object in objects {
                 let call = members(object).as_ref().and_then(call_of);
-                self.read
-                    .calls
-                    .push(call.unwrap_or_else(|| self.broken_call(object)));
+                self.read.calls.push(call.unwrap_or_else(|| self.broken_call(object)));
             }
         } else if rest.is_empty() || body.trim_start().starts_with("[]") {
             self.read.declined = true;
@@ -271,10 +258,7 @@ impl CallReader {
             let members = members(object)?;
             // With other keys, such as a description, it is data about a tool.
             let is_call_key = |key: &String| {
-                matches!(
-                    key.as_str(),
-                    "name" | "arguments" | "parameters" | "type" | "id"
-                )
+                matches!(key.as_str(), "name" | "arguments" | "parameters" | "type" | "id")
             };
             call_of(&members).filter(|_| members.keys().all(is_call_key))
         });
@@ -306,16 +290,11 @@ impl Nesting {
 }
 
 fn without_fence(text: &str) -> &str {
-    FENCES
-        .iter()
-        .find_map(|fence| text.strip_prefix(fence))
-        .unwrap_or(text)
+    FENCES.iter().find_map(|fence| text.strip_prefix(fence)).unwrap_or(text)
 }
 
 fn opens_answer(lead: &str) -> bool {
-    lead.strip_prefix("{\"")
-        .and_then(|rest| rest.strip_prefix(ANSWER_KEY))
-        == Some("\":\"")
+    lead.strip_prefix("{\"").and_then(|rest| rest.strip_prefix(ANSWER_KEY)) == Some("\":\"")
 }
 
 fn is_in_unicode_escape(character: char) -> bool {
@@ -383,25 +362,15 @@ mod tests {
         let mut reader = reader();
         let shown: String = chunks.into_iter().map(|chunk| reader.push(chunk)).collect();
         let rest = reader.finish();
-        Read {
-            text: shown + &rest.text,
-            ..rest
-        }
+        Read { text: shown + &rest.text, ..rest }
     }
 
     #[track_caller]
     fn assert_reads(reply: &str, text: &str, calls: &[(&str, &str)]) {
-        let calls = calls
-            .iter()
-            .map(|&(name, json)| (name.into(), json.into()))
-            .collect();
+        let calls = calls.iter().map(|&(name, json)| (name.into(), json.into())).collect();
         assert_eq!(
             read_chunks([reply]),
-            Read {
-                text: text.into(),
-                calls,
-                declined: false
-            },
+            Read { text: text.into(), calls, declined: false },
             "{reply}"
         );
     }
@@ -488,11 +457,7 @@ mod tests {
 
     #[test]
     fn a_faulty_tagged_call_is_still_a_call() {
-        assert_reads(
-            r#"<tool_call>{"name": "fly"}</tool_call>"#,
-            "",
-            &[("fly", "{}")],
-        );
+        assert_reads(r#"<tool_call>{"name": "fly"}</tool_call>"#, "", &[("fly", "{}")]);
         for (body, name) in [
             (r#"{"name": "add", "arguments": {"title": a}}"#, "add"),
             (r#"{"name": "add", "arguments": {"title": "cut sh"#, "add"),
@@ -506,20 +471,8 @@ mod tests {
 
     #[test]
     fn an_empty_list_declines() {
-        for reply in [
-            "<tool_call>[]</tool_call>",
-            "<tool_call>[ ]",
-            "<tool_call>",
-            " []\n",
-        ] {
-            assert_eq!(
-                read_chunks([reply]),
-                Read {
-                    declined: true,
-                    ..Read::default()
-                },
-                "{reply}"
-            );
+        for reply in ["<tool_call>[]</tool_call>", "<tool_call>[ ]", "<tool_call>", " []\n"] {
+            assert_eq!(read_chunks([reply]), Read { declined: true, ..Read::default() }, "{reply}");
         }
     }
 
@@ -529,19 +482,13 @@ mod tests {
             assert_eq!(reader().push(start), start);
         }
         assert_eq!(reader().push("Wait <tool_c"), "Wait");
-        assert_eq!(
-            reader().push(&format!("{{\n \"{ANSWER_KEY}\": \"Hel")),
-            "Hel"
-        );
+        assert_eq!(reader().push(&format!("{{\n \"{ANSWER_KEY}\": \"Hel")), "Hel");
     }
 
     #[test]
     fn a_wrapped_answer_is_decoded_and_holds_no_call() {
         for (written, text) in [
-            (
-                r#"a\n\"b\" \\ \u00e9\ud83d\ude00 <tool_call>[]"#,
-                "a\n\"b\" \\ é😀 <tool_call>[]",
-            ),
+            (r#"a\n\"b\" \\ \u00e9\ud83d\ude00 <tool_call>[]"#, "a\n\"b\" \\ é😀 <tool_call>[]"),
             (r"\ud83d half \ud83d", "\u{fffd} half \u{fffd}"),
         ] {
             assert_reads(&format!(r#"{{"{ANSWER_KEY}": "{written}"}}"#), text, &[]);
@@ -563,11 +510,7 @@ mod tests {
         for _ in 0..3000 {
             let reply: String = (0..below(9)).map(|_| pieces[below(pieces.len())]).collect();
             let chunks: Vec<_> = reply.split_inclusive(|_| below(3) == 0).collect();
-            assert_eq!(
-                read_chunks(chunks),
-                read_chunks([reply.as_str()]),
-                "{reply}"
-            );
+            assert_eq!(read_chunks(chunks), read_chunks([reply.as_str()]), "{reply}");
         }
     }
 
@@ -576,10 +519,7 @@ mod tests {
     fn reads_long_and_deep_replies() {
         for piece in [" ", "<", "[{\"a\":", "{\"a\":1}", "`"] {
             let reply = piece.repeat(200_000);
-            assert!(
-                read_chunks(reply.split_inclusive(|_| true)).text == reply,
-                "{piece}"
-            );
+            assert!(read_chunks(reply.split_inclusive(|_| true)).text == reply, "{piece}");
         }
         let deep = format!("{CALL_OPEN}{}", "{\"a\":".repeat(200_000));
         assert_eq!(read_chunks([deep.as_str()]).calls.len(), 1);

@@ -37,11 +37,7 @@ pub(super) fn instructions(tools: &[ModelTool]) -> String {
 
 /// Takes the place of `instructions` when the model decodes under `json_schema`.
 pub(super) fn json_instructions(tools: &[ModelTool]) -> String {
-    with_rule(
-        tools,
-        CALL_LIST,
-        &format!(r#"answer in words: {{"{ANSWER_KEY}": "..."}}"#),
-    )
+    with_rule(tools, CALL_LIST, &format!(r#"answer in words: {{"{ANSWER_KEY}": "..."}}"#))
 }
 
 fn with_rule(tools: &[ModelTool], call: &str, otherwise: &str) -> String {
@@ -60,10 +56,7 @@ pub(super) fn calls_text(calls: &[(&str, &str)]) -> String {
             Ok(json) => json.get().to_owned(),
             Err(_) => Value::from(arguments).to_string(),
         };
-        format!(
-            r#"{{"name": {}, "arguments": {arguments}}}"#,
-            Value::from(name)
-        )
+        format!(r#"{{"name": {}, "arguments": {arguments}}}"#, Value::from(name))
     });
     let list = escape_json(&Vec::from_iter(calls).join(", "));
     format!("{CALL_OPEN}[{list}]{CALL_CLOSE}")
@@ -73,9 +66,7 @@ pub(super) fn calls_text(calls: &[(&str, &str)]) -> String {
 pub(super) fn result_text(name: &str, content: &str) -> String {
     let mut text = format!("Result of {}:", one_line(name));
     let content = escape_text(content).replace("\r\n", "\n");
-    for line in content.split([
-        '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
-    ]) {
+    for line in content.split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']) {
         text += "\n> ";
         text += line;
     }
@@ -101,16 +92,9 @@ fn describe_members(schema: &Value, depth: usize, text: &mut String) {
         let mut facts = vec![describe_type(property)];
         facts.extend((!required.contains(name.as_str())).then(|| "optional".to_owned()));
         facts.extend(
-            FACTS
-                .iter()
-                .filter_map(|key| Some(format!("{key} {}", json(property.get(key)?)))),
+            FACTS.iter().filter_map(|key| Some(format!("{key} {}", json(property.get(key)?)))),
         );
-        *text += &format!(
-            "{}- {} ({})",
-            "  ".repeat(depth),
-            key_text(name),
-            facts.join(", ")
-        );
+        *text += &format!("{}- {} ({})", "  ".repeat(depth), key_text(name), facts.join(", "));
         if let Some(description) = property["description"].as_str() {
             *text += &format!(": {}", one_line(description));
         }
@@ -156,27 +140,15 @@ fn describe_type(schema: &Value) -> String {
     } else if schema["anyOf"].is_array() && schema["type"].is_null() {
         list(schema, "anyOf").map(describe_type).collect()
     } else {
-        let names = list(schema, "type")
-            .chain([&schema["type"]])
-            .filter_map(Value::as_str);
+        let names = list(schema, "type").chain([&schema["type"]]).filter_map(Value::as_str);
         // One schema can name `array` many times, at every depth.
         let mut seen = HashSet::new();
         let names = names.filter(|name| seen.insert(*name));
         names
-            .map(|name| {
-                if name == "array" {
-                    describe_array(schema)
-                } else {
-                    one_line(name)
-                }
-            })
+            .map(|name| if name == "array" { describe_array(schema) } else { one_line(name) })
             .collect()
     };
-    if choices.is_empty() {
-        "any".to_owned()
-    } else {
-        choices.join(" | ")
-    }
+    if choices.is_empty() { "any".to_owned() } else { choices.join(" | ") }
 }
 
 fn describe_array(schema: &Value) -> String {
@@ -195,11 +167,7 @@ fn list<'a>(schema: &'a Value, key: &str) -> std::slice::Iter<'a, Value> {
 /// A key must be written back exactly, so an odd one is quoted.
 fn key_text(name: &str) -> String {
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    if is_word {
-        name.to_owned()
-    } else {
-        json(&name.into())
-    }
+    if is_word { name.to_owned() } else { json(&name.into()) }
 }
 
 fn json(value: &Value) -> String {
@@ -300,10 +268,8 @@ mod tests {
         };
         let texts = |text: &str| {
             let property = json!({ "description": text, "enum": [text], "default": text });
-            let tools = [tool(
-                text,
-                json!({ "properties": { text: property, "x": { "type": text } } }),
-            )];
+            let tools =
+                [tool(text, json!({ "properties": { text: property, "x": { "type": text } } }))];
             let arguments = json!({ text: text }).to_string();
             [
                 instructions(&tools),
@@ -326,15 +292,9 @@ mod tests {
     fn earlier_calls_read_back_the_same() {
         let arguments = json!({ "text": HOSTILE });
         let mut reader = CallReader::new(&[]);
-        reader.push(&calls_text(&[
-            ("plan", &arguments.to_string()),
-            ("other", "{\"a\": 1}"),
-        ]));
+        reader.push(&calls_text(&[("plan", &arguments.to_string()), ("other", "{\"a\": 1}")]));
         let calls = reader.finish().calls;
-        assert_eq!(
-            serde_json::from_str::<Value>(&calls[0].1).unwrap(),
-            arguments
-        );
+        assert_eq!(serde_json::from_str::<Value>(&calls[0].1).unwrap(), arguments);
         assert_eq!(calls[1], ("other".into(), "{\"a\": 1}".into()));
     }
 }

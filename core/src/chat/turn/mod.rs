@@ -105,10 +105,7 @@ impl<'a> Turn<'a> {
             context.result_cap = None;
         }
         let most = self.options.max_steps;
-        Err(error!(
-            StepLimit,
-            "the model still called tools after the limit of {most} steps"
-        ))
+        Err(error!(StepLimit, "the model still called tools after the limit of {most} steps"))
     }
 
     fn notify(&self, event: TurnEvent) {
@@ -124,10 +121,7 @@ impl<'a> Turn<'a> {
     async fn call_tools(&self, calls: Vec<ChatToolCall>) -> Result<Vec<Entry>> {
         let run = |call: ChatToolCall| async move {
             self.events.send(TurnEvent::CallStarted(call.clone()));
-            let (toolbox, most) = (
-                &self.assistant.toolbox,
-                self.options.context.max_result_chars,
-            );
+            let (toolbox, most) = (&self.assistant.toolbox, self.options.context.max_result_chars);
             let progress = self.events.progress_listener();
             let result = toolbox.call(self.conversation, &call, most, progress);
             let result = result.await?;

@@ -109,10 +109,7 @@ impl Turn<'_> {
         }
 
         let (limits, prompt) = (&self.options.context, first.text());
-        let room = Room {
-            max_tools: limits.max_tools,
-            budget,
-        };
+        let room = Room { max_tools: limits.max_tools, budget };
         let subject = limits.relevant_to.as_deref().unwrap_or(&prompt);
         let offer = Offer::choose(services, tools, subject, &room, &context.window.tools).await?;
         let plugins_prompt = self.plugins_prompt(&offer, &info, budget);
@@ -173,9 +170,7 @@ async fn refuse_too_long(
     let Some(budget) = budget else {
         return Ok(());
     };
-    let sent = said
-        .iter()
-        .filter(|it| info.takes_images || it.as_text().is_some());
+    let sent = said.iter().filter(|it| info.takes_images || it.as_text().is_some());
     let request = ModelRequest {
         messages: vec![ModelMessage::new(ModelRole::User, sent.cloned().collect())],
         ..ModelRequest::default()

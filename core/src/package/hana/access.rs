@@ -17,11 +17,7 @@ pub(super) fn permissions(
     warnings: &mut Warnings,
 ) -> Vec<String> {
     let permissions = names(root.get("permissions"), warnings);
-    let lists = [
-        &modules.capabilities,
-        &modules.sensitive_capabilities,
-        &permissions,
-    ];
+    let lists = [&modules.capabilities, &modules.sensitive_capabilities, &permissions];
     let mut pooled = IndexSet::new();
     for name in lists.into_iter().flatten().flatten() {
         let name = name.strip_suffix(".*").unwrap_or(name);

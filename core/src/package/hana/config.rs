@@ -47,10 +47,7 @@ fn one_of(
     let node = property.get(key)?;
     let found = known.iter().find(|name| node.value() == **name).copied();
     if found.is_none() {
-        node.warn(
-            warnings,
-            format_args!("is none of {known:?} and is ignored"),
-        );
+        node.warn(warnings, format_args!("is none of {known:?} and is ignored"));
     }
     found
 }
@@ -69,10 +66,9 @@ fn type_of(property: &Object, warnings: &mut Warnings) -> &'static str {
 fn field(name: &str, entry: &Value) -> ConfigField {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let choices = entry["enum"].as_array().into_iter().flatten();
-    let options = Vec::from_iter(choices.map(|choice| ConfigOption {
-        value: text(choice),
-        label: text(choice),
-    }));
+    let options = Vec::from_iter(
+        choices.map(|choice| ConfigOption { value: text(choice), label: text(choice) }),
+    );
     let secret = entry["sensitive"] == true;
     let kind = match entry["type"].as_str().unwrap_or_default() {
         "boolean" => ConfigKind::Boolean,

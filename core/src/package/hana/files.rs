@@ -69,7 +69,7 @@ fn code(paths: &[&str]) -> Result<Vec<String>> {
 /// For the preview, which runs no code and so can only name the files.
 pub(super) fn expected_tools(modules: &Modules) -> Vec<Tool> {
     let tool = |path: &String| Tool {
-        name: (path.trim_start_matches("tools/").trim_end_matches(".js")).to_owned(),
+        name: path.trim_start_matches("tools/").trim_end_matches(".js").to_owned(),
         description: String::new(),
         parameters: json!({ "type": "object" }),
         effect: Effect::External,
@@ -86,7 +86,9 @@ fn agents(contents: &Contents, warnings: &mut Warnings) -> Vec<AgentTemplate> {
         let agent = if file.size > LARGEST_AGENT || agents.len() == MOST_AGENTS {
             Err(format!("the limit is {MOST_AGENTS} agents of 64 KiB"))
         } else {
-            (contents.text(path).map_err(|cause| cause.reason))
+            contents
+                .text(path)
+                .map_err(|cause| cause.reason)
                 .and_then(|text| serde_json::from_str(&text).map_err(|cause| cause.to_string()))
         };
         match agent {

@@ -30,9 +30,7 @@ pub(super) fn read(
     let configuration = contributes.and_then(|all| all.get("configuration"));
     let (config, configuration) = config::read(configuration.as_ref(), warnings)?;
     let mut modules = Modules {
-        full_access: root
-            .get("trust")
-            .is_some_and(|n| n.value() == "full-access"),
+        full_access: root.get("trust").is_some_and(|n| n.value() == "full-access"),
         activation_events: names(root.get("activationEvents"), warnings).unwrap_or_default(),
         capabilities: names(root.get("capabilities"), warnings),
         sensitive_capabilities: names(root.get("sensitiveCapabilities"), warnings),
@@ -41,14 +39,14 @@ pub(super) fn read(
     };
     files::find(&mut modules, contents, warnings)?;
     surfaces::read(&root, &mut modules, warnings);
-    let has_page = (modules.surfaces.iter()).any(|it| it.surface == Surface::Page);
+    let has_page = modules.surfaces.iter().any(|it| it.surface == Surface::Page);
     let allowed_hosts = access::hosts(&root, &mut modules, warnings);
     let name = root.get("name").map(|node| localised(node.value()));
     let version = root.get("version").map(|node| identity::version(&node));
     Ok(Manifest {
         name: name.filter(|name| !name.is_empty()).unwrap_or(id.clone()),
         id,
-        description: (root.get("description")).map_or_else(String::new, |n| localised(n.value())),
+        description: root.get("description").map_or_else(String::new, |n| localised(n.value())),
         version: version.transpose()?.unwrap_or("0.0.0".to_owned()),
         author: root.get("author").map_or_else(String::new, author),
         icon: String::new(),

@@ -19,10 +19,7 @@ pub(super) fn read(root: &Object, modules: &mut Modules, warnings: &mut Warnings
             continue;
         };
         if modules.routes.is_empty() {
-            node.warn(
-                warnings,
-                "is ignored without full access and a file in routes/",
-            );
+            node.warn(warnings, "is ignored without full access and a file in routes/");
             continue;
         }
         let titles = declared["title"].as_object().into_iter().flatten();

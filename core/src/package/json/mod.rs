@@ -26,11 +26,7 @@ enum Step<'a> {
 
 impl Document {
     pub(super) fn parse(file: &'static str, text: String) -> Result<Self> {
-        let mut document = Self {
-            file,
-            text,
-            value: Value::Null,
-        };
+        let mut document = Self { file, text, value: Value::Null };
         document.value = strict::parse(&document.text).map_err(|failure| {
             let (offset, cause) = syntax::explain(&document.text, &failure);
             document.error_at(offset, &cause)
@@ -46,12 +42,12 @@ impl Document {
     fn written(&self, path: &[Step]) -> Option<&str> {
         path.iter().try_fold(self.text.trim(), |text, step| {
             let child: &RawValue = match *step {
-                Step::Key(key) => serde_json::from_str::<HashMap<String, _>>(text)
-                    .ok()?
-                    .remove(key)?,
-                Step::Index(index) => serde_json::from_str::<Vec<&RawValue>>(text)
-                    .ok()?
-                    .get(index)?,
+                Step::Key(key) => {
+                    serde_json::from_str::<HashMap<String, _>>(text).ok()?.remove(key)?
+                }
+                Step::Index(index) => {
+                    serde_json::from_str::<Vec<&RawValue>>(text).ok()?.get(index)?
+                }
             };
             Some(child.get())
         })
@@ -68,10 +64,10 @@ impl Document {
         let line = from_one(before.matches('\n').count());
         let column = from_one(before.chars().rev().take_while(|&c| c != '\n').count());
         let file = self.file.to_owned();
-        error!(
-            InvalidManifest,
-            "{file}, line {line}, column {column}: {cause}"
-        )
-        .at(Location { file, line, column })
+        error!(InvalidManifest, "{file}, line {line}, column {column}: {cause}").at(Location {
+            file,
+            line,
+            column,
+        })
     }
 }

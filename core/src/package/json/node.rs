@@ -24,11 +24,7 @@ pub(in crate::package) struct Object<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root(document: &'a Document) -> Self {
-        Self {
-            document,
-            path: Vec::new(),
-            value: &document.value,
-        }
+        Self { document, path: Vec::new(), value: &document.value }
     }
 
     fn child(&self, step: Step<'a>, value: &'a Value) -> Option<Self> {
@@ -80,23 +76,14 @@ impl<'a> Node<'a> {
     }
 
     pub(in crate::package) fn list(&self) -> Result<Vec<Self>> {
-        let items = self
-            .value
-            .as_array()
-            .ok_or_else(|| self.must_be("an array"))?;
+        let items = self.value.as_array().ok_or_else(|| self.must_be("an array"))?;
         let node = |(index, item)| self.child(Step::Index(index), item);
         Ok(items.iter().enumerate().filter_map(node).collect())
     }
 
     pub(in crate::package) fn object(&self) -> Result<Object<'a>> {
-        let members = self
-            .value
-            .as_object()
-            .ok_or_else(|| self.must_be("an object"))?;
-        Ok(Object {
-            node: self.clone(),
-            members,
-        })
+        let members = self.value.as_object().ok_or_else(|| self.must_be("an object"))?;
+        Ok(Object { node: self.clone(), members })
     }
 
     pub(in crate::package) fn must_be(&self, expected: &str) -> Error {
@@ -113,8 +100,7 @@ impl<'a> Node<'a> {
 
     /// `fault` continues a sentence that starts with the value's path.
     pub(in crate::package) fn error(&self, fault: impl Display) -> Error {
-        self.document
-            .error_in(&self.path, &format!("{} {fault}", self.subject()))
+        self.document.error_in(&self.path, &format!("{} {fault}", self.subject()))
     }
 
     /// `fault` continues a sentence that starts with the value's path.
@@ -154,10 +140,8 @@ impl<'a> Object<'a> {
         self.get(key).ok_or_else(|| {
             let slip = closest(key, self.members().map(|(written, _)| written));
             let hint = slip.map(|slip| format!("; is {} a misspelling of it?", quote(slip)));
-            self.node.error(format_args!(
-                "lacks the required key {key:?}{}",
-                hint.unwrap_or_default()
-            ))
+            self.node
+                .error(format_args!("lacks the required key {key:?}{}", hint.unwrap_or_default()))
         })
     }
 
@@ -192,10 +176,8 @@ impl<'a> Object<'a> {
     pub(in crate::package) fn warn_of_unknown_keys(&self, known: &[&str], warnings: &mut Warnings) {
         for (key, _) in self.members().filter(|(key, _)| !known.contains(key)) {
             let (key, hint) = (quote(key), did_you_mean(key, known.iter().copied()));
-            self.node.warn(
-                warnings,
-                format_args!("has the unknown key {key}, which is ignored{hint}"),
-            );
+            self.node
+                .warn(warnings, format_args!("has the unknown key {key}, which is ignored{hint}"));
         }
     }
 }

@@ -25,13 +25,9 @@ struct Strict {
 impl Strict {
     fn deeper<E: Error>(self) -> Result<Self, E> {
         if self.levels == MOST_LEVELS {
-            return Err(E::custom(format!(
-                "values nest more than {MOST_LEVELS} levels deep"
-            )));
+            return Err(E::custom(format!("values nest more than {MOST_LEVELS} levels deep")));
         }
-        Ok(Self {
-            levels: self.levels + 1,
-        })
+        Ok(Self { levels: self.levels + 1 })
     }
 }
 
@@ -78,17 +74,11 @@ impl<'de> Visitor<'de> for Strict {
         let mut members = Map::new();
         while let Some(key) = access.next_key::<String>()? {
             if members.contains_key(&key) {
-                return Err(Error::custom(format!(
-                    "duplicate key {}; keep one",
-                    quote(&key)
-                )));
+                return Err(Error::custom(format!("duplicate key {}; keep one", quote(&key))));
             }
             // `Value` gives such keys a meaning, so the stored manifest would not read back.
             if key.starts_with("$serde_json::private") {
-                return Err(Error::custom(format!(
-                    "the key {} is reserved",
-                    quote(&key)
-                )));
+                return Err(Error::custom(format!("the key {} is reserved", quote(&key))));
             }
             members.insert(key, access.next_value_seed(inner)?);
         }

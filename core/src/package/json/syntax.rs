@@ -9,13 +9,9 @@ const JSON_SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 /// The byte offset of the slip, and what it is.
 pub(super) fn explain(text: &str, failure: &serde_json::Error) -> (usize, String) {
     let message = failure.to_string();
-    let message = message
-        .rsplit_once(" at line ")
-        .map_or(&*message, |(start, _)| start);
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(start, _)| start);
     // The parser counts bytes, and points at the last one that it looked at.
-    let lines = text
-        .split_inclusive('\n')
-        .take(failure.line().saturating_sub(1));
+    let lines = text.split_inclusive('\n').take(failure.line().saturating_sub(1));
     let end = lines.map(str::len).sum::<usize>() + failure.column();
     let offset = text.floor_char_boundary(end.saturating_sub(1));
     let (before, rest) = text.split_at(offset);
@@ -52,10 +48,9 @@ fn slip(before: &str, rest: &str, message: &str) -> Option<(usize, String)> {
         '/' | '#' => here("JSON allows no comments; remove this one"),
         '`' => here("a backtick, as of a Markdown code fence; remove it"),
         '\'' => here("single quotes; JSON needs double quotes (\")"),
-        '}' | ']' if previous.ends_with(',') => Some((
-            previous.len() - 1,
-            format!("trailing comma before {found}; remove it"),
-        )),
+        '}' | ']' if previous.ends_with(',') => {
+            Some((previous.len() - 1, format!("trailing comma before {found}; remove it")))
+        }
         '}' | ']' => None,
         _ if wants_comma && found != '"' && before.ends_with('"') => {
             curly_closing_quote(before.strip_suffix('"')?).or_else(|| {
@@ -85,19 +80,14 @@ fn foreign_character(found: char) -> Option<String> {
         '！'..='～' => found.nfkc().next()?,
         _ => return None,
     };
-    Some(format!(
-        "full-width punctuation {found} (U+{code:04X}); type {plain} instead"
-    ))
+    Some(format!("full-width punctuation {found} (U+{code:04X}); type {plain} instead"))
 }
 
 /// A string that a curly quote was meant to close runs on, and fails further along.
 fn curly_closing_quote(before: &str) -> Option<(usize, String)> {
     let (_, string) = before.rsplit_once('"')?;
     let content = string.trim_end_matches([' ', ',', '，', ':', '：', '}', ']']);
-    let last = content
-        .chars()
-        .next_back()
-        .filter(|last| CURLY_QUOTES.contains(last))?;
+    let last = content.chars().next_back().filter(|last| CURLY_QUOTES.contains(last))?;
     let offset = before.len() - string.len() + content.len() - last.len_utf8();
     Some((offset, curly_quote(last)))
 }

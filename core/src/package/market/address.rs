@@ -14,10 +14,8 @@ pub(crate) enum Address {
 }
 
 fn web(url: Result<Url, url::ParseError>, written: &str) -> Result<Address, String> {
-    let url = url
-        .ok()
-        .filter(|it| matches!(it.scheme(), "http" | "https"));
-    (url.map(Address::Web)).ok_or_else(|| format!("{} is no http or https URL", quote(written)))
+    let url = url.ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+    url.map(Address::Web).ok_or_else(|| format!("{} is no http or https URL", quote(written)))
 }
 
 impl Address {

@@ -128,7 +128,7 @@ impl Listed {
             publisher: text("publisher").or(text("author")).unwrap_or_default(),
             description: text("description").unwrap_or_default(),
             // An app may well open it.
-            repository: (text("repository").filter(|url| Address::is_web(url))).unwrap_or_default(),
+            repository: text("repository").filter(|url| Address::is_web(url)).unwrap_or_default(),
             full_access: entry["trust"] == "full-access",
             permissions: texts("permissions"),
             contributions: texts("contributions"),
@@ -146,7 +146,7 @@ impl Listed {
     /// The one with this version, or else the selected one, or else the one to blame.
     pub(crate) fn release(&self, version: Option<&str>) -> Result<&Release> {
         let is_it = |it: &&Release| version.is_none_or(|version| it.has_version(version));
-        let found = (self.selected().filter(is_it)).or(self.releases.iter().find(is_it));
+        let found = self.selected().filter(is_it).or(self.releases.iter().find(is_it));
         found.ok_or_else(|| {
             let version = quote(version.unwrap_or_default());
             error!(PluginNotFound, "the marketplace has no version {version}")
@@ -185,22 +185,23 @@ impl Release {
                 "{version} needs HanaAgent {least} (minAppVersion), and Carpel follows {HOST_VERSION}"
             ));
         }
-        (self.distribution.as_ref())
+        self.distribution
+            .as_ref()
             .map_err(|why| error!(InvalidIndex, "{version} cannot be downloaded: {why}"))
     }
 }
 
 fn check_schema(object: &Value) -> Result<(), String> {
     match object["schemaVersion"].as_u64() {
-        Some(later) if later > SCHEMA_VERSION => Err(format!(
-            "has schemaVersion {later}, and Carpel reads {SCHEMA_VERSION}"
-        )),
+        Some(later) if later > SCHEMA_VERSION => {
+            Err(format!("has schemaVersion {later}, and Carpel reads {SCHEMA_VERSION}"))
+        }
         _ => Ok(()),
     }
 }
 
 fn version(written: &Value) -> Result<String, String> {
-    let text = (written.as_str()).map_or_else(|| written.to_string(), |text| text.trim().into());
+    let text = written.as_str().map_or_else(|| written.to_string(), |text| text.trim().into());
     match compare_versions(&text, &text) {
         Some(_) => Ok(text),
         None => Err(format!("{} is not a version", quote(&text))),
@@ -226,10 +227,7 @@ fn distribution(written: &Value, base: &Address) -> Result<Distribution, String>
         ("source", Address::Web(_)) => Err("only a local index can name a source".to_owned()),
         ("source", Address::File(_)) => match base.join(text("path")?)? {
             Address::Web(_) => Err("a source's path cannot be a URL".to_owned()),
-            address => Ok(Distribution {
-                address,
-                sha256: None,
-            }),
+            address => Ok(Distribution { address, sha256: None }),
         },
         (kind, _) => Err(format!("{} is no kind of distribution", quote(kind))),
     }
@@ -241,5 +239,5 @@ fn readme(entry: &Value, base: &Address) -> Result<Option<Readme>, String> {
         return Ok(Some(Readme::Text(text.to_owned())));
     }
     let reference = text("readmeUrl").or(text("readmePath"));
-    (reference.map(|it| base.join(it).map(Readme::At))).transpose()
+    reference.map(|it| base.join(it).map(Readme::At)).transpose()
 }

@@ -13,9 +13,7 @@ const MOST_COMMANDS: usize = 256;
 
 pub(super) fn read(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Command>> {
     if let Some(node) = nodes.get(MOST_COMMANDS) {
-        return Err(node.error(format_args!(
-            "is past the limit of {MOST_COMMANDS} commands"
-        )));
+        return Err(node.error(format_args!("is past the limit of {MOST_COMMANDS} commands")));
     }
     let mut seen = HashSet::new();
     let mut commands = Vec::new();

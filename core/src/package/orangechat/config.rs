@@ -36,18 +36,14 @@ const KINDS: [(&str, ConfigKind); 10] = [
     ("select", ConfigKind::Select),
     ("model", ConfigKind::Model),
 ];
-const CREDENTIAL_WORDS: [&str; 8] = [
-    "apikey", "key", "token", "secret", "password", "passwd", "cookie", "cookies",
-];
+const CREDENTIAL_WORDS: [&str; 8] =
+    ["apikey", "key", "token", "secret", "password", "passwd", "cookie", "cookies"];
 /// The largest whole number that JavaScript holds exactly.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 pub(super) fn read(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<ConfigField>> {
     let mut names = HashSet::new();
-    nodes
-        .iter()
-        .map(|node| field(node, &mut names, warnings))
-        .collect()
+    nodes.iter().map(|node| field(node, &mut names, warnings)).collect()
 }
 
 fn field<'a>(
@@ -99,16 +95,10 @@ fn kind(declared: &Object, warnings: &mut Warnings) -> Result<ConfigKind> {
         return Ok(ConfigKind::String);
     };
     let written = node.text()?.trim();
-    if let Some(&(_, kind)) = KINDS
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(written))
-    {
+    if let Some(&(_, kind)) = KINDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) {
         return Ok(kind);
     }
-    let (written, hint) = (
-        quote(written),
-        did_you_mean(written, KINDS.map(|(name, _)| name)),
-    );
+    let (written, hint) = (quote(written), did_you_mean(written, KINDS.map(|(name, _)| name)));
     node.warn(
         warnings,
         format_args!("{written} is an unknown type, so the field is a text box{hint}"),
@@ -126,10 +116,7 @@ pub(super) fn options(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Con
             let option = node.object()?;
             option.warn_of_unknown_keys(&["value", "label"], warnings);
             let value = option.required("value")?;
-            (
-                value.as_text().ok_or_else(|| value.must_be("a string"))?,
-                option.text("label")?,
-            )
+            (value.as_text().ok_or_else(|| value.must_be("a string"))?, option.text("label")?)
         };
         if values.insert(value.clone()) {
             let label = label.unwrap_or_else(|| value.clone());
@@ -195,8 +182,7 @@ fn names_a_credential(name: &str) -> bool {
     let mut spaced = String::new();
     for (position, &letter) in letters.iter().enumerate() {
         let is_lower = |at: Option<usize>| {
-            at.and_then(|at| letters.get(at))
-                .is_some_and(char::is_ascii_lowercase)
+            at.and_then(|at| letters.get(at)).is_some_and(char::is_ascii_lowercase)
         };
         // A capital starts a word in both `apiKey` and `APIKey`.
         if letter.is_ascii_uppercase()
@@ -206,7 +192,5 @@ fn names_a_credential(name: &str) -> bool {
         }
         spaced.push(letter.to_ascii_lowercase());
     }
-    spaced
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .any(|word| CREDENTIAL_WORDS.contains(&word))
+    spaced.split(|c: char| !c.is_ascii_alphabetic()).any(|word| CREDENTIAL_WORDS.contains(&word))
 }

@@ -104,10 +104,7 @@ fn unique_name<'a>(object: &Object<'a>, seen: &mut HashSet<&'a str>) -> Result<&
     let node = object.required("name")?;
     let name = node.name()?;
     if !seen.insert(name) {
-        return Err(node.error(format_args!(
-            "is a duplicate: {} is already declared",
-            quote(name)
-        )));
+        return Err(node.error(format_args!("is a duplicate: {} is already declared", quote(name))));
     }
     Ok(name)
 }
@@ -140,10 +137,8 @@ fn hooks(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Hook>> {
         hook.warn_of_unknown_keys(&["event", "handler", "schedule"], warnings);
         let written = hook.required("event")?.text()?;
         let Some(&(_, event)) = EVENTS.iter().find(|(name, _)| *name == written) else {
-            let (event, hint) = (
-                quote(written),
-                did_you_mean(written, EVENTS.map(|(name, _)| name)),
-            );
+            let (event, hint) =
+                (quote(written), did_you_mean(written, EVENTS.map(|(name, _)| name)));
             node.warn(
                 warnings,
                 format_args!("has the unknown event {event} and will never run{hint}"),
@@ -174,10 +169,7 @@ fn schedule(written: &str, hook: &Node, warnings: &mut Warnings) -> String {
             Ok(()) => return written.to_owned(),
             Err(cause) => hook.warn(
                 warnings,
-                format_args!(
-                    "runs daily at 03:00, since its schedule {} {cause}",
-                    quote(written)
-                ),
+                format_args!("runs daily at 03:00, since its schedule {} {cause}", quote(written)),
             ),
         }
     }
@@ -193,16 +185,10 @@ fn permissions(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<String>> {
         if FORK_PERMISSIONS.contains(&family) {
             node.warn(warnings, format_args!("{shown} {FORK_ONLY}"));
         } else if !is_plain_name(name) {
-            node.warn(
-                warnings,
-                format_args!("{shown} is not a permission name and is ignored"),
-            );
+            node.warn(warnings, format_args!("{shown} is not a permission name and is ignored"));
         } else if !PERMISSIONS.contains(&name) {
             let hint = did_you_mean(name, PERMISSIONS);
-            node.warn(
-                warnings,
-                format_args!("{shown} is unknown and has no effect{hint}"),
-            );
+            node.warn(warnings, format_args!("{shown} is unknown and has no effect{hint}"));
         }
         if is_plain_name(name) {
             permissions.insert(name.to_owned());
@@ -218,20 +204,14 @@ fn allowed_hosts(list: &Node, warnings: &mut Warnings) -> Result<Vec<String>> {
             hosts.insert(host);
         } else {
             let shown = quote(&node.as_text().unwrap_or_else(|| node.value().to_string()));
-            node.warn(
-                warnings,
-                format_args!("{shown} is not a host name and is ignored"),
-            );
+            node.warn(warnings, format_args!("{shown} is not a host name and is ignored"));
         }
     }
     Ok(hosts.into_iter().collect())
 }
 
 fn prompt_template(root: &Object, warnings: &mut Warnings) -> Result<Option<String>> {
-    let text = |key| {
-        root.text(key)
-            .map(|text| text.filter(|text| !text.trim().is_empty()))
-    };
+    let text = |key| root.text(key).map(|text| text.filter(|text| !text.trim().is_empty()));
     let (template, alias) = (text("promptTemplate")?, text("systemPrompt")?);
     if template.is_some() && alias.is_some() && template != alias {
         root.required("systemPrompt")?
@@ -261,16 +241,12 @@ fn page(
     }
     Ok(match key {
         "ui" => Some(
-            node.object()
-                .map(|_| Page::Declarative(ui::read(&node, manifest, warnings).into()))?,
+            node.object().map(|_| Page::Declarative(ui::read(&node, manifest, warnings).into()))?,
         ),
         "customPageWebView" => Some(web_view(&node, index, warnings)?),
         _ if node.text()? == "memory_bank" => Some(Page::MemoryBank),
         _ => {
-            node.warn(
-                warnings,
-                "is ignored: the only built-in page is \"memory_bank\"",
-            );
+            node.warn(warnings, "is ignored: the only built-in page is \"memory_bank\"");
             None
         }
     })

@@ -12,19 +12,10 @@ use crate::package::text::{did_you_mean, quote};
 use crate::package::warnings::Warnings;
 use crate::package::{Effect, Tool};
 
-const TYPES: [&str; 7] = [
-    "string", "number", "integer", "boolean", "object", "array", "null",
-];
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 /// Keys that are checked or rewritten on their way into the schema.
-const CHECKED_KEYS: &[&str] = &[
-    "name",
-    "type",
-    "description",
-    "required",
-    "enum",
-    "items",
-    "properties",
-];
+const CHECKED_KEYS: &[&str] =
+    &["name", "type", "description", "required", "enum", "items", "properties"];
 /// JSON Schema keywords that are carried over as written.
 const CARRIED_KEYS: &[&str] = &[
     "default",
@@ -54,15 +45,8 @@ const CARRIED_KEYS: &[&str] = &[
 ];
 /// The same for a schema's root.
 const CARRIED_TOP_KEYS: &[&str] = &["anyOf", "oneOf", "allOf", "$ref", "$defs", "definitions"];
-const TOP_SCHEMA_KEYS: &[&str] = &[
-    "type",
-    "properties",
-    "required",
-    "additionalProperties",
-    "title",
-    "description",
-    "$schema",
-];
+const TOP_SCHEMA_KEYS: &[&str] =
+    &["type", "properties", "required", "additionalProperties", "title", "description", "$schema"];
 
 pub(super) fn read(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Tool>> {
     let mut names = HashSet::new();
@@ -74,11 +58,7 @@ pub(super) fn read(nodes: &[Node], warnings: &mut Warnings) -> Result<Vec<Tool>>
             name: unique_name(&tool, &mut names)?.to_owned(),
             description: tool.expected_text("description", warnings)?,
             parameters: parameters(tool.get("parameters"), warnings)?,
-            effect: if tool.flag("readOnly")? {
-                Effect::ReadOnly
-            } else {
-                Effect::Unstated
-            },
+            effect: if tool.flag("readOnly")? { Effect::ReadOnly } else { Effect::Unstated },
         });
     }
     Ok(tools)
@@ -123,8 +103,7 @@ struct Properties<'a> {
 
 impl<'a> Properties<'a> {
     fn add(&mut self, name: &'a str, node: &Node, warnings: &mut Warnings) -> Result<()> {
-        self.schemas
-            .insert(name.to_owned(), schema(node, warnings)?);
+        self.schemas.insert(name.to_owned(), schema(node, warnings)?);
         // An array under `required` is about the parameter's own properties.
         if node.value().is_object()
             && !node.value()["required"].is_array()
@@ -136,19 +115,14 @@ impl<'a> Properties<'a> {
     }
 
     fn add_by_name(&mut self, properties: &Object<'a>, warnings: &mut Warnings) -> Result<()> {
-        properties
-            .members()
-            .try_for_each(|(name, node)| self.add(name, &node, warnings))
+        properties.members().try_for_each(|(name, node)| self.add(name, &node, warnings))
     }
 
     fn add_schema(&mut self, schema: &Object<'a>, warnings: &mut Warnings) -> Result<()> {
         if let Some(properties) = schema.get("properties") {
             self.add_by_name(&properties.object()?, warnings)?;
         }
-        let Some(required) = schema
-            .get("required")
-            .filter(|node| node.as_flag().is_none())
-        else {
+        let Some(required) = schema.get("required").filter(|node| node.as_flag().is_none()) else {
             return Ok(());
         };
         for node in required.list()? {
@@ -199,10 +173,7 @@ fn schema(node: &Node, warnings: &mut Warnings) -> Result<Value> {
 fn type_of(node: &Node, warnings: &mut Warnings) -> Option<Value> {
     let known = |value: &Value| {
         let written = value.as_str()?.trim();
-        TYPES
-            .into_iter()
-            .find(|name| name.eq_ignore_ascii_case(written))
-            .map(Value::from)
+        TYPES.into_iter().find(|name| name.eq_ignore_ascii_case(written)).map(Value::from)
     };
     let kind = match node.value() {
         Value::Array(names) if !names.is_empty() => names.iter().map(known).collect(),

@@ -17,10 +17,7 @@ fn a_finder_zip_is_the_same_package_as_its_folder() {
     let package = inspect(&plugin(
         "问候/",
         [
-            Entry {
-                mode: 0o040_755,
-                ..file("问候/", "")
-            },
+            Entry { mode: 0o040_755, ..file("问候/", "") },
             file("问候/cafe\u{301}.txt", "x"),
             file("问候/.DS_Store", "x"),
             file("问候/Icon\r", ""),
@@ -50,28 +47,13 @@ fn a_windows_zip_is_the_same_package_as_its_folder() {
             file(gbk("p\\乗"), "x"),
             file(gbk("p\\图片\\a.png"), "x"),
             file("p\\没有标记.txt", "x"),
-            Entry {
-                flags: 1 << 11,
-                ..file("p\\café.txt", "x")
-            },
+            Entry { flags: 1 << 11, ..file("p\\café.txt", "x") },
             file("p\\Thumbs.db", "x"),
         ],
     );
-    let entries: Vec<_> = entries
-        .into_iter()
-        .map(|entry| Entry {
-            system: WINDOWS,
-            mode: 0,
-            ..entry
-        })
-        .collect();
-    let names = [
-        "ui/说明乗.txt",
-        "乗",
-        "图片/a.png",
-        "没有标记.txt",
-        "café.txt",
-    ];
+    let entries: Vec<_> =
+        entries.into_iter().map(|entry| Entry { system: WINDOWS, mode: 0, ..entry }).collect();
+    let names = ["ui/说明乗.txt", "乗", "图片/a.png", "没有标记.txt", "café.txt"];
     assert_eq!(
         inspect(&entries).unwrap().index.digest(),
         digest_of_folder(&names.map(|name| (name, "x")))
@@ -112,31 +94,22 @@ fn one_gb18030_name_settles_the_others_whatever_made_the_zip() {
 #[test]
 fn the_root_is_found_under_wrappers() {
     for prefix in ["", "./", "./a/", "a/b/", "tools/"] {
-        let package = inspect(&plugin(
-            prefix,
-            [file("./", ""), file("ui/", ""), file("UI/", "")],
-        ))
-        .unwrap();
+        let package =
+            inspect(&plugin(prefix, [file("./", ""), file("ui/", ""), file("UI/", "")])).unwrap();
         assert_eq!(package.index.digest(), digest_of_folder(&[]), "{prefix}");
     }
     let beside = inspect(&plugin("a/", [file("README.md", "")])).unwrap();
     assert_warnings(&beside, &["\"README.md\" is outside"]);
     let with_web_manifest = inspect(&plugin("", [file("ui/manifest.json", "{}")])).unwrap();
     assert_eq!(with_web_manifest.index.len(), 3);
-    assert_refused(
-        inspect(&plugin("a/", plugin("b/", []))),
-        "invalid_package",
-        "several plugins",
-    );
+    assert_refused(inspect(&plugin("a/", plugin("b/", []))), "invalid_package", "several plugins");
 }
 
 #[test]
 fn a_missing_manifest_comes_with_a_hint() {
-    for (name, words) in [
-        ("Manifest.json", "rename"),
-        ("manifest.json.txt", "rename"),
-        ("p.zip", "inner ZIP"),
-    ] {
+    for (name, words) in
+        [("Manifest.json", "rename"), ("manifest.json.txt", "rename"), ("p.zip", "inner ZIP")]
+    {
         assert_refused(inspect(&[file(name, "{}")]), "invalid_package", words);
     }
     assert_refused(inspect(&[]), "invalid_package", "no manifest.json");
@@ -162,28 +135,10 @@ fn unsafe_and_ambiguous_entries_are_refused() {
         (file("cafe\u{301}", ""), "duplicate"),
         (file("main.js/", ""), "both a file and a folder"),
         (file("Main.js/x", ""), "both a file and a folder"),
-        (
-            Entry {
-                mode: 0o120_777,
-                ..odd()
-            },
-            "is a link",
-        ),
-        (
-            Entry {
-                mode: 0o010_644,
-                ..odd()
-            },
-            "not a regular file",
-        ),
+        (Entry { mode: 0o120_777, ..odd() }, "is a link"),
+        (Entry { mode: 0o010_644, ..odd() }, "not a regular file"),
         (Entry { flags: 1, ..odd() }, "without a password"),
-        (
-            Entry {
-                method: 12,
-                ..odd()
-            },
-            "unsupported compression",
-        ),
+        (Entry { method: 12, ..odd() }, "unsupported compression"),
     ] {
         let entries = plugin("", [file("café", ""), file("main.js.map", ""), entry]);
         assert_refused(inspect(&entries), "invalid_package", words);
@@ -194,37 +149,17 @@ fn unsafe_and_ambiguous_entries_are_refused() {
 fn what_is_not_a_whole_zip_is_refused() {
     let read = |bytes: &[u8]| Package::from_zip(bytes.to_vec(), &Limits::default());
     assert_refused(read(b""), "invalid_package", "not a ZIP");
-    assert_refused(
-        read(b"<html>Not found</html>"),
-        "invalid_package",
-        "not a ZIP",
-    );
-    let mut bytes = zip(&plugin(
-        "",
-        [Entry {
-            method: 0,
-            ..file("a.txt", "@@@@")
-        }],
-    ));
-    assert_refused(
-        read(&bytes[..bytes.len() / 2]),
-        "invalid_package",
-        "incomplete",
-    );
-    let stored = bytes
-        .windows(4)
-        .position(|window| window == b"@@@@")
-        .unwrap();
+    assert_refused(read(b"<html>Not found</html>"), "invalid_package", "not a ZIP");
+    let mut bytes = zip(&plugin("", [Entry { method: 0, ..file("a.txt", "@@@@") }]));
+    assert_refused(read(&bytes[..bytes.len() / 2]), "invalid_package", "incomplete");
+    let stored = bytes.windows(4).position(|window| window == b"@@@@").unwrap();
     bytes[stored] ^= 1;
     assert_refused(read(&bytes), "invalid_package", "damaged at \"a.txt\"");
 }
 
 #[test]
 fn each_limit_allows_its_value_and_refuses_more() {
-    let bytes = zip(&plugin(
-        "",
-        [file("zeros", [0; 4096]), file(".DS_Store", "x")],
-    ));
+    let bytes = zip(&plugin("", [file("zeros", [0; 4096]), file(".DS_Store", "x")]));
     let manifest_bytes = manifest(json!({})).len() as u64;
     let exact = Limits {
         zip_bytes: bytes.len() as u64,
@@ -236,52 +171,18 @@ fn each_limit_allows_its_value_and_refuses_more() {
     let package = Package::from_zip(bytes.clone(), &exact).unwrap();
     assert_eq!(package.index.total_bytes(), exact.unpacked_bytes);
     for (limits, words) in [
-        (
-            Limits {
-                zip_bytes: 100,
-                ..exact.clone()
-            },
-            "100 bytes (zip_bytes)",
-        ),
-        (
-            Limits {
-                unpacked_bytes: 4096,
-                ..exact.clone()
-            },
-            "4 KiB (unpacked_bytes)",
-        ),
-        (
-            Limits {
-                package_files: 2,
-                ..exact.clone()
-            },
-            "2 files (package_files)",
-        ),
-        (
-            Limits {
-                manifest_bytes: 10,
-                ..exact.clone()
-            },
-            "10 bytes (manifest_bytes)",
-        ),
+        (Limits { zip_bytes: 100, ..exact.clone() }, "100 bytes (zip_bytes)"),
+        (Limits { unpacked_bytes: 4096, ..exact.clone() }, "4 KiB (unpacked_bytes)"),
+        (Limits { package_files: 2, ..exact.clone() }, "2 files (package_files)"),
+        (Limits { manifest_bytes: 10, ..exact.clone() }, "10 bytes (manifest_bytes)"),
     ] {
-        assert_refused(
-            Package::from_zip(bytes.clone(), &limits),
-            "limit_exceeded",
-            words,
-        );
+        assert_refused(Package::from_zip(bytes.clone(), &limits), "limit_exceeded", words);
     }
-    let folders = (0..1000).map(|number| Entry {
-        method: 0,
-        ..file(format!("{number}/"), "")
-    });
+    let folders = (0..1000).map(|number| Entry { method: 0, ..file(format!("{number}/"), "") });
     assert_refused(
         Package::from_zip(
             zip(&plugin("", folders)),
-            &Limits {
-                package_files: 3,
-                ..Limits::default()
-            },
+            &Limits { package_files: 3, ..Limits::default() },
         ),
         "limit_exceeded",
         "entries",
@@ -290,15 +191,8 @@ fn each_limit_allows_its_value_and_refuses_more() {
 
 #[test]
 fn an_understated_size_is_refused() {
-    let bomb = Entry {
-        declared_size: 10,
-        ..file("zeros", vec![0; 1 << 20])
-    };
-    assert_refused(
-        inspect(&plugin("", [bomb])),
-        "invalid_package",
-        "damaged at \"zeros\"",
-    );
+    let bomb = Entry { declared_size: 10, ..file("zeros", vec![0; 1 << 20]) };
+    assert_refused(inspect(&plugin("", [bomb])), "invalid_package", "damaged at \"zeros\"");
 }
 
 proptest! {

@@ -18,36 +18,18 @@ fn unpacked(package: &Package) -> Result<TempDir> {
 fn a_zip_unpacks_as_inspected_even_when_its_file_is_gone() {
     let downloads = TempDir::new().unwrap();
     let path = downloads.path().join("greeter.op");
-    fs::write(
-        &path,
-        zip(&plugin(
-            "p/",
-            [file("p/ui/页/a.html", "<p>"), file("p/.DS_Store", "")],
-        )),
-    )
-    .unwrap();
-    let small = Limits {
-        zip_bytes: 10,
-        ..Limits::default()
-    };
-    assert_refused(
-        Package::from_path(&path, &small),
-        "limit_exceeded",
-        "zip_bytes",
-    );
+    fs::write(&path, zip(&plugin("p/", [file("p/ui/页/a.html", "<p>"), file("p/.DS_Store", "")])))
+        .unwrap();
+    let small = Limits { zip_bytes: 10, ..Limits::default() };
+    assert_refused(Package::from_path(&path, &small), "limit_exceeded", "zip_bytes");
     let package = open(&path).unwrap();
     drop(downloads);
     assert_refused(open(&path), "invalid_package", "cannot read");
 
     let package = Arc::new(package);
     let shared = Arc::clone(&package);
-    let target = std::thread::spawn(move || unpacked(&shared).unwrap())
-        .join()
-        .unwrap();
-    assert_eq!(
-        fs::read(target.path().join("ui/页/a.html")).unwrap(),
-        b"<p>"
-    );
+    let target = std::thread::spawn(move || unpacked(&shared).unwrap()).join().unwrap();
+    assert_eq!(fs::read(target.path().join("ui/页/a.html")).unwrap(), b"<p>");
     assert!(!target.path().join(".DS_Store").exists());
     assert_eq!(open(target.path()).unwrap().index, package.index);
 }
@@ -72,30 +54,18 @@ fn a_folder_that_changed_is_a_stale_offer() {
 #[test]
 fn the_size_limit_counts_the_bytes_really_read() {
     let root = folder(&[("a.txt", "")]);
-    let limits = Limits {
-        unpacked_bytes: 1024,
-        ..Limits::default()
-    };
-    let files = crate::package::folder::list(root.path(), &limits)
-        .unwrap()
-        .inside;
+    let limits = Limits { unpacked_bytes: 1024, ..Limits::default() };
+    let files = crate::package::folder::list(root.path(), &limits).unwrap().inside;
     fs::write(root.path().join("a.txt"), [0; 1024]).unwrap();
-    let source = Source::Folder {
-        root: root.path().into(),
-        limits: Box::new(limits.clone()),
-        files,
-    };
+    let source =
+        Source::Folder { root: root.path().into(), limits: Box::new(limits.clone()), files };
     assert_refused(source.index(&limits), "limit_exceeded", "1 KiB");
 }
 
 #[test]
 fn unpacking_overwrites_nothing() {
     let occupied = folder(&[("main.js", "mine")]);
-    assert_refused(
-        with(json!({})).unwrap().unpack(occupied.path()),
-        "storage_failed",
-        "main.js",
-    );
+    assert_refused(with(json!({})).unwrap().unpack(occupied.path()), "storage_failed", "main.js");
     assert_eq!(fs::read(occupied.path().join("main.js")).unwrap(), b"mine");
 }
 
@@ -104,21 +74,13 @@ fn unpacking_overwrites_nothing() {
 fn links_and_special_files_in_a_folder_are_refused() {
     let root = folder(&[]);
     std::os::unix::fs::symlink("main.js", root.path().join("alias.js")).unwrap();
-    assert_refused(
-        open(root.path()),
-        "invalid_package",
-        "\"alias.js\" is a link",
-    );
+    assert_refused(open(root.path()), "invalid_package", "\"alias.js\" is a link");
 
     let root = folder(&[]);
     let socket = root.path().join("socket");
     let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     assert_refused(open(root.path()), "invalid_package", "not a regular file");
-    assert_refused(
-        open(&socket),
-        "invalid_package",
-        "neither a ZIP nor a folder",
-    );
+    assert_refused(open(&socket), "invalid_package", "neither a ZIP nor a folder");
 }
 
 #[test]
@@ -132,18 +94,10 @@ fn a_changed_missing_or_unlisted_file_is_never_returned() {
     assert_eq!(index.read_verified(root, "a.txt").unwrap(), b"one");
 
     fs::write(root.join("b.txt"), "").unwrap();
-    assert_refused(
-        index.read_verified(root, "b.txt"),
-        "integrity_failed",
-        "not part of",
-    );
+    assert_refused(index.read_verified(root, "b.txt"), "integrity_failed", "not part of");
     for text in ["two", "on", "one more"] {
         fs::write(root.join("a.txt"), text).unwrap();
-        assert_refused(
-            index.read_verified(root, "a.txt"),
-            "integrity_failed",
-            "has changed",
-        );
+        assert_refused(index.read_verified(root, "a.txt"), "integrity_failed", "has changed");
         assert_refused(index.verify_all(root), "integrity_failed", "\"a.txt\"");
     }
     fs::remove_file(root.join("a.txt")).unwrap();
@@ -152,12 +106,7 @@ fn a_changed_missing_or_unlisted_file_is_never_returned() {
 
 #[test]
 fn the_digest_covers_names_and_contents_and_never_changes() {
-    let digest = |name, data| {
-        inspect(&plugin("", [file(name, data)]))
-            .unwrap()
-            .index
-            .digest()
-    };
+    let digest = |name, data| inspect(&plugin("", [file(name, data)])).unwrap().index.digest();
     for (name, data) in [("a", "bc"), ("ab", "d"), ("ac", "c")] {
         assert_ne!(digest(name, data), digest("ab", "c"));
     }

@@ -9,20 +9,11 @@ fn required_keys_are_checked() {
     for (changes, words) in [
         (json!({"name": null}), "lacks the required key \"name\""),
         (json!({"name": " "}), "name is empty"),
-        (
-            json!({"version": null, "verison": "1"}),
-            "is \"verison\" a misspelling",
-        ),
+        (json!({"version": null, "verison": "1"}), "is \"verison\" a misspelling"),
         (json!({"entry": "../main.js"}), "lead out"),
         (json!({"entry": "Main.js"}), "did you mean \"main.js\""),
-        (
-            json!({"customPageWebView": {"entry": "ui/../../a.html"}}),
-            "lead out",
-        ),
-        (
-            json!({"allowedHosts": "example.com"}),
-            "allowedHosts must be an array",
-        ),
+        (json!({"customPageWebView": {"entry": "ui/../../a.html"}}), "lead out"),
+        (json!({"allowedHosts": "example.com"}), "allowedHosts must be an array"),
     ] {
         assert_refused(with(changes), "invalid_manifest", words);
     }
@@ -32,12 +23,7 @@ fn required_keys_are_checked() {
 fn plain_meanings_are_accepted() {
     for entry in ["./main.js", ".\\main.js", "/main.js"] {
         let program = with(json!({"entry": entry})).unwrap().manifest.program;
-        assert_eq!(
-            program,
-            Program::Script {
-                entry: "main.js".into()
-            }
-        );
+        assert_eq!(program, Program::Script { entry: "main.js".into() });
     }
     let package = with_manifest(
         r#"{"id": "a", "name": "A", "version": 1.10, "entry": "main.js",
@@ -46,10 +32,7 @@ fn plain_meanings_are_accepted() {
     .unwrap();
     assert_eq!(package.manifest.version, "1.10");
     assert_eq!(package.manifest.prompt_template.as_deref(), Some("Greet."));
-    assert_warnings(
-        &package,
-        &["no \"description\"", "no \"author\"", "no \"icon\""],
-    );
+    assert_warnings(&package, &["no \"description\"", "no \"author\"", "no \"icon\""]);
 }
 
 #[test]
@@ -80,9 +63,7 @@ fn unknown_keys_warn_at_every_level_that_is_read() {
 
 #[test]
 fn warnings_are_capped() {
-    let keys: Value = (0..80)
-        .map(|number| (format!("{number}{}", "x".repeat(1000)), 0))
-        .collect();
+    let keys: Value = (0..80).map(|number| (format!("{number}{}", "x".repeat(1000)), 0)).collect();
     let warnings = with(keys).unwrap().warnings;
     assert_eq!(warnings[50..], ["and 30 more"]);
     assert!(warnings.iter().all(|warning| warning.len() < 300));
@@ -111,17 +92,9 @@ fn hooks_permissions_and_hosts_keep_what_can_work() {
         schedule: Some("0 4 * * *".into()),
     };
     assert_eq!(package.manifest.hooks, [cron]);
-    assert_eq!(
-        package.manifest.permissions,
-        ["ai_chat", "localdata.read", "aichat"]
-    );
+    assert_eq!(package.manifest.permissions, ["ai_chat", "localdata.read", "aichat"]);
     assert_eq!(package.manifest.allowed_hosts.unwrap(), ["api.example.com"]);
-    let hosts = |hosts| {
-        with(json!({"allowedHosts": hosts}))
-            .unwrap()
-            .manifest
-            .allowed_hosts
-    };
+    let hosts = |hosts| with(json!({"allowedHosts": hosts})).unwrap().manifest.allowed_hosts;
     assert_eq!(hosts(json!(null)), None);
     assert_eq!(hosts(json!([])), Some(vec![]));
     assert_eq!(hosts(json!(["a b"])), Some(vec![]));
@@ -141,21 +114,11 @@ fn one_page_is_offered() {
         ),
         (
             json!({"customPageWebView": web}),
-            Some(Page::WebView {
-                entry: "ui/a.html".into(),
-            }),
+            Some(Page::WebView { entry: "ui/a.html".into() }),
             &["not in the package"],
         ),
-        (
-            json!({"customPage": "memory_bank"}),
-            Some(Page::MemoryBank),
-            &[],
-        ),
-        (
-            json!({"customPage": "other"}),
-            None,
-            &["only built-in page"],
-        ),
+        (json!({"customPage": "memory_bank"}), Some(Page::MemoryBank), &[]),
+        (json!({"customPage": "other"}), None, &["only built-in page"]),
     ] {
         let package = with(changes).unwrap();
         assert_eq!(package.manifest.page, page);
@@ -167,15 +130,9 @@ fn one_page_is_offered() {
 fn other_formats_are_named() {
     let hana_tool = || file("tools/a.js", "export const name = 'a';");
     for (result, format) in [
+        (with(json!({"entry": null, "ui": "ui.html"})), "Orange Island"),
         (
-            with(json!({"entry": null, "ui": "ui.html"})),
-            "Orange Island",
-        ),
-        (
-            inspect(&[
-                file(MANIFEST_FILE, "{}"),
-                file("main.js", "__OI_PLUGIN_CONFIG.a"),
-            ]),
+            inspect(&[file(MANIFEST_FILE, "{}"), file("main.js", "__OI_PLUGIN_CONFIG.a")]),
             "Orange Island",
         ),
         (with(json!({"manifestVersion": 2})), "HanaAgent app"),

@@ -55,10 +55,7 @@ fn with(changes: Value) -> Result<Package> {
 fn folder(more: &[(&str, &str)]) -> TempDir {
     let root = TempDir::new().unwrap();
     let manifest = manifest(json!({}));
-    for (path, text) in [(MANIFEST_FILE, &*manifest), ("main.js", SCRIPT)]
-        .iter()
-        .chain(more)
-    {
+    for (path, text) in [(MANIFEST_FILE, &*manifest), ("main.js", SCRIPT)].iter().chain(more) {
         let path = root.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -76,12 +73,7 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, code: &str, words: &str
 
 #[track_caller]
 fn assert_warnings(package: &Package, expected: &[&str]) {
-    assert_eq!(
-        package.warnings.len(),
-        expected.len(),
-        "{:#?}",
-        package.warnings
-    );
+    assert_eq!(package.warnings.len(), expected.len(), "{:#?}", package.warnings);
     for (warning, words) in package.warnings.iter().zip(expected) {
         assert!(warning.contains(words), "no {words:?} in: {warning}");
     }

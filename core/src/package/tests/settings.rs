@@ -15,26 +15,16 @@ fn types_become_kinds() {
         ("colour", ConfigKind::String, &["unknown type"]),
         ("select", ConfigKind::String, &["without options"]),
     ] {
-        assert_eq!(
-            field(json!({"name": "a", "type": written}), warnings).kind,
-            kind
-        );
+        assert_eq!(field(json!({"name": "a", "type": written}), warnings).kind, kind);
     }
 }
 
 #[test]
 fn credentials_are_secret() {
     let secret = |name: &str, kind: &str| field(json!({"name": name, "type": kind}), &[]).secret;
-    for name in [
-        "api_key",
-        "apiKey",
-        "APIKey",
-        "APIKEY",
-        "key2",
-        "accessToken",
-        "client-secret",
-        "Cookie",
-    ] {
+    for name in
+        ["api_key", "apiKey", "APIKey", "APIKEY", "key2", "accessToken", "client-secret", "Cookie"]
+    {
         assert!(secret(name, "string") && secret(name, "textarea"), "{name}");
     }
     for name in ["max_tokens", "maxTokens", "keyword", "monkey", "secretary"] {
@@ -42,13 +32,7 @@ fn credentials_are_secret() {
     }
     assert!(secret("pin", "password"));
     assert!(!secret("token_budget", "integer"));
-    assert!(
-        field(
-            json!({"name": "pin", "type": "number", "sensitive": true}),
-            &[]
-        )
-        .secret
-    );
+    assert!(field(json!({"name": "pin", "type": "number", "sensitive": true}), &[]).secret);
 }
 
 #[test]
@@ -82,9 +66,7 @@ fn a_default_takes_the_type_of_its_field_or_is_dropped() {
 
 #[test]
 fn an_empty_range_loses_its_max() {
-    let field = field(
-        json!({"name": "a", "type": "number", "min": 5, "max": 1}),
-        &["less than min"],
-    );
+    let field =
+        field(json!({"name": "a", "type": "number", "min": 5, "max": 1}), &["less than min"]);
     assert_eq!((field.min, field.max), (Some(5.0), None));
 }

@@ -3,11 +3,7 @@ use super::*;
 #[test]
 fn a_syntax_error_has_its_line_column_and_cause() {
     for (line, column, cause) in [
-        (
-            r#""name": "天气"，"a": 1}"#,
-            13,
-            "full-width punctuation ，",
-        ),
+        (r#""name": "天气"，"a": 1}"#, 13, "full-width punctuation ，"),
         (r#""name"： "天气"}"#, 7, "type : instead"),
         ("\"name\":\u{3000}1}", 8, "full-width space"),
         ("\"name\":\u{a0}1}", 8, "U+00A0"),
@@ -40,17 +36,9 @@ fn a_syntax_error_has_its_line_column_and_cause() {
         }
     }
     assert_refused(with_manifest(" \n"), "invalid_manifest", "empty");
-    assert_refused(
-        with_manifest("```json\n{}\n```"),
-        "invalid_manifest",
-        "Markdown",
-    );
+    assert_refused(with_manifest("```json\n{}\n```"), "invalid_manifest", "Markdown");
     assert_refused(with_manifest("[]"), "invalid_manifest", "must be an object");
-    assert_refused(
-        with_manifest("[".repeat(100_000)),
-        "invalid_manifest",
-        "64 levels",
-    );
+    assert_refused(with_manifest("[".repeat(100_000)), "invalid_manifest", "64 levels");
 }
 
 #[test]
@@ -73,9 +61,7 @@ fn a_manifest_cut_anywhere_is_refused() {
     let text = manifest(json!({"name": "天气 \"“x”\"\n", "tools": [{"name": "a"}]}));
     for length in 0..text.len() {
         assert_eq!(
-            with_manifest(&text.as_bytes()[..length])
-                .unwrap_err()
-                .code(),
+            with_manifest(&text.as_bytes()[..length]).unwrap_err().code(),
             "invalid_manifest"
         );
     }
@@ -87,15 +73,8 @@ fn byte_order_marks_and_crlf_change_nothing() {
     let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     let utf16 =
         |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect::<Vec<_>>();
-    for bytes in [
-        marked.as_bytes(),
-        &utf16(u16::to_le_bytes),
-        &utf16(u16::to_be_bytes),
-    ] {
-        assert_eq!(
-            with_manifest(bytes).unwrap().manifest,
-            with_manifest(&clean).unwrap().manifest
-        );
+    for bytes in [marked.as_bytes(), &utf16(u16::to_le_bytes), &utf16(u16::to_be_bytes)] {
+        assert_eq!(with_manifest(bytes).unwrap().manifest, with_manifest(&clean).unwrap().manifest);
     }
 }
 
@@ -107,13 +86,6 @@ fn text_in_another_encoding_is_refused() {
         "invalid_manifest",
         "save the file as UTF-8",
     );
-    let entries = [
-        file(MANIFEST_FILE, manifest(json!({}))),
-        file("main.js", gbk(SCRIPT)),
-    ];
-    assert_refused(
-        inspect(&entries),
-        "invalid_package",
-        "\"main.js\" is not valid UTF-8",
-    );
+    let entries = [file(MANIFEST_FILE, manifest(json!({}))), file("main.js", gbk(SCRIPT))];
+    assert_refused(inspect(&entries), "invalid_package", "\"main.js\" is not valid UTF-8");
 }

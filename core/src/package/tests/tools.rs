@@ -25,10 +25,7 @@ fn every_spelling_gives_one_schema_in_declared_order() {
     for written in [list, by_name, schema.clone()] {
         let package = with_parameters(written).unwrap();
         assert_warnings(&package, &[]);
-        assert_eq!(
-            package.manifest.tools[0].parameters.to_string(),
-            schema.to_string()
-        );
+        assert_eq!(package.manifest.tools[0].parameters.to_string(), schema.to_string());
     }
     for written in [json!(null), json!([]), json!({}), json!({"type": "object"})] {
         let tools = with_parameters(written).unwrap().manifest.tools;
@@ -43,10 +40,7 @@ fn every_spelling_gives_one_schema_in_declared_order() {
 fn an_unknown_type_is_left_out() {
     let package = with_parameters(json!([{"name": "a", "type": "strnig"}])).unwrap();
     assert_warnings(&package, &["did you mean \"string\""]);
-    assert_eq!(
-        package.manifest.tools[0].parameters["properties"],
-        json!({"a": {}})
-    );
+    assert_eq!(package.manifest.tools[0].parameters["properties"], json!({"a": {}}));
 }
 
 #[test]
@@ -69,10 +63,6 @@ fn duplicate_names_are_refused() {
         (with(json!({"config": twice})), "config[1].name"),
         (with_parameters(twice), "tools[0].parameters[1].name"),
     ] {
-        assert_refused(
-            result,
-            "invalid_manifest",
-            &format!("{path} is a duplicate"),
-        );
+        assert_refused(result, "invalid_manifest", &format!("{path} is a duplicate"));
     }
 }

@@ -4,25 +4,13 @@ use crate::package::compare_versions;
 
 #[test]
 fn versions_order_by_precedence() {
-    let rising = [
-        "0.9",
-        "1.0.0-beta.2",
-        "1.0.0-beta.10",
-        "v1",
-        "1.0.0.1",
-        "1.2",
-        "1.10",
-        "2",
-    ];
+    let rising = ["0.9", "1.0.0-beta.2", "1.0.0-beta.10", "v1", "1.0.0.1", "1.2", "1.10", "2"];
     for (i, a) in rising.iter().enumerate() {
         for (j, b) in rising.iter().enumerate() {
             assert_eq!(compare_versions(a, b), Some(i.cmp(&j)), "{a} and {b}");
         }
     }
-    assert_eq!(
-        compare_versions(" V1.02", "1.2.0+build-5"),
-        Some(Ordering::Equal)
-    );
+    assert_eq!(compare_versions(" V1.02", "1.2.0+build-5"), Some(Ordering::Equal));
 }
 
 #[test]

@@ -59,30 +59,12 @@ pub(super) fn zip(entries: &[Entry]) -> Vec<u8> {
         let (attributes, offset) = ((entry.mode << 16).to_le_bytes(), long(body.len()));
         let made_by = [20, entry.system];
         directory.extend(
-            [
-                &b"PK\x01\x02"[..],
-                &made_by,
-                &header,
-                &[0; 6],
-                &attributes,
-                &offset,
-                &entry.name,
-            ]
-            .concat(),
+            [&b"PK\x01\x02"[..], &made_by, &header, &[0; 6], &attributes, &offset, &entry.name]
+                .concat(),
         );
         body.extend([&b"PK\x03\x04"[..], &header, &entry.name, &packed].concat());
     }
     let count = (entries.len() as u16).to_le_bytes();
     let (size, start) = (long(directory.len()), long(body.len()));
-    [
-        &body[..],
-        &directory,
-        b"PK\x05\x06\0\0\0\0",
-        &count,
-        &count,
-        &size,
-        &start,
-        &[0, 0],
-    ]
-    .concat()
+    [&body[..], &directory, b"PK\x05\x06\0\0\0\0", &count, &count, &size, &start, &[0, 0]].concat()
 }

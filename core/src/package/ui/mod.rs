@@ -205,9 +205,7 @@ impl Effect {
             Self::Set { key, value, .. } => key.iter().chain([value]).map(String::as_str).collect(),
             Self::Delete { key } => Vec::from_iter(key.as_deref()),
             Self::DeleteFile { name: text }
-            | Self::CallTool {
-                arguments: text, ..
-            }
+            | Self::CallTool { arguments: text, .. }
             | Self::CallAi { prompt: text } => vec![text],
             Self::Unsupported { .. } => Vec::new(),
         }
@@ -236,7 +234,7 @@ impl Ui {
     pub(crate) const ADD: &str = "add";
 
     pub(crate) fn first_form(&self) -> Option<&Form> {
-        (self.components.iter()).find_map(|component| match &component.block {
+        self.components.iter().find_map(|component| match &component.block {
             Block::Buttons { form, .. } => form.as_ref(),
             _ => None,
         })
@@ -244,11 +242,11 @@ impl Ui {
 
     /// Where a new record goes: under the prefix of the first cards, or else of the first list.
     pub(crate) fn prefix(&self) -> &str {
-        let shown = (self.components.iter()).filter_map(|component| match &component.block {
+        let shown = self.components.iter().filter_map(|component| match &component.block {
             Block::Cards(cards) => self.queries.get(&cards.query),
             _ => None,
         });
-        let prefix = (shown.chain(self.queries.values())).find_map(|query| match query {
+        let prefix = shown.chain(self.queries.values()).find_map(|query| match query {
             Query::List { prefix, .. } => Some(prefix.as_str()),
             Query::Get { .. } => None,
         });

@@ -28,7 +28,7 @@ impl<'a> Slot<'a> {
         match name.split_once('.') {
             Some(("field", name)) => Some(Self::Field(name)),
             Some(("query", path)) => {
-                (path.split_once('.')).map(|(name, field)| Self::Query { name, field })
+                path.split_once('.').map(|(name, field)| Self::Query { name, field })
             }
             _ if name == "form" => Some(Self::Form),
             _ if name == "timestamp" => Some(Self::Timestamp),
@@ -50,7 +50,7 @@ impl<'a> Template<'a> {
         let mut parts = text.split("${");
         let mut pieces = Vec::from_iter(parts.next().map(Piece::Text));
         for part in parts {
-            let slot = (part.split_once('}')).and_then(|(name, rest)| {
+            let slot = part.split_once('}').and_then(|(name, rest)| {
                 Some([Piece::Slot(Slot::named(name)?), Piece::Text(rest)])
             });
             pieces.extend(slot.unwrap_or([Piece::Text("${"), Piece::Text(part)]));

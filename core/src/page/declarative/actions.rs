@@ -56,14 +56,18 @@ enum Call {
 impl Invocation {
     pub(super) async fn run(self, values: Values) -> Result<Outcome> {
         let name = &self.name;
-        let action = (self.ui.actions.get(name).cloned())
+        let action = self
+            .ui
+            .actions
+            .get(name)
+            .cloned()
             .ok_or_else(|| error!(InvalidManifest, "the page has no action {name:?}"))?;
         let mut images = Vec::new();
         let result = self.perform(action.effect, values, &mut images).await;
         if result.is_err() {
             let plugin = self.screen.plugin.clone();
             let discard = move |services: &Services| {
-                (images.iter()).try_for_each(|path| services.file_delete(&plugin, path).map(drop))
+                images.iter().try_for_each(|path| services.file_delete(&plugin, path).map(drop))
             };
             // The action's own failure is the one to show.
             _ = self.screen.services.blocking(discard).await;
@@ -137,11 +141,7 @@ impl Invocation {
             return Ok(None);
         };
         match effect {
-            Effect::Set {
-                key,
-                key_field,
-                value,
-            } => {
+            Effect::Set { key, key_field, value } => {
                 let key = match key {
                     Some(key) => scope.text(key, services)?,
                     None => self.ui.prefix().to_owned() + &scope.record_id(key_field.as_ref()),
@@ -232,7 +232,9 @@ impl Scope {
             Slot::Key => Some(&self.key),
             Slot::Timestamp => return self.timestamp.to_string().into(),
             Slot::Form => {
-                let fields = (self.fields.iter())
+                let fields = self
+                    .fields
+                    .iter()
                     .filter(|(name, _)| !name.ends_with(FILE_NAME_SUFFIX))
                     .map(|(name, value)| (name.as_str(), value.as_str()));
                 return Value::from_iter(fields).to_string().into();

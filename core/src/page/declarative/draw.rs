@@ -23,13 +23,7 @@ pub(super) fn draw(
     let language = browsing.language;
     let title = ui.title.clone();
     let mut page = Drawing::new(&title.unwrap_or_else(|| say!(language, "Manage", "管理")));
-    let painter = Painter {
-        screen,
-        ui,
-        browsing,
-        language,
-        first_form: OnceCell::new(),
-    };
+    let painter = Painter { screen, ui, browsing, language, first_form: OnceCell::new() };
     for component in &painter.ui.components {
         painter.component(&mut page, component, &mut survey);
     }
@@ -51,24 +45,17 @@ impl Painter<'_> {
         match &component.block {
             Block::Stats(stats) => {
                 let stats = stats.iter();
-                page.stats(
-                    id,
-                    stats.map(|s| (s.label.clone(), figure(&s.figure, survey))),
-                );
+                page.stats(id, stats.map(|s| (s.label.clone(), figure(&s.figure, survey))));
             }
             Block::Search { placeholder, .. } => {
                 page.search(id, placeholder.as_deref(), self.browsing);
             }
-            Block::Filter {
-                query,
-                field,
-                all_label,
-            } => {
-                let mut values = (survey.of(query).chips.get(field).cloned()).unwrap_or_default();
+            Block::Filter { query, field, all_label } => {
+                let mut values = survey.of(query).chips.get(field).cloned().unwrap_or_default();
                 // The choice stays in sight when its last row has gone.
                 let choice = self.browsing.choice.iter().filter(|c| c.chips == id);
                 values.extend(choice.map(|choice| choice.value.clone()));
-                let all = (all_label.clone()).unwrap_or_else(|| say!(language, "All", "全部"));
+                let all = all_label.clone().unwrap_or_else(|| say!(language, "All", "全部"));
                 if !values.is_empty() {
                     let chips = values.into_iter().map(|value| (value.clone(), value));
                     page.chips(id, &all, chips, self.browsing);
@@ -88,7 +75,7 @@ impl Painter<'_> {
             Block::Empty { query, message } => {
                 if query.iter().all(|query| survey.of(query).rows == 0) {
                     let text =
-                        (message.clone()).unwrap_or_else(|| say!(language, "No data", "暂无数据"));
+                        message.clone().unwrap_or_else(|| say!(language, "No data", "暂无数据"));
                     page.text(id, TextStyle::Placeholder, &text);
                 }
             }
@@ -104,26 +91,20 @@ impl Painter<'_> {
             page.no_matches(id, self.language);
         }
         let (columns, delete) = (cards.columns, say!(self.language, "Delete", "删除"));
-        page.cards(
-            id,
-            columns.unwrap_or(1),
-            list.window,
-            |page, (key, mut card)| {
-                let run = |on_row: &RowAction| {
-                    let (key, key_field) = (key.clone(), on_row.key_field.clone());
-                    Command::Run(self.task(&on_row.action, Subject::Row { key, key_field }))
-                };
-                if let Some(action) = &cards.click {
-                    page.on_tap(&mut card, run(action));
-                }
-                if let Some(action) = &cards.delete {
-                    let id = format!("{id}/delete/{key}");
-                    card.buttons =
-                        vec![page.button(id, &delete, ButtonRole::Destructive, run(action))];
-                }
-                card
-            },
-        );
+        page.cards(id, columns.unwrap_or(1), list.window, |page, (key, mut card)| {
+            let run = |on_row: &RowAction| {
+                let (key, key_field) = (key.clone(), on_row.key_field.clone());
+                Command::Run(self.task(&on_row.action, Subject::Row { key, key_field }))
+            };
+            if let Some(action) = &cards.click {
+                page.on_tap(&mut card, run(action));
+            }
+            if let Some(action) = &cards.delete {
+                let id = format!("{id}/delete/{key}");
+                card.buttons = vec![page.button(id, &delete, ButtonRole::Destructive, run(action))];
+            }
+            card
+        });
     }
 
     fn buttons(&self, page: &mut Drawing, id: &str, buttons: &[Button], form: Option<&ui::Form>) {
@@ -169,10 +150,7 @@ impl Painter<'_> {
             title: title.unwrap_or_else(|| say!(self.language, "Add", "添加")),
             fields: form.fields.iter().map(field).collect(),
             submit_label: submit.unwrap_or_else(|| say!(self.language, "Save", "保存")),
-            task: self.task(
-                &form.action,
-                Subject::Form(Some(form.fields.clone().into())),
-            ),
+            task: self.task(&form.action, Subject::Form(Some(form.fields.clone().into()))),
         }))
     }
 
@@ -201,11 +179,7 @@ impl Painter<'_> {
             }
             _ => (say!(language, "OK", "确定"), ButtonRole::Primary),
         };
-        Some(Question {
-            message: Message::new(&title, &confirmation.message),
-            yes_label,
-            yes_role,
-        })
+        Some(Question { message: Message::new(&title, &confirmation.message), yes_label, yes_role })
     }
 }
 
@@ -231,7 +205,7 @@ fn field(declared: &ui::Field) -> FormField {
         Input::File => FieldKind::File,
     };
     let mut field = FormField::new(&declared.name, kind, &declared.label);
-    field.view = (field.view.with_hints(&declared.placeholder, "")).with_options(&declared.options);
+    field.view = field.view.with_hints(&declared.placeholder, "").with_options(&declared.options);
     field.view.value.clone_from(&declared.default);
     field.view.is_required = declared.required;
     field

@@ -47,11 +47,7 @@ impl Declarative {
             );
             Error::new(Code::NotAvailable, reason)
         })?;
-        hosts::run(
-            "PDF reader",
-            async move { reader.text(bytes.to_vec()).await },
-        )
-        .await
+        hosts::run("PDF reader", async move { reader.text(bytes.to_vec()).await }).await
     }
 }
 

@@ -26,10 +26,7 @@ impl<'a> Row<'a> {
         let of_object = serde_json::from_str::<IndexMap<String, &RawValue>>(json).ok();
         let fields = of_object
             .map(|fields| {
-                fields
-                    .into_iter()
-                    .map(|(name, value)| (name, Cow::Borrowed(value)))
-                    .collect()
+                fields.into_iter().map(|(name, value)| (name, Cow::Borrowed(value))).collect()
             })
             // OrangeChat stores only text, so its plugins stringify their objects.
             .or_else(|| serde_json::from_str(&serde_json::from_str::<String>(json).ok()?).ok())
@@ -47,7 +44,8 @@ impl<'a> Row<'a> {
         }
         match self.fields.get(field).map(|value| value.get()) {
             None | Some("null") => "".into(),
-            Some(json) if json.starts_with('"') => (serde_json::from_str(json).map(Cow::Borrowed))
+            Some(json) if json.starts_with('"') => serde_json::from_str(json)
+                .map(Cow::Borrowed)
                 .or_else(|_| serde_json::from_str(json).map(Cow::Owned))
                 .unwrap_or(json.into()),
             Some(json) => json.into(),
@@ -56,7 +54,7 @@ impl<'a> Row<'a> {
 
     pub(super) fn to_fields(&self) -> IndexMap<String, String> {
         let names = self.fields.keys().map(String::as_str).chain([KEY_FIELD]);
-        (names.map(|name| (name.to_owned(), self.get(name).into_owned()))).collect()
+        names.map(|name| (name.to_owned(), self.get(name).into_owned())).collect()
     }
 
     /// `wanted` is folded. Every row holds the empty text.
@@ -79,10 +77,7 @@ pub(super) fn visit(
     mut visitor: impl FnMut(&Row<'_>) -> ControlFlow<()>,
 ) -> Result<()> {
     match query {
-        Query::List {
-            prefix,
-            search_fields,
-        } => {
+        Query::List { prefix, search_fields } => {
             let wanted = folded(search.trim());
             data::visit(db, plugin, prefix, |key, json| {
                 let row = Row::new(key, json);

@@ -74,11 +74,11 @@ impl Survey {
                     Figure::Literal(_) => {}
                     Figure::Rows { query } => _ = survey.of(query),
                     Figure::Distinct { query, field } => {
-                        (survey.of(query).distinct).insert(field.clone(), HashSet::new());
+                        survey.of(query).distinct.insert(field.clone(), HashSet::new());
                     }
                 }),
                 Block::Filter { query, field, .. } => {
-                    (survey.of(query).chips).insert(field.clone(), BTreeSet::new());
+                    survey.of(query).chips.insert(field.clone(), BTreeSet::new());
                 }
                 Block::Cards(cards) => {
                     let list = List {
@@ -87,11 +87,9 @@ impl Survey {
                         filter: filter_for(cards, ui, browsing),
                         window: browsing.window(&component.id),
                     };
-                    (survey.of(&cards.query).lists).insert(component.id.clone(), list);
+                    survey.of(&cards.query).lists.insert(component.id.clone(), list);
                 }
-                Block::Empty {
-                    query: Some(query), ..
-                } => _ = survey.of(query),
+                Block::Empty { query: Some(query), .. } => _ = survey.of(query),
                 _ => {}
             }
         }
@@ -115,17 +113,14 @@ fn search_for(cards: &Cards, ui: &Ui, browsing: &Browsing) -> String {
 /// Cards follow the bars on their own query. Without one, those with a `filterField` follow any.
 fn filter_for(cards: &Cards, ui: &Ui, browsing: &Browsing) -> Option<(String, String)> {
     let choice = browsing.choice.as_ref()?;
-    let own_bars = (ui.components.iter()).filter_map(|component| match &component.block {
+    let own_bars = ui.components.iter().filter_map(|component| match &component.block {
         Block::Filter { query, field, .. } if *query == cards.query => Some((&component.id, field)),
         _ => None,
     });
     let own_bars: HashMap<_, _> = own_bars.collect();
     let field = match own_bars.get(&choice.chips) {
         Some(field) => cards.filter_field.as_ref().unwrap_or(field),
-        None => cards
-            .filter_field
-            .as_ref()
-            .filter(|_| own_bars.is_empty())?,
+        None => cards.filter_field.as_ref().filter(|_| own_bars.is_empty())?,
     };
     Some((field.clone(), choice.value.clone()))
 }
@@ -145,7 +140,7 @@ impl Tally {
         }
         for (id, list) in &mut self.lists {
             if list.shows(row) {
-                (list.window).push(|| (row.key.to_owned(), card(id, &list.cards, row)));
+                list.window.push(|| (row.key.to_owned(), card(id, &list.cards, row)));
             }
         }
     }
@@ -155,7 +150,7 @@ impl List {
     fn shows(&self, row: &Row<'_>) -> bool {
         let cards = &self.cards;
         let displayed = [&cards.title_field, &cards.subtitle_field];
-        (self.filter.iter()).all(|(field, value)| clip(&row.get(field), LABEL) == *value)
+        self.filter.iter().all(|(field, value)| clip(&row.get(field), LABEL) == *value)
             && row.holds(&self.wanted, displayed.into_iter().chain(&cards.tag_field))
     }
 }
@@ -166,12 +161,9 @@ fn card(list: &str, cards: &Cards, row: &Row<'_>) -> ViewCard {
     let id = format!("{list}/row/{}", row.key);
     let mut card = ViewCard::new(id, &title, &subtitle, &tag.unwrap_or_default());
     if cards.columns.is_some() {
-        let fields = cards
-            .image_field
-            .as_deref()
-            .into_iter()
-            .chain([IMAGE_FIELD]);
-        card.picture = (fields.map(|field| row.get(field)))
+        let fields = cards.image_field.as_deref().into_iter().chain([IMAGE_FIELD]);
+        card.picture = fields
+            .map(|field| row.get(field))
             .find(|source| (1..=LONGEST_PICTURE_SOURCE).contains(&source.trim().len()))
             .map(|source| source.trim().to_owned());
         card.initial = Some(title.trim().chars().take(1).collect());

@@ -78,10 +78,7 @@ impl Slot {
 impl Carpel {
     /// The development slots, with the only folder that their code may come from.
     pub fn development(&self, root: impl Into<PathBuf>) -> Development {
-        Development {
-            runtime: Arc::clone(&self.0),
-            root: root.into(),
-        }
+        Development { runtime: Arc::clone(&self.0), root: root.into() }
     }
 }
 
@@ -144,7 +141,8 @@ impl Development {
 
     async fn slot(&self, id: &str, run_id: Option<&str>) -> Result<Slot> {
         let mut slots = self.slots().await?.into_iter();
-        let slot = (slots.find(|slot| slot.plugin_id == own_id(id)))
+        let slot = slots
+            .find(|slot| slot.plugin_id == own_id(id))
             .ok_or_else(|| error!(PluginNotFound, "{} has no development slot", quote(id)))?;
         if run_id.is_some_and(|run_id| run_id != slot.dev_run_id) {
             return Err(error!(
@@ -213,10 +211,7 @@ fn under(root: &Path, folder: &Path) -> Result<(PathBuf, String)> {
     };
     find().ok_or_else(|| {
         let folder = quote(&folder.to_string_lossy());
-        error!(
-            InvalidInput,
-            "{folder} is not a folder inside the development root"
-        )
+        error!(InvalidInput, "{folder} is not a folder inside the development root")
     })
 }
 

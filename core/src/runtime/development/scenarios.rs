@@ -77,10 +77,8 @@ impl Plugin {
         let (mut steps, mut last_text) = (Vec::new(), None);
         for step in written {
             let mut members = step.as_object().into_iter().flatten();
-            let known = members
-                .clone()
-                .find(|(key, _)| STEPS.contains(&key.as_str()));
-            let (kind, detail) = (known.or(members.next())).map_or(("", step), |(k, v)| (k, v));
+            let known = members.clone().find(|(key, _)| STEPS.contains(&key.as_str()));
+            let (kind, detail) = known.or(members.next()).map_or(("", step), |(k, v)| (k, v));
             let outcome = match kind {
                 "invokeTool" => self.invoke(detail).await.map(|json| Some(text_of(json))),
                 "expectToolText" => expect_text(detail, last_text.as_deref()).map(|()| None),
@@ -108,17 +106,12 @@ impl Plugin {
         let prefix = format!("{}_", own_id(self.id()));
         let tools = self.info().await?.package.tools;
         let is_exact = tools.iter().any(|tool| tool.name == name);
-        let tool = (name.strip_prefix(&prefix).filter(|_| !is_exact)).unwrap_or(name);
-        let sessions = [
-            &call["sessionId"],
-            &call["sessionRef"]["sessionId"],
-            &call["sessionPath"],
-        ];
+        let tool = name.strip_prefix(&prefix).filter(|_| !is_exact).unwrap_or(name);
+        let sessions = [&call["sessionId"], &call["sessionRef"]["sessionId"], &call["sessionPath"]];
         let conversation = sessions.into_iter().find_map(Value::as_str);
         if let Some(id) = conversation.map(str::to_owned) {
             check_conversation_id(&id)?;
-            self.with(move |services, _| services.refuse_private(&id))
-                .await?;
+            self.with(move |services, _| services.refuse_private(&id)).await?;
         }
         let call = ToolCall {
             plugin: self.id(),
@@ -187,7 +180,7 @@ fn text_of(json: String) -> String {
 }
 
 fn expect_text(expected: &Value, text: Option<&str>) -> Result<()> {
-    let expected = (expected.as_str()).ok_or_else(|| error!(InvalidManifest, "it takes text"))?;
+    let expected = expected.as_str().ok_or_else(|| error!(InvalidManifest, "it takes text"))?;
     let text = text.ok_or_else(|| error!(InvalidManifest, "no tool was invoked before it"))?;
     if !text.contains(expected) {
         let (text, expected) = (quote(text), quote(expected));
@@ -200,10 +193,7 @@ fn open_surface(route: &Value, surfaces: &[SurfaceInfo]) -> Result<()> {
     let routes = Vec::from_iter(surfaces.iter().map(|it| it.route.as_str()));
     if !route.as_str().is_some_and(|route| routes.contains(&route)) {
         let routes = Value::from(routes);
-        return Err(error!(
-            InvalidManifest,
-            "{route} is not among the declared routes {routes}"
-        ));
+        return Err(error!(InvalidManifest, "{route} is not among the declared routes {routes}"));
     }
     Ok(())
 }

@@ -34,21 +34,9 @@ const TOOLS: [(&str, &str, &str); 10] = [
         "Turn a development slot off, which brings back any installed copy",
         "pluginId devRunId?",
     ),
-    (
-        "reset",
-        "Reload a development slot, and erase its data and settings",
-        "pluginId devRunId?",
-    ),
-    (
-        "uninstall",
-        "Remove a development slot",
-        "pluginId devRunId?",
-    ),
-    (
-        "invoke_tool",
-        "Call one of a development slot's tools",
-        "pluginId toolName input? devRunId?",
-    ),
+    ("reset", "Reload a development slot, and erase its data and settings", "pluginId devRunId?"),
+    ("uninstall", "Remove a development slot", "pluginId devRunId?"),
+    ("invoke_tool", "Call one of a development slot's tools", "pluginId toolName input? devRunId?"),
     (
         "run_scenario",
         "Run one of the dev.scenarios in a development slot's manifest",
@@ -59,11 +47,7 @@ const TOOLS: [(&str, &str, &str); 10] = [
         "Show the development slots' state, contributions, grants, warnings and latest log lines",
         "pluginId?",
     ),
-    (
-        "list_surfaces",
-        "List the development slots' pages and widgets",
-        "pluginId?",
-    ),
+    ("list_surfaces", "List the development slots' pages and widgets", "pluginId?"),
 ];
 
 fn parameter(name: &str) -> Value {
@@ -95,10 +79,7 @@ impl Development {
     /// Offers models the `plugin_dev_…` tools over this root, or no longer. They are off whenever
     /// a store is opened. A conversation gets them when it begins or is refreshed.
     pub fn set_model_tools(&self, is_on: bool) {
-        let tools = Tools {
-            runtime: Arc::downgrade(&self.runtime),
-            root: self.root.clone(),
-        };
+        let tools = Tools { runtime: Arc::downgrade(&self.runtime), root: self.root.clone() };
         let services = &self.runtime.services;
         *services.development.lock() = is_on.then(|| Arc::new(tools) as _);
         services.registry.observers.notify(&Topic::Inventory);
@@ -120,7 +101,7 @@ impl Development {
             "reload" => json!(self.reload(id, run_id).await?),
             "enable" | "disable" => json!(self.set_enabled(id, tool == "enable", run_id).await?),
             "reset" => json!(self.reset(id, run_id).await?),
-            "uninstall" => (self.uninstall(id, run_id).await).map(|()| json!({ "ok": true }))?,
+            "uninstall" => self.uninstall(id, run_id).await.map(|()| json!({ "ok": true }))?,
             "invoke_tool" => {
                 let (name, input) = (text("toolName"), &given["input"]);
                 let call = json!({ "name": name, "input": input, "sessionId": conversation });
@@ -149,7 +130,12 @@ impl Development {
         let mut reports = Vec::new();
         for slot in &slots {
             let (plugin, mut report) = (self.plugin(slot), json!(slot));
-            report["surfaces"] = (plugin.info().await?.package.surfaces.iter())
+            report["surfaces"] = plugin
+                .info()
+                .await?
+                .package
+                .surfaces
+                .iter()
                 .map(|it| json!({ "kind": it.surface, "title": it.title, "route": it.route }))
                 .collect();
             if is_whole {
@@ -184,10 +170,7 @@ impl Development {
             };
             Ok([
                 ("activationState", json!(activation)),
-                (
-                    "activationEvents",
-                    json!(lifecycle.map(|it| &it.activation_events)),
-                ),
+                ("activationEvents", json!(lifecycle.map(|it| &it.activation_events))),
                 ("shadows", json!(copy.is_some_and(|copy| copy.is_shadowed))),
             ])
         });

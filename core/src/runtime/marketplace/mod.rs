@@ -65,7 +65,7 @@ impl Marketplace {
             let mut versions: HashMap<_, _> = installed.map(|it| (it.id, it.version)).collect();
             let plugins = index.plugins.iter();
             Ok(MarketListing {
-                plugins: (plugins.map(|it| MarketEntry::of(it, versions.remove(&it.id)))).collect(),
+                plugins: plugins.map(|it| MarketEntry::of(it, versions.remove(&it.id))).collect(),
                 warnings: index.warnings.clone(),
             })
         };
@@ -85,7 +85,7 @@ impl Marketplace {
                 }
             })
         };
-        (read.await).map_err(|cause: Error| cause.during(format_args!("{id}: reading its README")))
+        read.await.map_err(|cause: Error| cause.during(format_args!("{id}: reading its README")))
     }
 
     /// Downloads this version, or else the selected one, and checks it against its entry. Nothing
@@ -149,7 +149,7 @@ impl Marketplace {
             let (bytes, base) = self.fetch(&self.0.source, most, None).await?;
             executor::blocking(move || Index::parse(&bytes, &base)).await
         };
-        let index = Arc::new((read.await).map_err(|cause| cause.during("the marketplace"))?);
+        let index = Arc::new(read.await.map_err(|cause| cause.during("the marketplace"))?);
         *self.0.index.lock() = Some(Arc::clone(&index));
         self.notify();
         Ok(index)
@@ -179,7 +179,7 @@ impl Marketplace {
                 Address::File(_) => None,
             },
             most_bytes,
-            timeout: (progress.as_ref()).map_or(limits.fetch_timeout, |_| limits.download_timeout),
+            timeout: progress.as_ref().map_or(limits.fetch_timeout, |_| limits.download_timeout),
             progress,
         };
         let fetched = Box::pin(runtime.until_closed(download.run(&runtime.services))).await?;
@@ -222,14 +222,11 @@ fn read_file(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
         return Err(error!(InvalidInput, "there is no file {shown}"));
     }
     File::open(path)
-        .and_then(|file| (file.take(most_bytes.saturating_add(1))).read_to_end(&mut bytes))
+        .and_then(|file| file.take(most_bytes.saturating_add(1)).read_to_end(&mut bytes))
         .map_err(|cause| error!(InvalidInput, "cannot read {shown}: {cause}"))?;
     if bytes.len() as u64 > most_bytes {
         let limit = limits::size(most_bytes);
-        return Err(error!(
-            LimitExceeded,
-            "{shown} is larger than the limit of {limit}"
-        ));
+        return Err(error!(LimitExceeded, "{shown} is larger than the limit of {limit}"));
     }
     Ok(bytes)
 }

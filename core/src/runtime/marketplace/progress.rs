@@ -34,23 +34,16 @@ pub(super) struct Underway<'a> {
 impl<'a> Underway<'a> {
     pub(super) fn begin(market: &'a Marketplace, id: &'a str) -> Self {
         let progress = Shared::default();
-        (market.0.downloads.0.lock()).insert(id.to_owned(), Arc::clone(&progress));
+        market.0.downloads.0.lock().insert(id.to_owned(), Arc::clone(&progress));
         market.notify();
-        Self {
-            market,
-            id,
-            progress,
-        }
+        Self { market, id, progress }
     }
 
     pub(super) fn reporter(&self) -> Progress {
         let (market, progress) = (Arc::downgrade(&self.market.0), Arc::clone(&self.progress));
         let last_notice = Mutex::new(None::<Instant>);
         Arc::new(move |received_bytes, total_bytes| {
-            *progress.lock() = DownloadProgress {
-                received_bytes,
-                total_bytes,
-            };
+            *progress.lock() = DownloadProgress { received_bytes, total_bytes };
             let mut last_notice = last_notice.lock();
             if last_notice.is_none_or(|last| last.elapsed() >= BETWEEN_NOTICES) {
                 *last_notice = Some(Instant::now());
@@ -63,7 +56,7 @@ impl<'a> Underway<'a> {
 impl Drop for Underway<'_> {
     fn drop(&mut self) {
         let is_ours = |id: &str, it: &Shared| id == self.id && Arc::ptr_eq(it, &self.progress);
-        (self.market.0.downloads.0.lock()).retain(|id, it| !is_ours(id, it));
+        self.market.0.downloads.0.lock().retain(|id, it| !is_ours(id, it));
         self.market.notify();
     }
 }

@@ -99,11 +99,7 @@ pub(super) fn introduce(page: &mut Drawing, package: &PackageInfo, language: Lan
     let name = clip(format!("{icon} {}", package.name).trim(), LABEL);
     page.text("name", TextStyle::Headline, &name);
     let (version, author) = (clip(&package.version, LABEL), clip(&package.author, LABEL));
-    let facts = [
-        say!(language, "Version {version}", "版本 {version}"),
-        author,
-        package.id.clone(),
-    ];
+    let facts = [say!(language, "Version {version}", "版本 {version}"), author, package.id.clone()];
     let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty()));
     page.text("version", TextStyle::Caption, &facts.join(" · "));
     if !package.description.is_empty() {
@@ -158,18 +154,16 @@ fn draw_grants(page: &mut Drawing, preview: &Preview, browsing: &Browsing) {
     let heading = say!(language, "It will be able to", "它将可以");
     page.text("grants/title", TextStyle::Title, &heading);
     let is_new = |name| preview.installed_version.is_some() && preview.new_grants.contains(name);
-    let (new, kept) = (
-        say!(language, "New", "新增"),
-        say!(language, "Allowed earlier", "之前已允许"),
-    );
+    let (new, kept) =
+        (say!(language, "New", "新增"), say!(language, "Allowed earlier", "之前已允许"));
     let revoked = say!(language, "Stays revoked", "保持撤销");
-    let asked = (preview.grants.iter()).map(|name| (name, if is_new(name) { &new } else { "" }));
-    let by_hand = (preview.inherits.grants.iter()).filter(|name| !preview.grants.contains(name));
+    let asked = preview.grants.iter().map(|name| (name, if is_new(name) { &new } else { "" }));
+    let by_hand = preview.inherits.grants.iter().filter(|name| !preview.grants.contains(name));
     let mut grants = Vec::from_iter(asked.chain(by_hand.map(|name| (name, kept.as_str()))));
     // A long list of single hosts must not push anything broader out of the first window.
     grants.sort_by_key(|(name, tag)| (breadth(name), *tag != new));
     let has_host = grants.iter().any(|(name, _)| name.starts_with(HOST_PREFIX));
-    grants.extend((preview.withheld_grants.iter()).map(|name| (name, revoked.as_str())));
+    grants.extend(preview.withheld_grants.iter().map(|name| (name, revoked.as_str())));
     let window = browsing.window("grants").with(grants);
     page.cards("grants", 1, window, |_, (name, tag)| {
         ViewCard::new(format!("grants/row/{name}"), &language.grant(name), "", tag)
@@ -190,15 +184,8 @@ fn draw_grants(page: &mut Drawing, preview: &Preview, browsing: &Browsing) {
 /// Lower for a grant that matters more.
 fn breadth(grant: &str) -> u8 {
     match grant.strip_prefix(HOST_PREFIX) {
-        None if [
-            AI_CHAT,
-            MEMORY,
-            MODEL_KEY,
-            READ_MESSAGES,
-            "conversation_chat",
-            FULL_ACCESS,
-        ]
-        .contains(&grant) =>
+        None if [AI_CHAT, MEMORY, MODEL_KEY, READ_MESSAGES, "conversation_chat", FULL_ACCESS]
+            .contains(&grant) =>
         {
             0
         }
@@ -225,11 +212,7 @@ fn draw_skills_and_commands(page: &mut Drawing, package: &PackageInfo, language:
 
 fn draw_tools(page: &mut Drawing, package: &PackageInfo, browsing: &Browsing) {
     if !package.tools.is_empty() {
-        let heading = say!(
-            browsing.language,
-            "Tools for the assistant",
-            "提供给助手的工具"
-        );
+        let heading = say!(browsing.language, "Tools for the assistant", "提供给助手的工具");
         page.text("tools/title", TextStyle::Title, &heading);
     }
     let window = browsing.window("tools").with(package.tools.iter().zip(1..));

@@ -47,21 +47,14 @@ impl Screen for InventoryScreen {
         };
         let mut page = Drawing::new(&say!(language, "Plugins and skills", "插件与技能"));
         let skills = ("skills".to_owned(), say!(language, "Skills", "技能"));
-        page.chips(
-            "show",
-            &say!(language, "Plugins", "插件"),
-            [skills],
-            browsing,
-        );
+        page.chips("show", &say!(language, "Plugins", "插件"), [skills], browsing);
         page.search("search", None, browsing);
         if all.iter().any(|it| it.state == State::AwaitsRefresh) {
             self.draw_refresh(&mut page, language);
         }
         let list = if shows_skills { "skills" } else { "plugins" };
-        let shown = Vec::from_iter(
-            all.iter()
-                .filter(|it| (it.kind == Kind::Skill) == shows_skills),
-        );
+        let shown =
+            Vec::from_iter(all.iter().filter(|it| (it.kind == Kind::Skill) == shows_skills));
         let wanted = folded(browsing.search.trim());
         let found = shown.iter().filter(|it| {
             let texts = [&it.name, &it.description];
@@ -106,10 +99,7 @@ impl InventoryScreen {
     }
 
     fn card(&self, page: &mut Drawing, it: &Capability, language: Language) -> ViewCard {
-        let lines = [
-            facts(it, language),
-            it.problem.clone().unwrap_or(it.description.clone()),
-        ];
+        let lines = [facts(it, language), it.problem.clone().unwrap_or(it.description.clone())];
         let (id, tag) = (format!("row/{}", it.id), state(it.state, language));
         let mut card = ViewCard::new(id, &it.name, lines.join("\n").trim(), &tag);
         for action in self.actions(it) {
@@ -124,24 +114,18 @@ impl InventoryScreen {
                 (Action::Remove, Kind::Skill) => ("remove", say!(language, "Remove", "移除")),
                 (Action::Remove, _) => ("remove", say!(language, "Disconnect", "断开")),
             };
-            let mut task = Task::new(
-                (self.clone(), it.clone()),
-                move |(screen, it), _| async move {
+            let mut task =
+                Task::new((self.clone(), it.clone()), move |(screen, it), _| async move {
                     screen.act(action, &it).await.map(|()| Outcome::default())
-                },
-            );
+                });
             let mut role = ButtonRole::Text;
             if let Action::Remove = action {
                 let name = &it.name;
                 let title = say!(language, "{label} {name}?", "{label} {name}？");
-                (task, role) = (
-                    task.after_asking(&title, "", &label),
-                    ButtonRole::Destructive,
-                );
+                (task, role) = (task.after_asking(&title, "", &label), ButtonRole::Destructive);
             }
             let id = format!("{verb}/{}", it.id);
-            card.buttons
-                .push(page.button(id, &label, role, Command::Run(task)));
+            card.buttons.push(page.button(id, &label, role, Command::Run(task)));
         }
         card
     }
@@ -177,9 +161,7 @@ impl InventoryScreen {
             (Action::Reconnect, ..) => self.server(name).refresh().await.map(drop),
             (Action::Remove, Kind::McpServer, _) => self.server(name).disconnect().await,
             (Action::Remove, ..) => {
-                self.carpel
-                    .remove_skill(name, layer(it.scope == Scope::App))
-                    .await
+                self.carpel.remove_skill(name, layer(it.scope == Scope::App)).await
             }
         }
     }
@@ -196,7 +178,7 @@ impl InventoryScreen {
             FormField::new("name", FieldKind::Text, &say!(language, "Name", "名称")),
             FormField::new("url", FieldKind::Text, &say!(language, "URL", "网址")),
         ];
-        (fields.iter_mut()).for_each(|field| field.view.is_required = true);
+        fields.iter_mut().for_each(|field| field.view.is_required = true);
         let label = say!(language, "Access token", "访问令牌");
         fields.push(FormField::new("token", FieldKind::Password, &label));
         let task = Task::new(self.clone(), |screen, values| async move {
@@ -257,11 +239,7 @@ fn text<'a>(values: &'a Values, name: &str) -> &'a str {
 }
 
 fn layer(is_global: bool) -> SkillLayer {
-    if is_global {
-        SkillLayer::Global
-    } else {
-        SkillLayer::Pool
-    }
+    if is_global { SkillLayer::Global } else { SkillLayer::Pool }
 }
 
 fn facts(it: &Capability, language: Language) -> String {

@@ -45,9 +45,8 @@ impl Screen for MarketScreen {
         if let Some(offer) = &visit.offer {
             let forget = |visit: &mut Visit| visit.offer = None;
             let screen = self.clone();
-            let install = installing(&self.market.carpel(), offer, language, move || {
-                screen.go(forget)
-            });
+            let install =
+                installing(&self.market.carpel(), offer, language, move || screen.go(forget));
             return Ok(draw_offer(offer, browsing, self.going(forget), install));
         }
         let mut page = Drawing::new(&say!(language, "Marketplace", "插件市场"));
@@ -78,11 +77,7 @@ impl MarketScreen {
             failure: market.list().await.err().map(|failure| failure.reason),
             ..Visit::default()
         };
-        Self {
-            market,
-            visit: Arc::new(visit.into()),
-            cancel: Arc::default(),
-        }
+        Self { market, visit: Arc::new(visit.into()), cancel: Arc::default() }
     }
 
     fn go(&self, change: impl FnOnce(&mut Visit)) -> Outcome {
@@ -136,14 +131,11 @@ impl MarketScreen {
             let about = format!("{}\n{}", facts(it, language), it.description);
             let (id, tag) = (format!("row/{}", it.id), state(it, language));
             let mut card = ViewCard::new(id, &clip(&it.name, LABEL), about.trim(), &tag);
-            let open = Task::new(
-                (self.clone(), it.id.clone()),
-                |(screen, id), _| async move {
-                    screen.go(|visit| (visit.plugin, visit.readme) = (Some(id.clone()), "".into()));
-                    let readme = screen.market.readme(&id).await?.unwrap_or_default();
-                    Ok(screen.arrive(&id, |visit| visit.readme = readme.into()))
-                },
-            );
+            let open = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
+                screen.go(|visit| (visit.plugin, visit.readme) = (Some(id.clone()), "".into()));
+                let readme = screen.market.readme(&id).await?.unwrap_or_default();
+                Ok(screen.arrive(&id, |visit| visit.readme = readme.into()))
+            });
             page.on_tap(&mut card, Command::Run(open));
             card
         });
@@ -167,11 +159,7 @@ impl MarketScreen {
         }
         if !permissions.is_empty() {
             let said = permissions.join(" · ");
-            permissions = vec![say!(
-                language,
-                "Its publisher lists: {said}",
-                "发布者声明：{said}"
-            )];
+            permissions = vec![say!(language, "Its publisher lists: {said}", "发布者声明：{said}")];
         }
         let progress = self.market.progress(&it.id);
         let progress_text = progress.map(|it| downloading(it, language));
@@ -182,11 +170,7 @@ impl MarketScreen {
             ("repository", TextStyle::Caption, it.repository.clone()),
             ("installed", TextStyle::Body, installed(it, language)),
             ("obstacle", TextStyle::Warning, obstacle(it, language)),
-            (
-                "progress",
-                TextStyle::Body,
-                progress_text.unwrap_or_default(),
-            ),
+            ("progress", TextStyle::Body, progress_text.unwrap_or_default()),
         ] {
             if !text.is_empty() {
                 page.text(id, style, &clip(&text, CARD_TEXT));
@@ -214,25 +198,21 @@ impl MarketScreen {
         let (label, role) = match it.install_action {
             MarketAction::Update => (say!(language, "Update", "更新"), ButtonRole::Primary),
             MarketAction::Downgrade => (say!(language, "Downgrade", "降级"), ButtonRole::Secondary),
-            MarketAction::Reinstall => (
-                say!(language, "Reinstall", "重新安装"),
-                ButtonRole::Secondary,
-            ),
+            MarketAction::Reinstall => {
+                (say!(language, "Reinstall", "重新安装"), ButtonRole::Secondary)
+            }
             _ => (say!(language, "Get", "获取"), ButtonRole::Primary),
         };
-        let task = Task::new(
-            (self.clone(), it.id.clone()),
-            |(screen, id), _| async move {
-                tokio::select! {
-                    biased;
-                    () = screen.cancel.notified() => Ok(Outcome::default()),
-                    offer = screen.market.download(&id, None) => {
-                        let offer = Arc::new(offer?);
-                        Ok(screen.arrive(&id, |visit| visit.offer = Some(offer)))
-                    }
+        let task = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
+            tokio::select! {
+                biased;
+                () = screen.cancel.notified() => Ok(Outcome::default()),
+                offer = screen.market.download(&id, None) => {
+                    let offer = Arc::new(offer?);
+                    Ok(screen.arrive(&id, |visit| visit.offer = Some(offer)))
                 }
-            },
-        );
+            }
+        });
         page.button("download", &label, role, Command::Run(task))
     }
 }
@@ -255,13 +235,7 @@ fn state(it: &MarketEntry, language: Language) -> String {
 }
 
 fn installed(it: &MarketEntry, language: Language) -> String {
-    let say = |version| {
-        say!(
-            language,
-            "Version {version} is installed.",
-            "已安装版本 {version}。"
-        )
-    };
+    let say = |version| say!(language, "Version {version} is installed.", "已安装版本 {version}。");
     it.installed_version.as_ref().map(say).unwrap_or_default()
 }
 
@@ -273,11 +247,9 @@ fn obstacle(it: &MarketEntry, language: Language) -> String {
             "The marketplace has no usable download for it.",
             "插件市场没有提供可用的下载。"
         ),
-        _ if it.selected_version.as_ref() != Some(latest) => say!(
-            language,
-            "Version {latest} needs a newer app.",
-            "版本 {latest} 需要更新的应用。"
-        ),
+        _ if it.selected_version.as_ref() != Some(latest) => {
+            say!(language, "Version {latest} needs a newer app.", "版本 {latest} 需要更新的应用。")
+        }
         _ => String::new(),
     }
 }
@@ -286,11 +258,9 @@ fn downloading(progress: DownloadProgress, language: Language) -> String {
     let received = size(progress.received_bytes);
     match progress.total_bytes.map(size) {
         _ if progress.received_bytes == 0 => say!(language, "Downloading…", "正在下载…"),
-        Some(total) => say!(
-            language,
-            "Downloading: {received} of {total}",
-            "正在下载：{received} / {total}"
-        ),
+        Some(total) => {
+            say!(language, "Downloading: {received} of {total}", "正在下载：{received} / {total}")
+        }
         None => say!(language, "Downloading: {received}", "正在下载：{received}"),
     }
 }

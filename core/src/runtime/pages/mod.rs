@@ -35,10 +35,7 @@ pub struct PageOptions {
 
 impl Default for PageOptions {
     fn default() -> Self {
-        Self {
-            language: "en".to_owned(),
-            window: 50,
-        }
+        Self { language: "en".to_owned(), window: 50 }
     }
 }
 
@@ -94,17 +91,11 @@ impl Runtime {
             is_saved: false,
         };
         let engine = Engine::open(Arc::clone(&self.services), Box::new(screen), browsing);
-        Ok(Page {
-            engine: Arc::new(engine.await?),
-            runtime: Arc::clone(self),
-        })
+        Ok(Page { engine: Arc::new(engine.await?), runtime: Arc::clone(self) })
     }
 
     fn memories_screen(&self) -> MemoriesScreen {
-        MemoriesScreen {
-            services: Arc::clone(&self.services),
-            zone: self.scheduler.zone(),
-        }
+        MemoriesScreen { services: Arc::clone(&self.services), zone: self.scheduler.zone() }
     }
 }
 
@@ -112,10 +103,8 @@ impl Carpel {
     /// The offer's preview in plain words, with Install and Cancel. The page installs it, and
     /// then finishes.
     pub async fn open_install(&self, offer: &Offer, options: &PageOptions) -> Result<Page> {
-        let screen = install::InstallScreen {
-            carpel: self.clone(),
-            offer: Arc::new(offer.clone()),
-        };
+        let screen =
+            install::InstallScreen { carpel: self.clone(), offer: Arc::new(offer.clone()) };
         self.0.open_page(screen, options).await
     }
 
@@ -126,10 +115,7 @@ impl Carpel {
 
     /// The app's plugins and MCP servers, and in a second view its skills.
     pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
-        let screen = inventory::InventoryScreen {
-            carpel: self.clone(),
-            conversation: None,
-        };
+        let screen = inventory::InventoryScreen { carpel: self.clone(), conversation: None };
         self.0.open_page(screen, options).await
     }
 }
@@ -172,10 +158,9 @@ impl Plugin {
                 Some(package::Page::MemoryBank) => {
                     runtime.open_page(runtime.memories_screen(), options).await
                 }
-                Some(package::Page::WebView { .. } | package::Page::Route) => Err(error!(
-                    InvalidInput,
-                    "its page is a web page, which needs a WebView"
-                )),
+                Some(package::Page::WebView { .. } | package::Page::Route) => {
+                    Err(error!(InvalidInput, "its page is a web page, which needs a WebView"))
+                }
                 None => Err(error!(InvalidInput, "it has no page")),
             }
         };

@@ -37,7 +37,10 @@ impl Screen for SettingsScreen {
                 done(plugin.set_enabled(is_on).await)
             })
         });
-        let (pending, decided): (Vec<_>, _) = (plugin.grants().await?.into_iter())
+        let (pending, decided): (Vec<_>, _) = plugin
+            .grants()
+            .await?
+            .into_iter()
             .partition(|grant| grant.state == GrantState::Pending);
         let heading = say!(language, "Waiting for your answer", "等待你的决定");
         self.draw_grants(&mut page, "pending", &heading, pending, browsing);
@@ -66,10 +69,10 @@ impl SettingsScreen {
             if setting.field.secret && setting.is_saved {
                 let name = &setting.field.name;
                 let cleared = Map::from_iter([(name.clone(), Value::Null)]);
-                let task = Task::new(
-                    (self.0.clone(), cleared),
-                    |(plugin, cleared), _| async move { done(plugin.save_settings(cleared).await) },
-                );
+                let task =
+                    Task::new((self.0.clone(), cleared), |(plugin, cleared), _| async move {
+                        done(plugin.save_settings(cleared).await)
+                    });
                 let (label, what) = (say!(language, "Clear", "清除"), &setting.field.label);
                 let title = say!(language, "Clear “{what}”?", "清除“{what}”？");
                 let clear = Command::Run(task.after_asking(&title, "", &label));
@@ -79,25 +82,19 @@ impl SettingsScreen {
         }
         let secrets = settings.iter().filter(|setting| setting.field.secret);
         let secrets: Arc<[String]> = secrets.map(|s| s.field.name.clone()).collect();
-        let task = Task::new(
-            (self.0.clone(), secrets),
-            |(plugin, secrets), values| async move {
-                // A secret's box starts empty, so leaving it empty changes nothing.
-                let edited = (values.into_iter())
-                    .filter(|(name, e)| !(e.text.is_empty() && secrets.contains(name)))
-                    .map(|(name, entry)| (name, entry.text.into()));
-                done(plugin.save_settings(edited.collect()).await)
-            },
-        );
+        let task = Task::new((self.0.clone(), secrets), |(plugin, secrets), values| async move {
+            // A secret's box starts empty, so leaving it empty changes nothing.
+            let edited = values
+                .into_iter()
+                .filter(|(name, e)| !(e.text.is_empty() && secrets.contains(name)))
+                .map(|(name, entry)| (name, entry.text.into()));
+            done(plugin.save_settings(edited.collect()).await)
+        });
         let label = say!(language, "Save", "保存");
         let save = page.button("save", &label, ButtonRole::Primary, Command::Save(task));
         page.buttons("settings/buttons", vec![save]);
         if browsing.is_saved {
-            page.text(
-                "saved",
-                TextStyle::Caption,
-                &say!(language, "Saved", "已保存"),
-            );
+            page.text("saved", TextStyle::Caption, &say!(language, "Saved", "已保存"));
         }
     }
 
@@ -118,10 +115,9 @@ impl SettingsScreen {
             let (name, state) = (grant.name, grant.state);
             let words = grant.description.unwrap_or_else(|| language.grant(&name));
             let (tag, refusal) = match state {
-                GrantState::Granted => (
-                    say!(language, "Allowed", "已允许"),
-                    Some(say!(language, "Revoke", "撤销")),
-                ),
+                GrantState::Granted => {
+                    (say!(language, "Allowed", "已允许"), Some(say!(language, "Revoke", "撤销")))
+                }
                 GrantState::Denied => (say!(language, "Refused", "已拒绝"), None),
                 GrantState::Pending => (String::new(), Some(say!(language, "Refuse", "拒绝"))),
             };
@@ -133,14 +129,14 @@ impl SettingsScreen {
                     done(plugin.revoke(&name).await)
                 });
                 let (id, role) = (format!("revoke/{name}"), ButtonRole::Destructive);
-                (card.buttons).push(page.button(id, &label, role, Command::Run(task)));
+                card.buttons.push(page.button(id, &label, role, Command::Run(task)));
             }
             if state != GrantState::Granted {
                 let task = Task::new(subject, |(plugin, name), _| async move {
                     done(plugin.grant(&name).await)
                 });
                 let (id, label) = (format!("grant/{name}"), say!(language, "Allow", "允许"));
-                (card.buttons).push(page.button(id, &label, ButtonRole::Tonal, Command::Run(task)));
+                card.buttons.push(page.button(id, &label, ButtonRole::Tonal, Command::Run(task)));
             }
             card
         });
@@ -154,25 +150,18 @@ impl SettingsScreen {
             say!(language, "{seconds} s", "{seconds} 秒"),
             say!(language, "Tool time limit", "工具时限"),
         );
-        let data = (
-            say!(language, "Stored data", "已存数据"),
-            size(info.data_bytes),
-        );
+        let data = (say!(language, "Stored data", "已存数据"), size(info.data_bytes));
         page.stats("stats", [data, (limit, time)]);
 
         let label = say!(language, "Change the time limit", "修改时限");
         let form = self.timeout_form(&label, seconds, language);
         let mut buttons = vec![page.button("timeout", &label, ButtonRole::Secondary, form)];
         if let Some(version) = &info.previous_version {
-            let task = Task::new(self.0.clone(), |plugin, _| async move {
-                done(plugin.rollback().await)
-            });
+            let task =
+                Task::new(self.0.clone(), |plugin, _| async move { done(plugin.rollback().await) });
             let label = say!(language, "Go back to {version}", "回退到 {version}");
-            let text = say!(
-                language,
-                "Settings and data stay as they are.",
-                "设置和数据保持不变。"
-            );
+            let text =
+                say!(language, "Settings and data stay as they are.", "设置和数据保持不变。");
             let task = task.after_asking(&label, &text, &say!(language, "Go back", "回退"));
             buttons.push(page.button(
                 "rollback",
@@ -264,7 +253,7 @@ fn field(setting: &Setting, language: Language) -> FormField {
     let hint = hint.or(declared.placeholder.clone()).unwrap_or_default();
     let description = declared.description.as_deref().unwrap_or_default();
     let mut field = FormField::new(&declared.name, kind, &declared.label);
-    field.view = (field.view.with_hints(&hint, description)).with_options(&declared.options);
+    field.view = field.view.with_hints(&hint, description).with_options(&declared.options);
     field.view.id = format!("setting/{}", declared.name);
     field.view.is_required = declared.required && !is_hidden;
     field.view.value = match &setting.value {

@@ -134,12 +134,9 @@ impl<'a> Check<'a> {
                 {
                     text = parsed.into();
                 }
-                text = check
-                    .contents(&shape, &text, path, role)
-                    .map_or(text, Cow::Owned);
-                text = check
-                    .combinations(schema, &shape, &text, path, role)
-                    .map_or(text, Cow::Owned);
+                text = check.contents(&shape, &text, path, role).map_or(text, Cow::Owned);
+                text =
+                    check.combinations(schema, &shape, &text, path, role).map_or(text, Cow::Owned);
             }
             mended(text)
         })
@@ -222,12 +219,10 @@ impl<'a> Check<'a> {
         if changes.is_empty() {
             return None;
         }
-        let members = given
-            .iter()
-            .filter_map(|(name, value)| match changes.get(name.as_str()) {
-                Some(change) => Some((name, change.as_deref()?)),
-                None => Some((name, value.get())),
-            });
+        let members = given.iter().filter_map(|(name, value)| match changes.get(name.as_str()) {
+            Some(change) => Some((name, change.as_deref()?)),
+            None => Some((name, value.get())),
+        });
         Some(json::object_of(members))
     }
 
@@ -254,9 +249,7 @@ impl<'a> Check<'a> {
             verdicts.extend(shape.parts(check.root).map(|part| check.allows_null(part)));
             for union in shape.unions.into_iter().filter(|it| !it.is_empty()) {
                 let mut variants = union.iter().filter(|variant| !is_never(variant));
-                verdicts.push(Some(
-                    variants.any(|it| check.allows_null(it) != Some(false)),
-                ));
+                verdicts.push(Some(variants.any(|it| check.allows_null(it) != Some(false))));
             }
             verdicts.into_iter().flatten().reduce(|a, b| a && b)
         })
@@ -272,18 +265,12 @@ impl<'a> Check<'a> {
         role: Role,
     ) -> Option<String> {
         let mut text = Cow::Borrowed(json);
-        let role = if shape.all_of.is_empty() {
-            role
-        } else {
-            Role::Part
-        };
+        let role = if shape.all_of.is_empty() { role } else { Role::Part };
         for part in shape.parts(self.root) {
             text = self.value(part, &text, path, role).map_or(text, Cow::Owned);
         }
         for variants in shape.unions.into_iter().filter(|it| !it.is_empty()) {
-            text = self
-                .union(schema, variants, &text, path)
-                .map_or(text, Cow::Owned);
+            text = self.union(schema, variants, &text, path).map_or(text, Cow::Owned);
         }
         mended(text)
     }
@@ -345,11 +332,7 @@ impl<'a> Check<'a> {
             let is_closed = shape.other_members.is_some_and(is_never);
             let is_foreign = |(name, value): (&String, &&RawValue)| {
                 let json = value.get();
-                match shape
-                    .properties
-                    .and_then(|all| all.get(name))
-                    .map(Shape::of)
-                {
+                match shape.properties.and_then(|all| all.get(name)).map(Shape::of) {
                     _ if json == "null" => false,
                     Some(tag) if tag.choices.len() == 1 && json.len() <= LONGEST_TAG => {
                         !fits(&tag, json) && !respelt(json).is_some_and(|it| fits(&tag, &it))

@@ -44,9 +44,8 @@ fn checked_to(depth: Depth, schema: &Value, arguments: &str, limits: &Limits) ->
         text => serde_json::from_str(text)
             .map_err(|cause| refusal(format!("the arguments are not valid JSON: {cause}")))?,
     };
-    let (text, is_mended) = Check::new(schema, depth, arguments.len())
-        .arguments(given)
-        .map_err(refusal)?;
+    let (text, is_mended) =
+        Check::new(schema, depth, arguments.len()).arguments(given).map_err(refusal)?;
     // A list that was given as text has only now shown its depth.
     if is_mended || matches!(arguments, Cow::Owned(_)) {
         json::check_limits(&text, limits, "the arguments' JSON")?;
@@ -68,17 +67,10 @@ pub(crate) fn decoded(arguments: &str) -> Cow<'_, str> {
 /// For a function that declares no parameters.
 pub(super) fn any_json(argument: &str, limits: &Limits) -> Result<String> {
     json::check_limits(argument, limits, "the arguments' JSON")?;
-    let argument = Some(argument.trim())
-        .filter(|text| !text.is_empty())
-        .unwrap_or("{}");
+    let argument = Some(argument.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
     serde_json::from_str::<&RawValue>(argument)
         .map(|json| json.get().to_owned())
-        .map_err(|cause| {
-            error!(
-                InvalidArguments,
-                "the arguments are not valid JSON: {cause}"
-            )
-        })
+        .map_err(|cause| error!(InvalidArguments, "the arguments are not valid JSON: {cause}"))
 }
 
 #[cfg(test)]

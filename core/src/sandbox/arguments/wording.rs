@@ -89,11 +89,7 @@ fn form<'a>(root: &Value, shapes: impl Iterator<Item = &'a Shape<'a>>) -> String
         required.extend(shape.required_names());
     }
     let members = properties.into_iter().map(|(name, property)| {
-        let optional = if required.contains(name.as_str()) {
-            ""
-        } else {
-            "?"
-        };
+        let optional = if required.contains(name.as_str()) { "" } else { "?" };
         format!("{name}{optional}: {}", wanted(root, property))
     });
     format!("{{{}}}", Vec::from_iter(members).join(", "))

@@ -146,10 +146,8 @@ pub(crate) fn node_support(specifier: &str) -> NodeSupport {
 /// The names of those that import.
 pub(super) fn node_modules() -> Vec<&'static str> {
     let present =
-        (SOURCES.iter()).filter_map(|(path, _)| path.strip_prefix("node/")?.strip_suffix(".js"));
-    present
-        .chain(STUBS.iter().map(|(name, ..)| *name))
-        .collect()
+        SOURCES.iter().filter_map(|(path, _)| path.strip_prefix("node/")?.strip_suffix(".js"));
+    present.chain(STUBS.iter().map(|(name, ..)| *name)).collect()
 }
 
 fn stub(name: &str) -> Option<&'static (&'static str, &'static str, &'static str)> {

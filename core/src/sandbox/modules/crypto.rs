@@ -86,7 +86,7 @@ fn pbkdf2(
             if round.is_multiple_of(ROUNDS_AT_A_TIME) {
                 budget.remaining()?;
             }
-            (block.iter_mut().zip(link.as_ref())).for_each(|(byte, other)| *byte ^= other);
+            block.iter_mut().zip(link.as_ref()).for_each(|(byte, other)| *byte ^= other);
             link = hmac::sign(key, link.as_ref());
         }
     }
@@ -101,16 +101,9 @@ fn aes_gcm(
     extra: &[u8],
     mut data: Vec<u8>,
 ) -> Option<Vec<u8>> {
-    let algorithm = if key.len() == 16 {
-        &aead::AES_128_GCM
-    } else {
-        &aead::AES_256_GCM
-    };
+    let algorithm = if key.len() == 16 { &aead::AES_128_GCM } else { &aead::AES_256_GCM };
     let key = LessSafeKey::new(UnboundKey::new(algorithm, key).ok()?);
-    let (nonce, extra) = (
-        Nonce::try_assume_unique_for_key(nonce).ok()?,
-        Aad::from(extra),
-    );
+    let (nonce, extra) = (Nonce::try_assume_unique_for_key(nonce).ok()?, Aad::from(extra));
     if seals {
         key.seal_in_place_append_tag(nonce, extra, &mut data).ok()?;
     } else {

@@ -60,9 +60,7 @@ pub(super) fn compile_common_js<'js>(
 ) -> rquickjs::Result<Function<'js>> {
     let loader = Loader(Rc::clone(natives));
     let text = loader.attempt(ctx, loader.text(path))?;
-    let (hidden, text) = text
-        .strip_prefix("#!")
-        .map_or(("", &*text), |rest| ("//", rest));
+    let (hidden, text) = text.strip_prefix("#!").map_or(("", &*text), |rest| ("//", rest));
     let mut options = EvalOptions::default();
     options.strict = false;
     options.filename = Some(format!("{PACKAGE_ROOT}{path}"));

@@ -73,7 +73,7 @@ fn register(natives: &Natives, json: &str) -> Result<()> {
         *problem = access.presentable(problem);
     }
     if let Some(revision) = worker.spec.revision {
-        (access.registry()).register(access.id(), revision, &registrations)?;
+        access.registry().register(access.id(), revision, &registrations)?;
     }
     *worker.registrations.lock() = Some(registrations);
     Ok(())
@@ -83,11 +83,7 @@ fn request(natives: &Natives, id: OperationId, kind: String, payload: &str) -> R
     json::check_limits(payload, natives.access().limits(), "the payload")?;
     let (bus, caller) = (natives.pool.bus()?, Arc::clone(&natives.worker.spec.access));
     let payload = json::without_lone_surrogates(payload).into_owned();
-    let operation = Operation {
-        id,
-        bytes: kind.len() + payload.len(),
-        is_blocking: false,
-    };
+    let operation = Operation { id, bytes: kind.len() + payload.len(), is_blocking: false };
     natives.start(operation, |budget| async move {
         let json = bus.request_from(caller, budget, kind, payload).await?;
         Ok(Answer { json, bytes: None })

@@ -70,15 +70,9 @@ fn start<T: DeserializeOwned + Send + 'static>(
     work: impl FnOnce(&Access, T, &Budget) -> Result<Answer> + Send + 'static,
 ) -> Result<()> {
     let access = Arc::clone(&natives.worker.spec.access);
-    let operation = Operation {
-        id,
-        bytes: request.len() + bytes,
-        is_blocking: true,
-    };
+    let operation = Operation { id, bytes: request.len() + bytes, is_blocking: true };
     let request = parse(&access, request)?;
-    natives.start(operation, |budget| {
-        executor::blocking(move || work(&access, request, &budget))
-    })
+    natives.start(operation, |budget| executor::blocking(move || work(&access, request, &budget)))
 }
 
 #[derive(Deserialize)]
@@ -105,10 +99,7 @@ fn fetch(access: &Access, head: Head, body: Option<Vec<u8>>, budget: &Budget) ->
         let request = || declared::require_web_url(&head.url).and_then(|()| request());
         access.fetch_as_declared(request, &overrides, budget)?
     } else {
-        let terms = Terms {
-            follows_redirects: head.follows_redirects,
-            ..Terms::USUAL
-        };
+        let terms = Terms { follows_redirects: head.follows_redirects, ..Terms::USUAL };
         access.fetch_on(request()?, &terms, budget)?
     };
     let response = fetched.response;
@@ -120,8 +111,5 @@ fn fetch(access: &Access, head: Head, body: Option<Vec<u8>>, budget: &Budget) ->
         "statusText": status.and_then(|status| status.canonical_reason()).unwrap_or_default(),
         "headers": response.headers,
     });
-    Ok(Answer {
-        json: head.to_string(),
-        bytes: Some(response.body),
-    })
+    Ok(Answer { json: head.to_string(), bytes: Some(response.body) })
 }

@@ -21,7 +21,7 @@ pub(super) fn resolve(files: &Files, importer: &str, specifier: &str) -> Result<
     }
     if importer.starts_with(built_in::ROOT) && specifier.starts_with('.') {
         let name = Url::parse(importer).and_then(|url| url.join(specifier));
-        return (name.map(String::from)).map_err(|cause| error!(Internal, "{cause}"));
+        return name.map(String::from).map_err(|cause| error!(Internal, "{cause}"));
     }
     let importer = importer.strip_prefix(PACKAGE_ROOT).unwrap_or_default();
     let found = if specifier.starts_with(['.', '/']) || specifier.starts_with("file:") {
@@ -45,16 +45,14 @@ pub(super) fn resolve(files: &Files, importer: &str, specifier: &str) -> Result<
 /// The `file:` URL of a path in the package.
 pub(super) fn url_of(path: &str) -> Option<Url> {
     let mut url = Url::parse(&format!("file://{PACKAGE_ROOT}")).ok()?;
-    (url.path_segments_mut().ok()?.pop_if_empty()).extend(path.split('/'));
+    url.path_segments_mut().ok()?.pop_if_empty().extend(path.split('/'));
     Some(url)
 }
 
 /// A query is dropped: plugins add the time to defeat a cache that a reload empties anyway.
 fn file(files: &Files, importer: &str, specifier: &str) -> Result<String, &'static str> {
     let url = url_of(importer).and_then(|url| url.join(specifier).ok());
-    let path = url
-        .as_ref()
-        .and_then(|url| url.path().strip_prefix(PACKAGE_ROOT));
+    let path = url.as_ref().and_then(|url| url.path().strip_prefix(PACKAGE_ROOT));
     let path = path.ok_or("code is loaded only from the plugin's package")?;
     let path = normalise_path(&percent_decode_str(path).decode_utf8_lossy()).unwrap_or_default();
     let mut candidates = ENDINGS.iter().map(|ending| format!("{path}{ending}"));
@@ -71,9 +69,7 @@ fn bundled(files: &Files, importer: &str, specifier: &str) -> Result<Option<Stri
     let end = slashes.clone().nth(specifier.starts_with('@').into());
     let (name, subpath) = specifier.split_at(end.unwrap_or(specifier.len()));
     let folders = importer.rmatch_indices('/');
-    let folders = folders
-        .map(|(at, _)| importer.split_at(at + 1).0)
-        .chain([""]);
+    let folders = folders.map(|(at, _)| importer.split_at(at + 1).0).chain([""]);
     let mut manifests = folders.map(|folder| format!("{folder}node_modules/{name}/package.json"));
     let Some(path) = manifests.find(|path| files.index.contains(path)) else {
         return Ok(None);
@@ -82,7 +78,7 @@ fn bundled(files: &Files, importer: &str, specifier: &str) -> Result<Option<Stri
     let package: Value = serde_json::from_str(&decode_text(&files.read(&path)?, &path)?)
         .map_err(|cause| refusal(&format!("{path} is not valid JSON: {cause}")))?;
     let target = entry(&package, &format!(".{subpath}")).map_err(refusal)?;
-    (file(files, &path, &format!("./{target}")).map(Some)).map_err(refusal)
+    file(files, &path, &format!("./{target}")).map(Some).map_err(refusal)
 }
 
 fn entry(package: &Value, subpath: &str) -> Result<String, &'static str> {
@@ -119,7 +115,8 @@ fn exported(exports: &Value, subpath: &str) -> Option<String> {
 fn target(value: &Value) -> Option<&str> {
     match value {
         Value::Array(choices) => choices.iter().find_map(target),
-        Value::Object(choices) => (choices.iter())
+        Value::Object(choices) => choices
+            .iter()
             .filter(|(condition, _)| CONDITIONS.contains(&condition.as_str()))
             .find_map(|(_, choice)| target(choice)),
         _ => value.as_str(),

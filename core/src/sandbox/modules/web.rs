@@ -57,10 +57,7 @@ fn parts(url: Url) -> Vec<String> {
         quirks::hash,
     ];
     let rest = rest.map(|part| part(&url).to_owned());
-    [url.to_string(), quirks::origin(&url)]
-        .into_iter()
-        .chain(rest)
-        .collect()
+    [url.to_string(), quirks::origin(&url)].into_iter().chain(rest).collect()
 }
 
 fn changed(mut url: Url, part: &str, value: &str) -> Url {
@@ -119,7 +116,8 @@ fn decoder<'js>(
 fn random(access: &Access, count: usize) -> Result<Bytes> {
     access.require_fits_heap(count as u64, "the random bytes")?;
     let mut bytes = vec![0; count];
-    (SystemRandom::new().fill(&mut bytes))
+    SystemRandom::new()
+        .fill(&mut bytes)
         .map_err(|_| error!(NotAvailable, "the system gives no random bytes"))?;
     Ok(Bytes(bytes))
 }

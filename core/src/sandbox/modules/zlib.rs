@@ -55,10 +55,7 @@ fn convert(
     };
     let mut output = Vec::new();
     loop {
-        let read = converted
-            .by_ref()
-            .take(BYTES_AT_A_TIME)
-            .read_to_end(&mut output);
+        let read = converted.by_ref().take(BYTES_AT_A_TIME).read_to_end(&mut output);
         budget.remaining()?;
         let count = read.map_err(|cause| match cause.kind() {
             ErrorKind::UnexpectedEof => error!(InvalidInput, "Z_BUF_ERROR: unexpected end of file"),

@@ -43,9 +43,7 @@ impl Access {
             Position::End => (None, SeekFrom::End(0)),
         };
         let _alone = self.disk.growing.lock();
-        self.claim_size(&target, |size| {
-            start.unwrap_or(size).saturating_add(bytes.len() as u64)
-        })?;
+        self.claim_size(&target, |size| start.unwrap_or(size).saturating_add(bytes.len() as u64))?;
         let mut file = open_in_place(&target, true)?;
         let start = file.seek(seek).map_err(os_error)?;
         file.write_all(bytes).map_err(os_error)?;
@@ -61,7 +59,7 @@ impl Access {
     }
 
     pub(crate) fn disk_sync(&self, path: &str) -> Result<()> {
-        (File::open(self.changeable(path)?).and_then(|file| file.sync_all())).map_err(os_error)
+        File::open(self.changeable(path)?).and_then(|file| file.sync_all()).map_err(os_error)
     }
 
     pub(crate) fn disk_set_modified(&self, path: &str, seconds: f64) -> Result<()> {
@@ -70,16 +68,14 @@ impl Access {
         let time = time.ok_or_else(|| errno(ErrorKind::InvalidInput))?;
         let target = self.changeable(path)?;
         detach(&target)?;
-        (File::open(target).and_then(|file| file.set_modified(time))).map_err(os_error)
+        File::open(target).and_then(|file| file.set_modified(time)).map_err(os_error)
     }
 
     pub(crate) fn disk_copy(&self, from: &str, to: &str, budget: &Budget) -> Result<()> {
         let size = self.file_size(from)?;
         self.disk_replace(to, size, |copy| match locate(from)? {
             Location::Package(path) => {
-                self.files
-                    .index
-                    .copy_verified(&self.files.folder, &path, copy)
+                self.files.index.copy_verified(&self.files.folder, &path, copy)
             }
             _ => copy_within(
                 &mut File::open(self.changeable(from)?).map_err(os_error)?,
@@ -139,5 +135,5 @@ impl Access {
 fn open_in_place(file: &Path, creates: bool) -> Result<File> {
     detach(file)?;
     let mut options = File::options();
-    (options.write(true).create(creates).open(file)).map_err(os_error)
+    options.write(true).create(creates).open(file).map_err(os_error)
 }

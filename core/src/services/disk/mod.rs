@@ -98,14 +98,15 @@ impl Access {
             Location::Package(path) if self.size_in_package(&path)?.is_some() => {
                 Err(errno(ErrorKind::NotADirectory))
             }
-            Location::Package(path) => Ok((self.files.index.paths_under(&path))
-                .map(|rest| {
-                    rest.split_once('/')
-                        .map_or((rest, false), |(name, _)| (name, true))
-                })
+            Location::Package(path) => Ok(self
+                .files
+                .index
+                .paths_under(&path)
+                .map(|rest| rest.split_once('/').map_or((rest, false), |(name, _)| (name, true)))
                 .map(|(name, is_folder)| (name.to_owned(), is_folder))
                 .collect()),
-            Location::Data(path) => (fs::read_dir(self.real(&path)?).map_err(os_error)?)
+            Location::Data(path) => fs::read_dir(self.real(&path)?)
+                .map_err(os_error)?
                 .map(|entry| {
                     let entry = entry?;
                     let name = entry.file_name().to_string_lossy().into_owned();
@@ -131,7 +132,7 @@ impl Access {
         self.require_fits_heap(length, "EFBIG: the file")?;
         let mut file = File::open(self.changeable(path)?).map_err(os_error)?;
         let mut bytes = Vec::with_capacity(length as usize);
-        (file.seek(SeekFrom::Start(start)))
+        file.seek(SeekFrom::Start(start))
             .and_then(|_| file.take(length).read_to_end(&mut bytes))
             .map_err(os_error)?;
         Ok(bytes)

@@ -30,11 +30,7 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn new() -> Self {
-        Self {
-            stand_in: Mutex::default(),
-            tmp_sweep: Once::new(),
-            growing: Mutex::default(),
-        }
+        Self { stand_in: Mutex::default(), tmp_sweep: Once::new(), growing: Mutex::default() }
     }
 }
 
@@ -104,7 +100,7 @@ fn mirror(folder: &Path, stand_in: TempDir) -> Result<TempDir> {
 /// Replaces a link of the stand-in with a copy of its file.
 pub(super) fn detach(path: &Path) -> Result<()> {
     if let Ok(original) = fs::read_link(path) {
-        (fs::remove_file(path).and_then(|()| fs::copy(original, path))).map_err(os_error)?;
+        fs::remove_file(path).and_then(|()| fs::copy(original, path)).map_err(os_error)?;
     }
     Ok(())
 }
@@ -112,10 +108,7 @@ pub(super) fn detach(path: &Path) -> Result<()> {
 /// Removes old files, and the old folders that this leaves empty. What fails stays for next time.
 fn sweep(tmp: &Path) {
     let is_old = |entry: &walkdir::DirEntry| {
-        let modified = entry
-            .metadata()
-            .ok()
-            .and_then(|about| about.modified().ok());
+        let modified = entry.metadata().ok().and_then(|about| about.modified().ok());
         modified.and_then(|time| time.elapsed().ok()) > Some(TMP_LIFETIME)
     };
     let entries = WalkDir::new(tmp).min_depth(1).into_iter().flatten();

@@ -23,9 +23,7 @@ impl Access {
         if let Some(trial) = &self.memory_trial {
             return trial.lock().recall(self, query);
         }
-        let query = self.wait(budget, async {
-            Ok(self.services.with_meaning(query).await)
-        })?;
+        let query = self.wait(budget, async { Ok(self.services.with_meaning(query).await) })?;
         // The grant is read after the wait, during which it may have been revoked.
         self.services.rank(self.memory_scope()?, &query)
     }
@@ -38,7 +36,7 @@ impl Access {
     ) -> Result<Vec<Memory>> {
         match &self.memory_trial {
             Some(trial) => trial.lock().search(self, keyword, kind, limit),
-            None => (self.services).memory_search(self.memory_scope()?, keyword, Some(kind), limit),
+            None => self.services.memory_search(self.memory_scope()?, keyword, Some(kind), limit),
         }
     }
 

@@ -45,11 +45,7 @@ impl Services {
             return Ok(None);
         };
         let space = format!("{}\0{}\0", embedded.model, query.dimensions());
-        let key = |text: &str| {
-            Sha256::new_with_prefix(&space)
-                .chain_update(text)
-                .finalize()
-        };
+        let key = |text: &str| Sha256::new_with_prefix(&space).chain_update(text).finalize();
         let keyed = descriptions.into_iter().map(|it| (key(&it).to_vec(), it));
         let keyed = Arc::<[Keyed]>::from_iter(keyed);
         let fill = Arc::clone(self).cache_vectors(embedded.model, Arc::clone(&keyed));

@@ -90,10 +90,7 @@ fn neon(query: &[QueryBlock], row: &[Nibbles]) -> i32 {
         let (query, row) = (query[block].as_ptr(), row[block].as_ptr());
         // SAFETY: a block of the query fills four registers and one of the row fills two.
         let (query, row) = unsafe { (vld1q_s8_x4(query), vld1q_u8_x2(row)) };
-        let (front, back) = (
-            products(row.0, query.0, query.2),
-            products(row.1, query.1, query.3),
-        );
+        let (front, back) = (products(row.0, query.0, query.2), products(row.1, query.1, query.3));
         sums = vpadalq_s16(sums, vaddq_s16(front, back));
     }
     vaddvq_s32(sums)
@@ -113,10 +110,7 @@ mod tests {
             for (query, row) in extremes.into_iter().chain([(query, row)]) {
                 let products = (0..length).map(|at| i32::from(query[at]) * i32::from(row[at]));
                 let exact: i32 = products.sum();
-                let row: Vec<_> = row
-                    .chunks(BLOCK)
-                    .map(|block| pack(|at| block[at]))
-                    .collect();
+                let row: Vec<_> = row.chunks(BLOCK).map(|block| pack(|at| block[at])).collect();
                 assert_eq!(portable(query.as_chunks().0, &row), exact, "{length}");
                 assert_eq!(fastest()(query.as_chunks().0, &row), exact, "{length}");
             }

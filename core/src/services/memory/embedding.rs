@@ -72,19 +72,10 @@ impl Source {
                 "the embedder gave {given} vectors for {wanted} texts"
             ));
         }
-        if vectors
-            .windows(2)
-            .any(|pair| pair[0].len() != pair[1].len())
-        {
-            return Err(error!(
-                ModelFailed,
-                "the embedder gave vectors of different sizes"
-            ));
+        if vectors.windows(2).any(|pair| pair[0].len() != pair[1].len()) {
+            return Err(error!(ModelFailed, "the embedder gave vectors of different sizes"));
         }
-        let vectors = vectors
-            .into_iter()
-            .map(Vector::new)
-            .collect::<Result<_>>()?;
+        let vectors = vectors.into_iter().map(Vector::new).collect::<Result<_>>()?;
         Ok(Embedded { model, vectors })
     }
 }
@@ -138,12 +129,8 @@ async fn from_endpoint(
     let request = json!({ "model": model, "input": texts });
     let answer = endpoint.post_json("embeddings", &request, limit).await?;
     // The parser's own message could quote any amount of the answer.
-    let Answer { mut data } = serde_json::from_value(answer).map_err(|_| {
-        error!(
-            ModelFailed,
-            "the endpoint's answer is no list of embeddings"
-        )
-    })?;
+    let Answer { mut data } = serde_json::from_value(answer)
+        .map_err(|_| error!(ModelFailed, "the endpoint's answer is no list of embeddings"))?;
     data.sort_by_key(|item| item.index);
     let is_misplaced = |(at, item): (usize, &Item)| item.index.is_some_and(|index| index != at);
     if data.iter().enumerate().any(is_misplaced) {

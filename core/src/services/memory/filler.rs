@@ -172,10 +172,7 @@ impl Services {
         let count = move |services: &Self, db: &Connection| {
             let space = model.map(|model| services.current_space(db, &model));
             Ok(EmbeddingProgress {
-                embedded: space
-                    .transpose()?
-                    .flatten()
-                    .map_or(0, |space| space.vectors),
+                embedded: space.transpose()?.flatten().map_or(0, |space| space.vectors),
                 total: Usage::of(db, Scope::All)?.memories,
                 last_error: failure.map(|failure| failure.reason),
             })
@@ -202,7 +199,7 @@ impl Services {
     }
 
     pub(super) fn filler(&self) -> Result<&Filler> {
-        (self.memory.filler.get()).ok_or_else(|| error!(NotAvailable, "there is no embedder"))
+        self.memory.filler.get().ok_or_else(|| error!(NotAvailable, "there is no embedder"))
     }
 
     fn note_failure(&self, filler: &Filler, failure: Option<Error>) {
@@ -225,7 +222,7 @@ impl Services {
         query: impl FnOnce(&Self, &Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.blocking(|services| {
-            (services.registry.store).read(|db| query(services, &*db.unchecked_transaction()?))
+            services.registry.store.read(|db| query(services, &*db.unchecked_transaction()?))
         })
         .await
     }
@@ -309,10 +306,7 @@ impl Services {
             let space = services.current_space(db, &model)?;
             let id = space.map(|space| space.id);
             if id != next.space {
-                next = Place {
-                    space: id,
-                    ..Place::default()
-                };
+                next = Place { space: id, ..Place::default() };
             }
             let mut batch = Vec::new();
             if space.map_or(0, |space| space.vectors) == Usage::of(db, Scope::All)?.memories {
@@ -335,7 +329,7 @@ impl Services {
         self.blocking(move |services| {
             let Embedded { model, vectors } = &embedded;
             let space =
-                (services.registry.store).write(|db| spaces::store(db, model, &ids, vectors))?;
+                services.registry.store.write(|db| spaces::store(db, model, &ids, vectors))?;
             services.memories_changed();
             Ok(space)
         })
@@ -345,7 +339,7 @@ impl Services {
     async fn drop_unused_spaces(self: &Arc<Self>, place: &Place) -> Result<()> {
         if let Some(space) = place.space {
             let tidy = move |db: &Connection| spaces::drop_unused(db, space);
-            (self.blocking(move |services| services.registry.store.write(tidy))).await?;
+            self.blocking(move |services| services.registry.store.write(tidy)).await?;
         }
         Ok(())
     }

@@ -142,7 +142,7 @@ impl Services {
     ) -> Result<Vec<Memory>> {
         check_request(keyword, limit, &self.limits)?;
         let filter = rows::Filter::new(keyword, kind);
-        (self.registry.store).read(|db| rows::newest(db, scope, &filter, limit as usize))
+        self.registry.store.read(|db| rows::newest(db, scope, &filter, limit as usize))
     }
 
     /// Hands over the memories that contain `keyword`, newest first, while `wants_more` says so.
@@ -180,10 +180,7 @@ fn check_request(text: &str, count: u32, limits: &Limits) -> Result<()> {
     check_length(text, "the text to look for", limits)?;
     let most = limits.memory_results;
     if count > most {
-        return Err(error!(
-            LimitExceeded,
-            "more memories were asked for than the limit of {most}"
-        ));
+        return Err(error!(LimitExceeded, "more memories were asked for than the limit of {most}"));
     }
     Ok(())
 }
@@ -191,10 +188,7 @@ fn check_request(text: &str, count: u32, limits: &Limits) -> Result<()> {
 fn check_length(text: &str, what: &str, limits: &Limits) -> Result<()> {
     if text.len() as u64 > limits.memory_bytes {
         let limit = limits::size(limits.memory_bytes);
-        return Err(error!(
-            LimitExceeded,
-            "{what} is larger than the limit of {limit}"
-        ));
+        return Err(error!(LimitExceeded, "{what} is larger than the limit of {limit}"));
     }
     Ok(())
 }

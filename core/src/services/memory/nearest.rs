@@ -58,11 +58,7 @@ impl Index {
     /// Takes in what any process has stored or deleted since the last time.
     pub(super) fn update(&mut self, store: &Store, space: i64, dimensions: usize) -> Result<()> {
         if self.space != space {
-            *self = Self {
-                space,
-                dimensions,
-                ..Self::default()
-            };
+            *self = Self { space, dimensions, ..Self::default() };
         }
         while !store.read(|db| self.catch_up(&*db.unchecked_transaction()?))? {}
         Ok(())
@@ -94,10 +90,7 @@ impl Index {
                 sample.push(score);
             }
             if score >= bar {
-                hits.push(Hit {
-                    id: entry.id,
-                    score,
-                });
+                hits.push(Hit { id: entry.id, score });
                 if hits.len() > 2 * count {
                     hits = top(hits, count);
                     bar = hits.last().map_or(bar, |worst| worst.score);
@@ -107,11 +100,7 @@ impl Index {
         let size = sample.len().max(1) as f32;
         let mean = sample.iter().sum::<f32>() / size;
         let squares: f32 = sample.iter().map(|score| (score - mean).powi(2)).sum();
-        Nearest {
-            hits: top(hits, count),
-            mean,
-            spread: (squares / size).sqrt(),
-        }
+        Nearest { hits: top(hits, count), mean, spread: (squares / size).sqrt() }
     }
 
     fn row(&self, entry: usize) -> Range<usize> {

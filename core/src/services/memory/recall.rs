@@ -36,17 +36,12 @@ impl Services {
         count: u32,
     ) -> Result<Vec<Memory>> {
         let query = self.with_meaning(self.query(text, count)?).await;
-        self.blocking(move |services| services.rank(Scope::All, &query))
-            .await
+        self.blocking(move |services| services.rank(Scope::All, &query)).await
     }
 
     pub(super) fn query(&self, text: &str, count: u32) -> Result<Query> {
         check_request(text, count, &self.limits)?;
-        Ok(Query {
-            text: text.to_owned(),
-            count: count as usize,
-            meaning: None,
-        })
+        Ok(Query { text: text.to_owned(), count: count as usize, meaning: None })
     }
 
     pub(super) async fn with_meaning(&self, mut query: Query) -> Query {
@@ -74,8 +69,7 @@ impl Services {
                 hits = fuse(db, space, vector, &nearest, &hits)?;
             }
             let best = top(hits, query.count).into_iter();
-            best.filter_map(|hit| rows::get(db, scope, hit.id).transpose())
-                .collect()
+            best.filter_map(|hit| rows::get(db, scope, hit.id).transpose()).collect()
         })
     }
 
@@ -108,7 +102,7 @@ fn fuse(
         scores.extend(spaces::cosine(db, space, *id, query)?.map(|cosine| (*id, cosine)));
     }
     // The larger the bank, the further its nearest vector leads by chance alone.
-    let lead = (nearest.hits.first()).map_or(0.0, |best| best.score - nearest.mean);
+    let lead = nearest.hits.first().map_or(0.0, |best| best.score - nearest.mean);
     let word_worth = lead.max(WORD_WORTH * nearest.spread.max(SMALLEST_SPREAD));
     for (rank, hit) in by_words.iter().enumerate() {
         // A memory that has no vector yet is taken to rank as high by meaning as it does by words.
@@ -117,8 +111,5 @@ fn fuse(
         let cosine = cosine.or(peer.map(|peer| peer.score)).unwrap_or(0.0);
         scores.insert(hit.id, cosine + word_worth * hit.score);
     }
-    Ok(scores
-        .into_iter()
-        .map(|(id, score)| Hit { id, score })
-        .collect())
+    Ok(scores.into_iter().map(|(id, score)| Hit { id, score }).collect())
 }

@@ -68,14 +68,7 @@ impl<'a> Filter<'a> {
 
 fn from_row(row: &Row<'_>) -> rusqlite::Result<Memory> {
     let (id, content, kind, role, created_at_ms, plugin_id) = row.try_into()?;
-    Ok(Memory {
-        id,
-        content,
-        kind,
-        role,
-        created_at_ms,
-        plugin_id,
-    })
+    Ok(Memory { id, content, kind, role, created_at_ms, plugin_id })
 }
 
 pub(crate) fn check_content(content: &str, limits: &Limits) -> Result<()> {
@@ -94,13 +87,7 @@ pub(super) fn insert(db: &Connection, memory: &Memory, limits: &Limits) -> Resul
     }
     db.run(
         "INSERT INTO memories (plugin, created_at, kind, role, content) VALUES (?, ?, ?, ?, ?)",
-        params![
-            plugin,
-            memory.created_at_ms,
-            memory.kind,
-            memory.role,
-            content
-        ],
+        params![plugin, memory.created_at_ms, memory.kind, memory.role, content],
     )?;
     let id = db.last_insert_rowid();
     words::index(db, id, content, plugin)?;
@@ -112,12 +99,7 @@ pub(super) fn insert(db: &Connection, memory: &Memory, limits: &Limits) -> Resul
 pub(crate) fn restore(db: &Connection, memory: &Memory, limits: &Limits) -> Result<bool> {
     let sql = "SELECT 1 FROM memories
                WHERE plugin IS ? AND created_at = ? AND kind = ? AND role IS ? AND content = ?";
-    let Memory {
-        kind,
-        role,
-        content,
-        ..
-    } = memory;
+    let Memory { kind, role, content, .. } = memory;
     let same = params![memory.plugin_id, memory.created_at_ms, kind, role, content];
     if db.prepare_cached(sql)?.exists(same)? {
         return Ok(false);
@@ -141,9 +123,7 @@ pub(crate) fn visit(
     scope: Scope<'_>,
     mut visitor: impl FnMut(Memory) -> Result<()>,
 ) -> Result<()> {
-    scan(db, scope, "ASC", |memory| {
-        visitor(memory).map(ControlFlow::Continue)
-    })
+    scan(db, scope, "ASC", |memory| visitor(memory).map(ControlFlow::Continue))
 }
 
 pub(super) fn newest(
@@ -232,12 +212,7 @@ mod tests {
             created_at_ms: 7,
             ..Memory::new("我喜欢拿铁".into(), Some("a.b"))
         };
-        let apps = Memory {
-            plugin_id: None,
-            role: None,
-            created_at_ms: 5,
-            ..said.clone()
-        };
+        let apps = Memory { plugin_id: None, role: None, created_at_ms: 5, ..said.clone() };
         let check = |db: &Connection| {
             let stored = [&said, &apps, &said, &apps].map(|m| restore(db, m, &limits).unwrap());
             assert_eq!(stored, [true, true, false, false]);
@@ -245,10 +220,7 @@ mod tests {
             assert_eq!(all(db, Scope::Plugin("a.b")), std::slice::from_ref(&said));
             assert_eq!(words::best(db, Scope::Plugin("a.b"), "拿铁", 5)?.len(), 1);
             let huge = Memory::new("x".repeat(100_000), None);
-            assert_eq!(
-                restore(db, &huge, &limits).unwrap_err().code(),
-                "limit_exceeded"
-            );
+            assert_eq!(restore(db, &huge, &limits).unwrap_err().code(), "limit_exceeded");
             Ok(())
         };
         Store::open(folder.path()).unwrap().write(check).unwrap();

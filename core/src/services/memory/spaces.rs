@@ -74,7 +74,5 @@ pub(super) fn drop_unused(db: &Connection, current: i64) -> Result<()> {
 /// `None` if the memory has no vector in the space.
 pub(super) fn cosine(db: &Connection, space: i64, id: i64, query: &Vector) -> Result<Option<f32>> {
     let sql = "SELECT vector, unit FROM memory_vectors WHERE memory = ? AND space = ?";
-    db.row(sql, [id, space], |row| {
-        Ok(query.cosine(row.get_ref(0)?.as_blob()?, row.get(1)?))
-    })
+    db.row(sql, [id, space], |row| Ok(query.cosine(row.get_ref(0)?.as_blob()?, row.get(1)?)))
 }

@@ -46,9 +46,7 @@ impl Term<'_> {
 /// FNV-1a. It is stored, so it cannot be the standard library's, which may change.
 pub(crate) fn hash(text: impl IntoIterator<Item = char>) -> u32 {
     let bytes = text.into_iter().flat_map(|c| u32::from(c).to_le_bytes());
-    bytes.fold(0x811c_9dc5, |hash, byte| {
-        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    })
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 fn is_unspaced(character: char) -> bool {
@@ -93,7 +91,7 @@ pub(crate) fn each<'a>(folded: &'a str, mut visit: impl FnMut(Term<'a>)) {
             }
         } else if is_in_word(first) {
             if !is_emoji(first) {
-                length = (rest.find(|c| !is_in_word(c) || is_emoji(c))).unwrap_or(rest.len());
+                length = rest.find(|c| !is_in_word(c) || is_emoji(c)).unwrap_or(rest.len());
             }
             visit(Term::Word(rest.split_at(length).0));
         }
@@ -109,9 +107,7 @@ fn is_emoji(character: char) -> bool {
 /// Cuts English inflections, so that "hike", "hikes", "hiked" and "hiking" meet.
 pub(crate) fn stem(word: &str) -> &str {
     fn cut<'a>(word: &'a str, endings: &[&str]) -> Option<&'a str> {
-        let mut stems = endings
-            .iter()
-            .filter_map(|ending| word.strip_suffix(ending));
+        let mut stems = endings.iter().filter_map(|ending| word.strip_suffix(ending));
         stems.find(|stem| stem.len() >= 3 && stem.contains(['a', 'e', 'i', 'o', 'u', 'y']))
     }
     if !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
@@ -137,12 +133,7 @@ mod tests {
         let text = folded("ＣＡＦÉ拿铁，好 A-12☕x");
         let mut terms = Vec::new();
         each(&text, |term| terms.push(term));
-        let chinese = [
-            Character('拿'),
-            Character('铁'),
-            Pair('拿', '铁'),
-            Character('好'),
-        ];
+        let chinese = [Character('拿'), Character('铁'), Pair('拿', '铁'), Character('好')];
         let rest = ["a", "12", "☕", "x"].map(Word);
         assert_eq!(terms, [&[Word("cafe")][..], &chinese, &rest].concat());
     }

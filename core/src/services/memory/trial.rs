@@ -33,9 +33,7 @@ impl Overlay {
         let count = query.count;
         query.count += self.deleted.len();
         let stored = access.services.rank(access.memory_scope()?, &query)?;
-        Ok(self.over(stored, count, |memory| {
-            words::overlap(&memory.content, &query.text)
-        }))
+        Ok(self.over(stored, count, |memory| words::overlap(&memory.content, &query.text)))
     }
 
     pub(super) fn search(
@@ -48,19 +46,14 @@ impl Overlay {
         check_request(keyword, limit, access.limits())?;
         let (scope, filter) = (access.memory_scope()?, Filter::new(keyword, Some(kind)));
         let enough = limit as usize + self.deleted.len();
-        let stored =
-            (access.registry().store).read(|db| rows::newest(db, scope, &filter, enough))?;
+        let stored = access.registry().store.read(|db| rows::newest(db, scope, &filter, enough))?;
         Ok(self.over(stored, limit as usize, |memory| filter.accepts(memory)))
     }
 
     pub(super) fn delete(&mut self, access: &Access, id: i64) -> Result<bool> {
         let scope = access.memory_scope()?;
         let exists = (FIRST_ID..FIRST_ID + self.saved.len() as i64).contains(&id)
-            || (access
-                .registry()
-                .store
-                .read(|db| rows::get(db, scope, id))?)
-            .is_some();
+            || access.registry().store.read(|db| rows::get(db, scope, id))?.is_some();
         Ok(exists && self.deleted.insert(id))
     }
 

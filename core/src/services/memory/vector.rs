@@ -30,9 +30,7 @@ impl Vector {
                 "the embedder gave a vector that is all zeros, or holds a value that is no number"
             ));
         }
-        let scaled = values
-            .iter()
-            .map(|value| (f64::from(*value) / length) as f32);
+        let scaled = values.iter().map(|value| (f64::from(*value) / length) as f32);
         Ok(Self(scaled.collect()))
     }
 
@@ -51,17 +49,12 @@ impl Vector {
     /// Little-endian 16-bit integers, and their unit.
     pub(super) fn for_storing(&self) -> (Vec<u8>, f32) {
         let (values, unit) = self.rounded(STORED_PEAK);
-        (
-            values.into_iter().flat_map(i16::to_le_bytes).collect(),
-            unit,
-        )
+        (values.into_iter().flat_map(i16::to_le_bytes).collect(), unit)
     }
 
     pub(super) fn cosine(&self, stored: &[u8], unit: f32) -> f32 {
         let pairs = self.0.iter().zip(integers(stored));
-        unit * pairs
-            .map(|(own, other)| own * f32::from(other))
-            .sum::<f32>()
+        unit * pairs.map(|(own, other)| own * f32::from(other)).sum::<f32>()
     }
 
     fn rounded(&self, peak: f32) -> (Vec<i16>, f32) {

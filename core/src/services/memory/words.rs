@@ -134,9 +134,7 @@ fn frequency(db: &Connection, ids: &[i64], total: f32) -> Result<f32> {
         return Ok(found);
     };
     let sql = "SELECT (SELECT min(id) FROM memories), (SELECT max(id) FROM memories)";
-    let (first, last): (i64, i64) = db
-        .prepare_cached(sql)?
-        .query_row([], |row| row.try_into())?;
+    let (first, last): (i64, i64) = db.prepare_cached(sql)?.query_row([], |row| row.try_into())?;
     let share_read = (last - oldest + 1) as f32 / (last - first + 1) as f32;
     Ok((found / share_read).min(total))
 }

@@ -37,7 +37,9 @@ impl Setup {
         let is_http =
             |p: &Proxy| matches!(p.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
         let proxy = proxy.map(|url| {
-            (Proxy::new(url).ok().filter(is_http))
+            Proxy::new(url)
+                .ok()
+                .filter(is_http)
                 .ok_or_else(|| error!(InvalidInput, "the proxy must be an http or https URL"))
         });
         *self.proxy.lock() = proxy.transpose()?;
@@ -51,7 +53,7 @@ impl Setup {
             return idle;
         }
         let bundled = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
-        let roots = (bundled.map(|der| Certificate::from_der(der))).chain(self.extra_roots.clone());
+        let roots = bundled.map(|der| Certificate::from_der(der)).chain(self.extra_roots.clone());
         // ring lacks post-quantum key exchange, but is far smaller than aws-lc inside an app.
         #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -86,10 +88,7 @@ fn certificates(pem: &str) -> Result<Vec<Certificate<'static>>> {
         }
     }
     if certificates.is_empty() {
-        return Err(error!(
-            InvalidInput,
-            "the extra roots hold no PEM certificate"
-        ));
+        return Err(error!(InvalidInput, "the extra roots hold no PEM certificate"));
     }
     Ok(certificates)
 }

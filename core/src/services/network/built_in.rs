@@ -82,10 +82,8 @@ fn run(
     let timeout = Some(timeout.saturating_add(TIMEOUT_MARGIN));
     let host = message.uri().host().unwrap_or_default();
     let is_local = address::is_private_host(host.trim_end_matches('.'));
-    let mut message = agent
-        .configure_request(message)
-        .timeout_resolve(timeout)
-        .timeout_connect(timeout);
+    let mut message =
+        agent.configure_request(message).timeout_resolve(timeout).timeout_connect(timeout);
     // A proxy's local network is not the one that the user granted.
     if is_local {
         message = message.proxy(None);
@@ -129,10 +127,7 @@ fn relay(response: http::Response<Body>, is_head: bool, mut relay: Relay) -> io:
         let value = String::from_utf8_lossy(value.as_bytes());
         (name.to_string(), value.into_owned())
     });
-    relay.send(Part::Head(Head {
-        status: head.status.as_u16(),
-        headers: headers.collect(),
-    }))?;
+    relay.send(Part::Head(Head { status: head.status.as_u16(), headers: headers.collect() }))?;
     if !is_gzip {
         return copy_promptly(&mut body.as_reader(), &mut relay).map(drop);
     }

@@ -38,10 +38,7 @@ impl<In: Transport> Connector<In> for EachAddress {
             return self.0.connect(details, tunnel);
         }
         let share = *details.timeout.after / (details.addrs.len() as u32 + 1);
-        let timeout = NextTimeout {
-            after: FIRST_TRY.min(share).into(),
-            ..details.timeout
-        };
+        let timeout = NextTimeout { after: FIRST_TRY.min(share).into(), ..details.timeout };
         let (mut silent, mut failure) = (Vec::new(), ureq::Error::ConnectionFailed);
         for address in alternating(&details.addrs) {
             let attempt = ConnectionDetails {
@@ -124,9 +121,8 @@ mod tests {
 
     /// The request may take an hour to connect, and the test waits a minute for it.
     fn status_from(addresses: Vec<SocketAddr>) -> u16 {
-        let config = Agent::config_builder()
-            .proxy(None)
-            .timeout_connect(Some(Duration::from_secs(3600)));
+        let config =
+            Agent::config_builder().proxy(None).timeout_connect(Some(Duration::from_secs(3600)));
         let agent = Agent::with_parts(config.build(), connector(), Fixed(addresses));
         let (sender, answer) = mpsc::channel();
         std::thread::spawn(move || sender.send(agent.get("http://many.test/").call()));
@@ -155,13 +151,7 @@ mod tests {
 
     #[test]
     fn the_families_take_turns() {
-        let found = [
-            "[::1]:1",
-            "[::1]:2",
-            "[::1]:3",
-            "127.0.0.1:4",
-            "127.0.0.1:5",
-        ];
+        let found = ["[::1]:1", "[::1]:2", "[::1]:3", "127.0.0.1:4", "127.0.0.1:5"];
         let ordered = alternating(&found.map(|text| text.parse().unwrap()));
         let ports = Vec::from_iter(ordered.iter().map(SocketAddr::port));
         assert_eq!(ports, [1, 4, 2, 5, 3]);

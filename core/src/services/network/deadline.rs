@@ -26,10 +26,7 @@ impl Deadline {
         overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
     ) -> Self {
         let started = clock.now();
-        Self {
-            since: Some((clock, started)),
-            ..Self::each_wait(limit, overdue)
-        }
+        Self { since: Some((clock, started)), ..Self::each_wait(limit, overdue) }
     }
 
     /// Covers the wait for the head, and then each silence in the body.
@@ -37,19 +34,12 @@ impl Deadline {
         limit: Duration,
         overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            overdue: Some(Arc::new(overdue)),
-            ..Self::kept_by_caller(limit)
-        }
+        Self { overdue: Some(Arc::new(overdue)), ..Self::kept_by_caller(limit) }
     }
 
     /// For a request that is one step of longer work. The limit is only passed on to the transport.
     pub(super) fn kept_by_caller(limit: Duration) -> Self {
-        Self {
-            limit,
-            since: None,
-            overdue: None,
-        }
+        Self { limit, since: None, overdue: None }
     }
 
     pub(super) fn remaining(&self) -> Duration {

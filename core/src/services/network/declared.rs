@@ -37,8 +37,7 @@ impl Access {
         overrides: &Overrides,
         budget: &Budget,
     ) -> Result<Fetched> {
-        let is_declared =
-            (self.manifest.permissions.iter()).any(|name| covers(name, NETWORK_FETCH));
+        let is_declared = self.manifest.permissions.iter().any(|name| covers(name, NETWORK_FETCH));
         let Some(modules) = self.manifest.modules().filter(|_| is_declared) else {
             let why = "the manifest does not list the capability network.fetch";
             return Err(refusal(Code::NotDeclared, "CAPABILITY_NOT_DECLARED", why));
@@ -47,7 +46,7 @@ impl Access {
         let rules = &modules.network;
         let number = |given: Option<f64>, key: &str, default: f64| {
             let choices = [given, rules.get(key).and_then(Value::as_f64)];
-            (choices.into_iter().flatten().find(|n| *n > 0.0)).unwrap_or(default) as u64
+            choices.into_iter().flatten().find(|n| *n > 0.0).unwrap_or(default) as u64
         };
         let terms = Terms {
             timeout: Duration::from_millis(number(
@@ -59,7 +58,7 @@ impl Access {
             follows_redirects: overrides.follows_redirects,
             check_hop: &|hop| check(rules, hop),
         };
-        (self.fetch_on(request()?, &terms, budget)).map_err(|failure| match failure.code {
+        self.fetch_on(request()?, &terms, budget).map_err(|failure| match failure.code {
             Code::LimitExceeded => refusal(failure.code, "RESPONSE_TOO_LARGE", failure.reason()),
             _ => failure,
         })
@@ -72,20 +71,12 @@ pub(crate) fn require_web_url(url: &str) -> Result<()> {
 }
 
 fn invalid_url() -> Error {
-    refusal(
-        Code::InvalidInput,
-        "URL_INVALID",
-        "the URL must be absolute, and http or https",
-    )
+    refusal(Code::InvalidInput, "URL_INVALID", "the URL must be absolute, and http or https")
 }
 
 fn check(rules: &Map<String, Value>, hop: &Request) -> Result<()> {
     let list = |key: &str| {
-        let items = rules
-            .get(key)
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
+        let items = rules.get(key).and_then(Value::as_array).into_iter().flatten();
         items.filter_map(Value::as_str).collect::<Vec<_>>()
     };
     let forbid = |name, why: Error| Err(refusal(why.code, name, why.reason()));
@@ -96,10 +87,7 @@ fn check(rules: &Map<String, Value>, hop: &Request) -> Result<()> {
         return forbid("PRIVATE_HOST_FORBIDDEN", why);
     }
     if hop.url.scheme() != "https" && !allows_local {
-        return forbid(
-            "SCHEME_NOT_ALLOWED",
-            error!(HostNotAllowed, "only https is allowed"),
-        );
+        return forbid("SCHEME_NOT_ALLOWED", error!(HostNotAllowed, "only https is allowed"));
     }
     if !list("allowedHosts").iter().any(|entry| names(entry, &host)) {
         let why = error!(HostNotAllowed, "{host} is not in network.allowedHosts");

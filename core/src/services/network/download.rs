@@ -34,10 +34,7 @@ impl Download<'_> {
             admit: &|hop| self.check(hop).map(|()| None),
             follows_redirects: true,
             deadline: Deadline::overall(self.timeout, Clock::new(), move |_, limit| {
-                error!(
-                    NetworkError,
-                    "the download from {first_host} took over {limit}"
-                )
+                error!(NetworkError, "the download from {first_host} took over {limit}")
             }),
             response_bytes: self.most_bytes,
             contact: None,

@@ -75,10 +75,7 @@ impl Endpoint {
     pub(crate) fn url(&self, path: &str) -> Result<Url> {
         let url = self.model.base_url.trim().parse().ok();
         let mut url: Url = url.filter(policy::is_web).ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "a model's base URL must start with http:// or https://"
-            )
+            error!(InvalidInput, "a model's base URL must start with http:// or https://")
         })?;
         let (base, path) = (url.path(), path.trim_start_matches('/'));
         url.set_path(&format!("{}/{path}", base.trim_end_matches('/')));

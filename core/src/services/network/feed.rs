@@ -31,11 +31,7 @@ impl Feed {
         read: impl FnOnce(mpsc::Sender<Part>) -> BoxFuture<'static, Result<()>>,
     ) -> Self {
         let (sender, parts) = mpsc::channel(QUEUED_PARTS);
-        Self {
-            parts,
-            reader: Some(read(sender)),
-            outcome: Ok(()),
-        }
+        Self { parts, reader: Some(read(sender)), outcome: Ok(()) }
     }
 
     /// `None` if the reader has handed the request back.

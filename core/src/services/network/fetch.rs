@@ -51,10 +51,7 @@ impl Access {
             admit: &admit,
             follows_redirects: terms.follows_redirects,
             deadline: Deadline::overall(limit, Arc::clone(&budget.clock), |host, limit| {
-                error!(
-                    Timeout,
-                    "the request to {host} timed out at the fetch limit of {limit}"
-                )
+                error!(Timeout, "the request to {host} timed out at the fetch limit of {limit}")
             }),
             response_bytes: self.limits().response_bytes.min(terms.response_bytes),
             contact: None,

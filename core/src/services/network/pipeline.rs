@@ -59,11 +59,7 @@ impl Client {
         if let Some(transport) = hosts.transport.clone() {
             transports.push(Arc::new(WholeResponses(transport)));
         }
-        Self {
-            setup,
-            transports,
-            idle_agent: Arc::default(),
-        }
+        Self { setup, transports, idle_agent: Arc::default() }
     }
 
     /// For endpoints that the app itself has configured.
@@ -103,10 +99,7 @@ impl Client {
             policy.end_contact(None);
             request.follow(response.status, &location)?;
         }
-        Err(error!(
-            NetworkError,
-            "the request was redirected more than {MOST_REDIRECTS} times"
-        ))
+        Err(error!(NetworkError, "the request was redirected more than {MOST_REDIRECTS} times"))
     }
 
     async fn open(&self, hop: HttpRequest) -> Result<(Head, Feed)> {

@@ -51,7 +51,8 @@ pub(super) fn judge_among(declared: Option<&[String]>, grants: &[Grant], host: &
             format!("a private address needs the grant {HOST_PREFIX}{host}")
         }
         (None, Some(_)) => {
-            let granted: Vec<_> = (grants.iter())
+            let granted: Vec<_> = grants
+                .iter()
                 .filter(|grant| grant.state == GrantState::Granted)
                 .filter_map(|grant| grant.name.strip_prefix(HOST_PREFIX))
                 .collect();

@@ -23,13 +23,8 @@ const TRANSPORT_HEADERS: &[&str] = &[
     "upgrade",
 ];
 /// Plugins send keys under all sorts of names, so only these follow a redirect to another origin.
-const HARMLESS_HEADERS: &[&str] = &[
-    "accept",
-    "accept-language",
-    "content-type",
-    "range",
-    "user-agent",
-];
+const HARMLESS_HEADERS: &[&str] =
+    &["accept", "accept-language", "content-type", "range", "user-agent"];
 const MOST_HEAD_BYTES: usize = 64 * 1024;
 
 pub(crate) struct Request {
@@ -97,7 +92,7 @@ impl Request {
         if self.headers.iter().all(|(name, _)| name != "authorization") {
             let encoded = format!("{user}:{}", password.unwrap_or_default());
             let basic = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&encoded)));
-            (self.headers).push(("authorization".to_owned(), format!("Basic {basic}")));
+            self.headers.push(("authorization".to_owned(), format!("Basic {basic}")));
         }
         _ = (self.url.set_password(None), self.url.set_username(""));
     }
@@ -117,10 +112,10 @@ impl Request {
         if becomes_get {
             self.method = "GET".to_owned();
             self.body = None;
-            (self.headers).retain(|(name, _)| !name.starts_with("content-"));
+            self.headers.retain(|(name, _)| !name.starts_with("content-"));
         }
         if next.origin() != self.url.origin() {
-            (self.headers).retain(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
+            self.headers.retain(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
         }
         self.redirected_from = Some(std::mem::replace(&mut self.url, next));
         self.move_password_to_header();

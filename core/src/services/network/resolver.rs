@@ -26,7 +26,7 @@ impl<R: Resolver> Resolver for PublicOnly<R> {
         timeout: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         let host = uri.host().unwrap_or_default().trim_end_matches('.');
-        let is_proxy = (self.proxy.as_ref()).is_some_and(|p| p.authority() == uri.authority());
+        let is_proxy = self.proxy.as_ref().is_some_and(|p| p.authority() == uri.authority());
         // An address that is written out has been checked against the grants as it is.
         if is_proxy || address::literal(host).is_some() {
             return self.dns.resolve(uri, config, timeout);
@@ -35,10 +35,7 @@ impl<R: Resolver> Resolver for PublicOnly<R> {
         if address::is_localhost(host) {
             let is_secure = uri.scheme_str() == Some("https");
             let port = uri.port_u16().unwrap_or(if is_secure { 443 } else { 80 });
-            for loopback in [
-                IpAddr::from(Ipv4Addr::LOCALHOST),
-                Ipv6Addr::LOCALHOST.into(),
-            ] {
+            for loopback in [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()] {
                 addresses.push(SocketAddr::new(loopback, port));
             }
             return Ok(addresses);
@@ -84,19 +81,15 @@ pub(super) mod tests {
     }
 
     fn guarded(answers: &[SocketAddr]) -> PublicOnly<Fixed> {
-        PublicOnly {
-            dns: Fixed(answers.to_vec()),
-            proxy: None,
-        }
+        PublicOnly { dns: Fixed(answers.to_vec()), proxy: None }
     }
 
     #[test]
     fn a_public_name_for_loopback_is_never_connected_to() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let config = Agent::config_builder()
-            .proxy(None)
-            .timeout_global(Some(Duration::from_secs(5)));
+        let config =
+            Agent::config_builder().proxy(None).timeout_global(Some(Duration::from_secs(5)));
         let resolver = guarded(&[listener.local_addr().unwrap()]);
         let agent = Agent::with_parts(config.build(), connector(), resolver);
 
@@ -104,11 +97,7 @@ pub(super) mod tests {
 
         let failure = super::super::built_in::explain(failure, "public.test");
         assert_eq!(failure.code(), "host_not_allowed");
-        assert!(
-            failure
-                .reason()
-                .starts_with("Host not allowed: public.test")
-        );
+        assert!(failure.reason().starts_with("Host not allowed: public.test"));
         assert!(listener.accept().is_err());
     }
 

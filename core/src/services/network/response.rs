@@ -125,10 +125,7 @@ impl Response {
 
     fn too_large(&self) -> Error {
         let (host, limit) = (&self.host, limits::size(self.limit));
-        error!(
-            LimitExceeded,
-            "the response from {host} is larger than the limit of {limit}"
-        )
+        error!(LimitExceeded, "the response from {host} is larger than the limit of {limit}")
     }
 }
 
@@ -137,7 +134,8 @@ impl HttpResponse {
     pub(crate) fn text(&self) -> Cow<'_, str> {
         // Servers put spaces and empty parameters here that a strict parser refuses.
         let parameters = self.header("content-type").unwrap_or_default().split(';');
-        let encoding = (parameters.filter_map(|parameter| parameter.split_once('=')))
+        let encoding = parameters
+            .filter_map(|parameter| parameter.split_once('='))
             .find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))
             .and_then(|(_, label)| Encoding::for_label(label.trim().trim_matches('"').as_bytes()));
         encoding.unwrap_or(UTF_8).decode(&self.body).0

@@ -95,12 +95,7 @@ mod tests {
     fn events_are_the_same_with_any_line_ending_and_any_split() {
         let stream = "\u{feff}data: 橘🍊\n\n: ping\n\nevent: unsent\n\ndata:a: b\nid: 7\ndata\n\
                       data:  c\n\n\nevent: error\ndata:\n\ndata: [DONE]";
-        let expected = [
-            "message=橘🍊",
-            "message=a: b\n\n c",
-            "error=",
-            "message=[DONE]",
-        ];
+        let expected = ["message=橘🍊", "message=a: b\n\n c", "error=", "message=[DONE]"];
         for ending in ["\n", "\r", "\r\n"] {
             for tail in ["", "\n", "\n\n"] {
                 let stream = format!("{stream}{tail}").replace('\n', ending);

@@ -12,11 +12,7 @@ pub(super) fn open(transport: Arc<dyn StreamingTransport>, hop: HttpRequest) -> 
             let Some(stream) = transport.start(hop).await? else {
                 return Ok(());
             };
-            let HttpStream {
-                status,
-                headers,
-                mut body,
-            } = stream;
+            let HttpStream { status, headers, mut body } = stream;
             let mut part = Part::Head(Head { status, headers });
             while parts.send(part).await.is_ok()
                 && let Some(chunk) = body.chunk().await?

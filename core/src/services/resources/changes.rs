@@ -145,16 +145,9 @@ impl Access {
                 total += size;
                 if total > most {
                     let most = limits::size(most);
-                    return Err(error!(
-                        LimitExceeded,
-                        "EFBIG: one copy is limited to {most}"
-                    ));
+                    return Err(error!(LimitExceeded, "EFBIG: one copy is limited to {most}"));
                 }
-                copy_within(
-                    &mut file,
-                    &mut File::create_new(twin).map_err(os_error)?,
-                    budget,
-                )?;
+                copy_within(&mut file, &mut File::create_new(twin).map_err(os_error)?, budget)?;
             }
         }
         fs::rename(copy, &target).map_err(os_error)?;
@@ -166,10 +159,7 @@ impl Access {
             return Err(errno(ErrorKind::ReadOnlyFilesystem));
         }
         if resource.names.is_empty() {
-            return Err(error!(
-                InvalidInput,
-                "EACCES: the mounted folder itself is the app's"
-            ));
+            return Err(error!(InvalidInput, "EACCES: the mounted folder itself is the app's"));
         }
         self.reach(resource)
     }
@@ -182,10 +172,7 @@ impl Access {
             return Err(errno(ErrorKind::AlreadyExists));
         }
         if target.starts_with(source) {
-            return Err(error!(
-                InvalidInput,
-                "EINVAL: a folder cannot go inside itself"
-            ));
+            return Err(error!(InvalidInput, "EINVAL: a folder cannot go inside itself"));
         }
         Ok(target)
     }
@@ -193,16 +180,11 @@ impl Access {
 
 fn make_parent(path: &Path) -> Result<&Path> {
     let parent = path.parent().unwrap_or(path);
-    fs::create_dir_all(parent)
-        .map(|()| parent)
-        .map_err(os_error)
+    fs::create_dir_all(parent).map(|()| parent).map_err(os_error)
 }
 
 fn done(resource: &Resource, path: &Path, change: Change) -> Done {
     let mut answer = described(resource, path);
     answer["ok"] = true.into();
-    Done {
-        change: Some(change),
-        ..answer.into()
-    }
+    Done { change: Some(change), ..answer.into() }
 }

@@ -79,10 +79,7 @@ pub(crate) struct Version {
 impl Version {
     fn of(path: &Path) -> Option<Self> {
         let facts = Facts::from(fs::metadata(path).ok()?);
-        Some(Self {
-            mtime_ms: facts.modified_ms,
-            size: facts.size,
-        })
+        Some(Self { mtime_ms: facts.modified_ms, size: facts.size })
     }
 
     /// In whole microseconds, which survive the way through JSON.
@@ -99,11 +96,7 @@ pub(crate) struct Done {
 
 impl From<Value> for Done {
     fn from(answer: Value) -> Self {
-        Self {
-            answer,
-            content: None,
-            change: None,
-        }
+        Self { answer, content: None, change: None }
     }
 }
 
@@ -134,10 +127,8 @@ impl Access {
         match task {
             Task::Mounts => {
                 let item = |name| json!({ "name": name, "isDirectory": true });
-                Ok(
-                    json!({ "items": Value::from_iter(folders.names().into_iter().map(item)) })
-                        .into(),
-                )
+                Ok(json!({ "items": Value::from_iter(folders.names().into_iter().map(item)) })
+                    .into())
             }
             Task::Stat { at } => Ok(described(&at, &self.reach(&at)?).into()),
             Task::Read { at } => self.read_resource(&at),
@@ -190,8 +181,5 @@ fn open(path: &Path) -> Result<(fs::File, u64)> {
 }
 
 fn too_many() -> crate::Error {
-    error!(
-        LimitExceeded,
-        "the folder holds more than {MOST_ENTRIES} files and folders"
-    )
+    error!(LimitExceeded, "the folder holds more than {MOST_ENTRIES} files and folders")
 }

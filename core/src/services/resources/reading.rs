@@ -33,9 +33,7 @@ impl Access {
         let (file, size) = open(path)?;
         self.require_fits_heap(size, "EFBIG: the file")?;
         let mut content = Vec::with_capacity(size as usize);
-        file.take(size)
-            .read_to_end(&mut content)
-            .map_err(os_error)?;
+        file.take(size).read_to_end(&mut content).map_err(os_error)?;
         Ok(content)
     }
 
@@ -52,13 +50,7 @@ impl Access {
         let mut found = Vec::new();
         for entry in fs::read_dir(&path).map_err(os_error)?.flatten() {
             let about = entry.metadata().ok().filter(|about| !about.is_symlink());
-            found.extend(
-                entry
-                    .file_name()
-                    .into_string()
-                    .ok()
-                    .zip(about.map(Facts::from)),
-            );
+            found.extend(entry.file_name().into_string().ok().zip(about.map(Facts::from)));
             if found.len() > MOST_ENTRIES {
                 return Err(too_many());
             }
@@ -131,22 +123,15 @@ impl Access {
             // Another copy may have just made it. If it is missing, the write fails.
             _ = self.disk_make_folder(&folder);
         }
-        let copy = format!(
-            "{folder}/{}",
-            resource.names.last().map_or("", String::as_str)
-        );
-        self.disk_replace(&copy, size, |to| {
-            copy_within(&mut file.take(size), to, budget)
-        })?;
+        let copy = format!("{folder}/{}", resource.names.last().map_or("", String::as_str));
+        self.disk_replace(&copy, size, |to| copy_within(&mut file.take(size), to, budget))?;
         answer["filePath"] = copy.into();
         Ok(answer.into())
     }
 }
 
 fn searchable(path: &Path) -> Option<String> {
-    let (file, _) = open(path)
-        .ok()
-        .filter(|(_, size)| *size <= LARGEST_SEARCHED)?;
+    let (file, _) = open(path).ok().filter(|(_, size)| *size <= LARGEST_SEARCHED)?;
     let text = std::io::read_to_string(file.take(LARGEST_SEARCHED)).ok()?;
     (!text.contains('\0')).then_some(text)
 }

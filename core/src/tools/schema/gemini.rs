@@ -67,10 +67,7 @@ fn reduced(mut schema: Value) -> Value {
 
 /// Does without a union where one schema can say the same. Gives whether a variant was null.
 fn collapse_union(schema: &mut Value) -> bool {
-    if schema
-        .get("items")
-        .is_some_and(|items| *items == any_item())
-    {
+    if schema.get("items").is_some_and(|items| *items == any_item()) {
         take(schema, "items");
     }
     let mut is_nullable = false;
@@ -93,9 +90,7 @@ fn collapse_union(schema: &mut Value) -> bool {
     }
     let has_members = |variant: &Value| Shape::of(variant).members().next().is_some();
     if variants.len() < 2 {
-        variants
-            .into_iter()
-            .for_each(|only| intersect(schema, only));
+        variants.into_iter().for_each(|only| intersect(schema, only));
     } else if let Some(one_enum) = variants::as_one_enum(&Vec::from_iter(&variants)) {
         intersect(schema, one_enum);
     } else if variants.iter().all(has_members) {

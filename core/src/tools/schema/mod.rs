@@ -33,10 +33,7 @@ pub(crate) fn for_mcp(schema: &Value) -> Value {
 
 /// `None` where there are no properties, since Gemini refuses such an object.
 pub(crate) fn for_gemini(schema: &Value) -> Option<Value> {
-    gemini::root(aliases::with_aliases(
-        portable(schema),
-        aliases::suits_gemini,
-    ))
+    gemini::root(aliases::with_aliases(portable(schema), aliases::suits_gemini))
 }
 
 /// Adds to a tool's description what a schema without properties says, for a list that omits it.
@@ -44,11 +41,7 @@ pub(crate) fn tell_of_root(schema: &Value, tool: &mut Value) {
     let root = portable(schema);
     let members = Some(&root["additionalProperties"]).filter(|members| members.is_object());
     let of_members = members.map(|members| format!("Each argument, of any name, fits {members}."));
-    for note in root["description"]
-        .as_str()
-        .into_iter()
-        .chain(of_members.as_deref())
-    {
+    for note in root["description"].as_str().into_iter().chain(of_members.as_deref()) {
         notes::add_note(tool, note);
     }
 }

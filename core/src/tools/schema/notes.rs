@@ -63,10 +63,7 @@ pub(super) fn tell_condition(schema: &mut Value) {
     };
     for (keyword, verb) in [("then", "fits"), ("else", "does not fit")] {
         if let Some(outcome) = take(schema, keyword).as_ref().map(excerpt) {
-            add_note(
-                schema,
-                &format!("If it {verb} {condition}, it must fit {outcome}."),
-            );
+            add_note(schema, &format!("If it {verb} {condition}, it must fit {outcome}."));
         }
     }
 }

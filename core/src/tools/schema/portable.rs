@@ -13,10 +13,7 @@ use crate::json_schema::{Shape, is_never, type_names};
 /// `{}` as "an object".
 pub(super) fn any_item() -> Value {
     let scalars = ["string", "number", "boolean", "null"].map(|name| json!({ "type": name }));
-    let containers = [
-        json!({ "type": "object" }),
-        json!({ "type": "array", "items": {} }),
-    ];
+    let containers = [json!({ "type": "object" }), json!({ "type": "array", "items": {} })];
     union(scalars.into_iter().chain(containers))
 }
 
@@ -51,11 +48,7 @@ fn portable(mut schema: Value) -> Value {
     respell_required(&mut schema);
 
     let (mut kept, mut told) = (Map::new(), Vec::new());
-    for (keyword, value) in schema
-        .as_object_mut()
-        .map(std::mem::take)
-        .unwrap_or_default()
-    {
+    for (keyword, value) in schema.as_object_mut().map(std::mem::take).unwrap_or_default() {
         let value = match (keyword.as_str(), value) {
             ("type", kind) => portable_type(&kind),
             ("description" | "title" | "format", text @ Value::String(_)) => Some(text),
@@ -114,10 +107,7 @@ fn respell_tuple(schema: &mut Value) {
     let rest = shape.other_items.filter(|it| it.is_object() && !is_closed);
     let labels = shape.positions.iter().map(|it| described(label(it), it));
     let more = rest.map(|rest| format!("then any number of {}", label(rest)));
-    let note = format!(
-        "In order: {}.",
-        Vec::from_iter(labels.chain(more)).join(", ")
-    );
+    let note = format!("In order: {}.", Vec::from_iter(labels.chain(more)).join(", "));
     let items = union(shape.positions.iter().chain(rest).map(|position| {
         let mut item = position.clone();
         take(&mut item, "description");
@@ -148,10 +138,7 @@ fn respell_pattern_properties(schema: &mut Value) {
 
 /// Draft 4 and OpenAPI make a bound exclusive with a flag beside it.
 fn respell_exclusive_bounds(schema: &mut Value) {
-    for (flag, bound) in [
-        ("exclusiveMinimum", "minimum"),
-        ("exclusiveMaximum", "maximum"),
-    ] {
+    for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
         if schema[flag] == true {
             schema[flag] = take(schema, bound).unwrap_or_default();
         }

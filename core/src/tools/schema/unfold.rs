@@ -26,12 +26,8 @@ pub(super) fn unfolded(root: &Value) -> Value {
             .filter(|(keyword, _)| !matches!(keyword.as_str(), "$defs" | "definitions"))
             .map(|(keyword, value)| (keyword.as_str(), value.clone()))
             .collect();
-        let mut unfolding = Unfolding {
-            root,
-            within: Vec::new(),
-            reference_depth,
-            room: Some(room),
-        };
+        let mut unfolding =
+            Unfolding { root, within: Vec::new(), reference_depth, room: Some(room) };
         unfolding.schema(&mut schema, 0);
         (schema, unfolding.room.is_some())
     };
@@ -192,7 +188,5 @@ fn common_types(ours: &Value, theirs: &Value) -> Value {
         names.is_empty() || names.contains(&name) || name == "integer" && names.contains(&"number")
     };
     let named = type_names(ours).chain(type_names(theirs));
-    named
-        .filter(|name| admits(ours, name) && admits(theirs, name))
-        .collect()
+    named.filter(|name| admits(ours, name) && admits(theirs, name)).collect()
 }

@@ -39,10 +39,7 @@ pub(super) fn as_one_enum(variants: &[&Value]) -> Option<Value> {
         merged["type"] = json!(types);
     }
     for variant in variants {
-        if let Some(about) = variant["description"]
-            .as_str()
-            .or(variant["title"].as_str())
-        {
+        if let Some(about) = variant["description"].as_str().or(variant["title"].as_str()) {
             add_note(&mut merged, &format!("{}: {about}", label(variant)));
         }
     }
@@ -65,9 +62,7 @@ pub(super) fn merge(schema: &mut Value, mut variants: Vec<Value>) {
     });
     variants.iter_mut().for_each(merge_unions);
     if variants.len() < 2 {
-        variants
-            .into_iter()
-            .for_each(|only| intersect(schema, only));
+        variants.into_iter().for_each(|only| intersect(schema, only));
         return;
     }
     let mut declarations = IndexMap::<&String, Vec<&Value>>::new();
@@ -88,9 +83,8 @@ pub(super) fn merge(schema: &mut Value, mut variants: Vec<Value>) {
         .map(|(name, all)| (name.as_str(), merged_property(all)))
         .collect();
     let always_required = Shape::of(&variants[0]).required_names();
-    let required: Value = always_required
-        .filter(|name| times_required[name] == variants.len())
-        .collect();
+    let required: Value =
+        always_required.filter(|name| times_required[name] == variants.len()).collect();
     let is_telling: HashSet<&str> = declarations
         .iter()
         .filter(|(name, all)| own.declares(name) || all.iter().any(|one| one != &all[0]))
@@ -113,11 +107,7 @@ fn form(variant: &Value, is_telling: &HashSet<&str>) -> String {
     let shape = Shape::of(variant);
     let required: IndexSet<&str> = shape.required_names().collect();
     let declared = shape.members().map(|(name, property)| {
-        let optional = if required.contains(name.as_str()) {
-            ""
-        } else {
-            "?"
-        };
+        let optional = if required.contains(name.as_str()) { "" } else { "?" };
         match is_telling.contains(name.as_str()) {
             true => format!("{name}{optional}: {}", label(property)),
             false => format!("{name}{optional}"),

@@ -36,11 +36,7 @@ impl ToolSource for SlotTools {
     async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
         let (tool, arguments) = (&request.tool, &request.arguments_json);
         let conversation = &request.conversation_id;
-        let json = self
-            .services
-            .run_development_tool(tool, arguments, conversation)
-            .await;
-        json.map(Outcome::of_json)
-            .map_err(|failure| naming(failure, development::AUDIT_ID, tool))
+        let json = self.services.run_development_tool(tool, arguments, conversation).await;
+        json.map(Outcome::of_json).map_err(|failure| naming(failure, development::AUDIT_ID, tool))
     }
 }

@@ -43,11 +43,9 @@ impl Toolbox {
         let services = Arc::clone(self.services());
         Ok(match owner {
             Owner::App => Box::new(app::RegisteredTools::open(services)),
-            Owner::Plugin(id) => Box::new(plugin::PluginTools::open(
-                &self.dispatcher,
-                id,
-                conversation,
-            )?),
+            Owner::Plugin(id) => {
+                Box::new(plugin::PluginTools::open(&self.dispatcher, id, conversation)?)
+            }
             Owner::Server(id) => Box::new(ServerTools::open(&self.mcp, id)?),
             Owner::Skills => Box::new(SkillTools::open(services)),
             Owner::Development => Box::new(development::SlotTools::open(services)?),

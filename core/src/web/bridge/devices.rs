@@ -22,7 +22,7 @@ const MOST_CONVERSATIONS: usize = 80;
 const TIME_FOR_A_REPLY: Duration = Duration::from_secs(120);
 
 pub(super) fn available<T: ?Sized>(host: &Option<Arc<T>>, what: &str) -> Result<Arc<T>> {
-    (host.clone()).ok_or_else(|| error!(NotAvailable, "the {what} is not available"))
+    host.clone().ok_or_else(|| error!(NotAvailable, "the {what} is not available"))
 }
 
 /// Runs a method of one of the app's optional interfaces.
@@ -56,8 +56,7 @@ impl Session {
                 if seconds > LONGEST_COUNTDOWN_SECONDS {
                     return Err(error!(LimitExceeded, "a countdown is at most a day long"));
                 }
-                self.events
-                    .set_countdown(Some(now_ms().saturating_add_unsigned(seconds * 1000)));
+                self.events.set_countdown(Some(now_ms().saturating_add_unsigned(seconds * 1000)));
             }
             "stopTimer" => self.events.set_countdown(None),
             "getTimerState" => {
@@ -68,8 +67,7 @@ impl Session {
             "showOverlay" => {
                 available(&hosts.overlay, "overlay")?;
                 json::check_size(message.text(0).len(), &self.services.limits, "the overlay")?;
-                self.with_access(true, |access, budget| access.require(OVERLAY, budget))
-                    .await?;
+                self.with_access(true, |access, budget| access.require(OVERLAY, budget)).await?;
                 *self.overlay_html.lock() = Some(message.text(0).to_owned());
                 let url = format!("{}{OVERLAY_PATH}", self.root);
                 ask(&hosts.overlay, "overlay", limit, |host| async move {
@@ -78,40 +76,39 @@ impl Session {
                 .await?;
             }
             "hideOverlay" => {
-                ask(&hosts.overlay, "overlay", limit, |host| async move {
-                    host.hide(plugin).await
-                })
+                ask(
+                    &hosts.overlay,
+                    "overlay",
+                    limit,
+                    |host| async move { host.hide(plugin).await },
+                )
                 .await?;
             }
             "vibrate" => {
                 let time = Duration::from_millis(
-                    message
-                        .number(0, DEFAULT_VIBRATION_MS)?
-                        .min(LONGEST_VIBRATION_MS),
+                    message.number(0, DEFAULT_VIBRATION_MS)?.min(LONGEST_VIBRATION_MS),
                 );
-                ask(&hosts.haptics, "vibration", limit, |host| async move {
-                    host.vibrate(time).await
-                })
+                ask(
+                    &hosts.haptics,
+                    "vibration",
+                    limit,
+                    |host| async move { host.vibrate(time).await },
+                )
                 .await?;
             }
             "verifyFingerprint" => {
-                let verify = ask(
-                    &hosts.user_verifier,
-                    "verification",
-                    limit,
-                    |host| async move { host.verify(plugin).await },
-                );
+                let verify = ask(&hosts.user_verifier, "verification", limit, |host| async move {
+                    host.verify(plugin).await
+                });
                 if !verify.await? {
                     return Err(error!(NotApproved, "the user was not verified"));
                 }
             }
             "getDeviceInfo" => {
-                let info = ask(
-                    &hosts.device_info,
-                    "device information",
-                    limit,
-                    |host| async move { host.describe().await },
-                );
+                let info =
+                    ask(&hosts.device_info, "device information", limit, |host| async move {
+                        host.describe().await
+                    });
                 return Ok(json!(info.await?));
             }
             "listConversations" => return self.list_conversations().await,
@@ -160,16 +157,11 @@ impl Session {
     }
 
     async fn list_conversations(self: &Arc<Self>) -> Result<Value> {
-        self.assistant
-            .require_permission(&self.plugin, CONVERSATION_CHAT)
-            .await?;
+        self.assistant.require_permission(&self.plugin, CONVERSATION_CHAT).await?;
         let host = &self.services.hosts.conversations;
-        let all = ask(
-            host,
-            "list of conversations",
-            TIME_FOR_A_REPLY,
-            |host| async move { host.list().await },
-        )
+        let all = ask(host, "list of conversations", TIME_FOR_A_REPLY, |host| async move {
+            host.list().await
+        })
         .await?;
         self.blocking(move |session| {
             let mut listed = Vec::new();
@@ -191,9 +183,7 @@ impl Session {
     }
 
     async fn send_message(self: &Arc<Self>, id: &str, text: &str) -> Result<Value> {
-        self.assistant
-            .require_permission(&self.plugin, CONVERSATION_CHAT)
-            .await?;
+        self.assistant.require_permission(&self.plugin, CONVERSATION_CHAT).await?;
         json::check_size(text.len(), &self.services.limits, "the message")?;
         if text.trim().is_empty() {
             return Err(error!(InvalidInput, "the message is blank"));
@@ -208,12 +198,9 @@ impl Session {
             ));
         }
         let host = &self.services.hosts.conversations;
-        let reply = ask(
-            host,
-            "list of conversations",
-            TIME_FOR_A_REPLY,
-            |host| async move { host.send(plugin, id, text).await },
-        );
+        let reply = ask(host, "list of conversations", TIME_FOR_A_REPLY, |host| async move {
+            host.send(plugin, id, text).await
+        });
         Ok(json!({ "success": true, "reply": reply.await? }))
     }
 }

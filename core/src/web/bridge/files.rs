@@ -29,18 +29,15 @@ fn cancelled() -> Error {
 fn from_base64(text: &str) -> Result<Vec<u8>> {
     let text = text.split_once(";base64,").map_or(text, |(_, rest)| rest);
     let letters = Vec::from_iter(text.bytes().filter(|byte| !byte.is_ascii_whitespace()));
-    (STANDARD_PAD_INDIFFERENT.decode(letters))
+    STANDARD_PAD_INDIFFERENT
+        .decode(letters)
         .map_err(|cause| error!(InvalidInput, "the contents are not Base64: {cause}"))
 }
 
 fn without_folders(name: &str) -> String {
     let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = name.replace(char::is_control, "");
-    if name.trim_matches(['.', ' ']).is_empty() {
-        "file".to_owned()
-    } else {
-        name
-    }
+    if name.trim_matches(['.', ' ']).is_empty() { "file".to_owned() } else { name }
 }
 
 impl Session {
@@ -52,10 +49,7 @@ impl Session {
     pub(in crate::web) fn check_size(&self, file: &UserFile) -> Result<()> {
         if file.bytes.len() as u64 > self.most_file_bytes() {
             let limit = limits::size(self.most_file_bytes());
-            return Err(error!(
-                LimitExceeded,
-                "{} is larger than the limit of {limit}", file.name
-            ));
+            return Err(error!(LimitExceeded, "{} is larger than the limit of {limit}", file.name));
         }
         Ok(())
     }
@@ -65,7 +59,7 @@ impl Session {
         let (services, plugin, path) = (&self.services, &self.plugin, message.text(0));
         Ok(match message.method.as_str() {
             "writeFile" => {
-                (services.file_write(plugin, path, &from_base64(message.text(1))?)?).into()
+                services.file_write(plugin, path, &from_base64(message.text(1))?)?.into()
             }
             "listFiles" => services.file_names(plugin, path)?.into(),
             "deleteFile" => services.file_delete(plugin, path)?.into(),
@@ -84,26 +78,17 @@ impl Session {
 
     pub(in crate::web) async fn ask_for_files(&self, kind: PickKind) -> Result<Vec<UserFile>> {
         let picker = available(&self.services.hosts.files, PICKER)?;
-        let request = PickRequest {
-            plugin_id: self.plugin.clone(),
-            kind,
-            max_bytes: self.most_file_bytes(),
-        };
+        let request =
+            PickRequest { plugin_id: self.plugin.clone(), kind, max_bytes: self.most_file_bytes() };
         let mut files = hosts::run(PICKER, async move { picker.pick(request).await }).await?;
         for file in &mut files {
             file.name = without_folders(&file.name);
         }
-        Some(files)
-            .filter(|files| !files.is_empty())
-            .ok_or_else(cancelled)
+        Some(files).filter(|files| !files.is_empty()).ok_or_else(cancelled)
     }
 
     pub(super) async fn pick(&self, method: &str) -> Result<Value> {
-        let kind = if method == "pickImage" {
-            PickKind::Image
-        } else {
-            PickKind::File
-        };
+        let kind = if method == "pickImage" { PickKind::Image } else { PickKind::File };
         let file = self.ask_for_files(kind).await?.swap_remove(0);
         self.check_size(&file)?;
         let UserFile { name, bytes } = file;
@@ -145,9 +130,7 @@ impl Session {
 
     pub(super) async fn save_as(&self, name: &str, base64: &str) -> Result<Value> {
         available(&self.services.hosts.files, PICKER)?;
-        let saved = self
-            .offer_file(UserFile::new(name, from_base64(base64)?))
-            .await?;
+        let saved = self.offer_file(UserFile::new(name, from_base64(base64)?)).await?;
         Ok(json!({ "success": true, "fileName": saved.ok_or_else(cancelled)? }))
     }
 

@@ -10,39 +10,24 @@ use crate::web::Session;
 const CALL_FUNCTION: &str = "call_js_function";
 const CALL_AI: &str = "call_ai";
 /// OrangeChat fills these in even when the context lacks them.
-const ALWAYS_FILLED: [&str; 7] = [
-    "book",
-    "chapter",
-    "page",
-    "quote",
-    "note",
-    "content",
-    "annotations",
-];
+const ALWAYS_FILLED: [&str; 7] =
+    ["book", "chapter", "page", "quote", "note", "content", "annotations"];
 
 /// The function that a hook calls, in the page if it has one of that name and else in the script.
 pub(in crate::web) fn page_function(hook: &Value) -> Result<&str> {
     match (hook["action"].as_str(), hook["function"].as_str()) {
         (Some(CALL_FUNCTION), Some(function)) if hook["autoTrigger"] == true => Ok(function),
-        (Some(CALL_FUNCTION), _) => Err(error!(
-            InvalidInput,
-            "the hook needs a function, and autoTrigger set to true"
-        )),
-        _ => Err(error!(
-            InvalidInput,
-            "a hook's action must be {CALL_FUNCTION} or {CALL_AI}"
-        )),
+        (Some(CALL_FUNCTION), _) => {
+            Err(error!(InvalidInput, "the hook needs a function, and autoTrigger set to true"))
+        }
+        _ => Err(error!(InvalidInput, "a hook's action must be {CALL_FUNCTION} or {CALL_AI}")),
     }
 }
 
 impl Session {
     pub(super) async fn notify_hook(self: &Arc<Self>, name: &str, context: &str) -> Result<Value> {
-        let mut hooks = self
-            .blocking(|session| session.installed())
-            .await?
-            .version
-            .manifest
-            .page_hooks;
+        let mut hooks =
+            self.blocking(|session| session.installed()).await?.version.manifest.page_hooks;
         let hook = hooks.remove(name);
         let hook = hook.ok_or_else(|| error!(InvalidInput, "hookConfigs has no such hook"))?;
         if hook["action"] == CALL_AI {
@@ -63,10 +48,7 @@ fn filled(template: &str, values: &Map<String, Value>, limits: &crate::Limits) -
     let mut pieces = template.split('{');
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        match piece
-            .split_once('}')
-            .map(|(key, rest)| (key, values.get(key), rest))
-        {
+        match piece.split_once('}').map(|(key, rest)| (key, values.get(key), rest)) {
             Some((_, Some(Value::String(value)), rest)) => text.extend([value, rest]),
             Some((_, Some(value), rest)) if !value.is_null() => {
                 text.extend([&value.to_string(), rest])

@@ -46,10 +46,7 @@ impl Message {
 
 /// Read by itself, so that even a message that is too long or malformed is answered.
 fn id_of(message: &str) -> Option<u64> {
-    let digits = message
-        .strip_prefix(r#"{"id":"#)?
-        .split([',', '}'])
-        .next()?;
+    let digits = message.strip_prefix(r#"{"id":"#)?.split([',', '}']).next()?;
     digits.parse().ok()
 }
 
@@ -65,9 +62,7 @@ impl Session {
             Err(failure) => Self::refusal(message, &failure),
         };
         // Old engines end a line at these, even inside a string.
-        reply
-            .replace('\u{2028}', r"\u2028")
-            .replace('\u{2029}', r"\u2029")
+        reply.replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029")
     }
 
     pub(crate) fn refusal(message: &str, failure: &Error) -> String {
@@ -79,15 +74,11 @@ impl Session {
         let most = self.services.limits.bridge_bytes;
         if message.len() as u64 > most {
             let limit = limits::size(most);
-            return Err(error!(
-                LimitExceeded,
-                "the message is larger than the limit of {limit}"
-            ));
+            return Err(error!(LimitExceeded, "the message is larger than the limit of {limit}"));
         }
         let message: Message = serde_json::from_str(&json::without_lone_surrogates(message))
             .map_err(|cause| error!(InvalidInput, "the message is malformed: {cause}"))?;
-        self.blocking(|session| session.installed().map(drop))
-            .await?;
+        self.blocking(|session| session.installed().map(drop)).await?;
         if let Some(frame) = self.frame().filter(|_| message.method != "reportBlocked") {
             return self.answer_frame(frame, &message).await;
         }
@@ -97,12 +88,10 @@ impl Session {
             "callJSFunction" => self.call_function(first, second, true).await,
             "getPluginConfig" => self.config().await,
             "getData" | "setData" | "deleteData" | "listData" => {
-                self.blocking(move |session| session.use_data(&message))
-                    .await
+                self.blocking(move |session| session.use_data(&message)).await
             }
             "writeFile" | "readFile" | "listFiles" | "deleteFile" => {
-                self.blocking(move |session| session.use_files(&message))
-                    .await
+                self.blocking(move |session| session.use_files(&message)).await
             }
             "pickImage" | "pickFile" | "pickBinaryFile" => self.pick(&message.method).await,
             "importAudioFile" => self.import_audio().await,
@@ -146,10 +135,7 @@ impl Session {
     }
 
     async fn call_ai(&self, prompt: &str, context: &str) -> Result<Value> {
-        let text = self
-            .assistant
-            .call_ai(&self.plugin, prompt, context)
-            .await?;
+        let text = self.assistant.call_ai(&self.plugin, prompt, context).await?;
         Ok(json!({ "success": true, "text": text }))
     }
 }

@@ -42,7 +42,7 @@ impl Frame {
         work: impl AsyncFnOnce(&mut Option<RouteBody>) -> Result<(Value, bool)>,
     ) -> Result<Value> {
         let parts = |it: &Exchange| (Arc::clone(&it.rest), it.life.subscribe());
-        let (rest, mut life) = (self.exchanges.lock().get(&id).map(parts)).ok_or_else(ended)?;
+        let (rest, mut life) = self.exchanges.lock().get(&id).map(parts).ok_or_else(ended)?;
         let result = tokio::select! {
             biased;
             _ = life.changed() => return Err(ended()),
@@ -86,7 +86,8 @@ impl Session {
             .map_err(|cause| error!(InvalidInput, "the headers are malformed: {cause}"))?;
         let plugin = self.blocking(Self::installed).await?;
         let url = Url::parse(message.text(2)).ok();
-        let request = (url.filter(|url| self.is_own(url)))
+        let request = url
+            .filter(|url| self.is_own(url))
             .and_then(|url| frame.request(plugin.manifest(), message.text(1), &url, headers));
         let mut request =
             request.ok_or_else(|| error!(InvalidInput, "that is none of this plugin's routes"))?;
@@ -113,13 +114,7 @@ impl Session {
 
     /// A failure is a response too. Its cause is in the plugin's log.
     pub(super) async fn route(&self, request: RouteRequest) -> (RouteResponse, Option<RouteBody>) {
-        let failure = match self
-            .assistant
-            .toolbox
-            .dispatcher
-            .route(&self.plugin, request)
-            .await
-        {
+        let failure = match self.assistant.toolbox.dispatcher.route(&self.plugin, request).await {
             Ok((response, rest)) => return (response, Some(rest)),
             Err(failure) => failure,
         };
@@ -133,10 +128,7 @@ impl Session {
         let response = RouteResponse {
             status,
             headers: vec![("content-type".into(), "application/json".into())],
-            piece: Piece {
-                body: STANDARD.encode(body),
-                is_last: true,
-            },
+            piece: Piece { body: STANDARD.encode(body), is_last: true },
         };
         (response, None)
     }

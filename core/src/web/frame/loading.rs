@@ -22,12 +22,8 @@ const THEME: &str = include_str!("theme.css");
 const ASSET_EXTENSIONS: &str =
     "js mjs css json png jpg jpeg gif webp avif svg ico woff woff2 ttf otf wasm mp4 webm mov";
 /// Others, such as `link` and `report-to`, could make the WebView call a host that is not granted.
-const PASSED_HEADERS: [&str; 4] = [
-    "accept-ranges",
-    "content-disposition",
-    "content-language",
-    "content-range",
-];
+const PASSED_HEADERS: [&str; 4] =
+    ["accept-ranges", "content-disposition", "content-language", "content-range"];
 const MOST_REDIRECTS: usize = 10;
 
 impl Session {
@@ -51,7 +47,7 @@ impl Session {
         if url.path() == THEME_PATH {
             return Ok(WebResponse::new(200, "text/css; charset=utf-8", THEME));
         }
-        let is_document = (request.header("accept")).is_some_and(|it| it.starts_with("text/html"));
+        let is_document = request.header("accept").is_some_and(|it| it.starts_with("text/html"));
         for _ in 0..MOST_REDIRECTS {
             if let Some(path) = frame.route(&url).and_then(asset_path) {
                 let (digest, request) = (plugin.version.digest.clone(), request.clone());
@@ -121,7 +117,8 @@ impl Session {
     async fn body(&self, first: &Piece, rest: Option<RouteBody>) -> Result<Vec<u8>> {
         let (mut body, most) = (Vec::new(), self.services.limits.bridge_bytes);
         let mut add = |piece: &Piece| {
-            (STANDARD.decode_vec(&piece.body, &mut body))
+            STANDARD
+                .decode_vec(&piece.body, &mut body)
                 .map_err(|cause| error!(PluginError, "the response is malformed: {cause}"))?;
             if body.len() as u64 > most {
                 let limit = limits::size(most);
@@ -151,16 +148,14 @@ fn asset_path(route: &str) -> Option<String> {
     let name = percent_decode_str(route.strip_prefix("/assets/")?).decode_utf8();
     let name = name.ok()?;
     let (_, extension) = name.rsplit_once('.')?;
-    let is_listed = (ASSET_EXTENSIONS.split(' ')).any(|it| it.eq_ignore_ascii_case(extension));
+    let is_listed = ASSET_EXTENSIONS.split(' ').any(|it| it.eq_ignore_ascii_case(extension));
     let is_hidden = name.split('/').any(|segment| segment.starts_with('.'));
     (is_listed && !is_hidden).then(|| format!("assets/{name}"))
 }
 
 fn not_found(url: &Url) -> WebResponse {
-    let other = (url.path().strip_prefix(API)).and_then(|rest| rest.split('/').next());
-    let error = other.map_or("Not found".into(), |id| {
-        format!("Plugin \"{id}\" not found")
-    });
+    let other = url.path().strip_prefix(API).and_then(|rest| rest.split('/').next());
+    let error = other.map_or("Not found".into(), |id| format!("Plugin \"{id}\" not found"));
     let body = json!({ "error": error }).to_string();
     WebResponse::new(404, "application/json", body)
 }

@@ -38,7 +38,7 @@ pub(super) fn bad_message(why: impl Into<String>) -> Refusal {
 }
 
 fn text<'a>(payload: &'a Value, key: &str) -> Result<&'a str, Refusal> {
-    (payload[key].as_str()).ok_or_else(|| bad_message(format!("the payload's {key} must be text")))
+    payload[key].as_str().ok_or_else(|| bad_message(format!("the payload's {key} must be text")))
 }
 
 impl Frame {
@@ -74,10 +74,9 @@ impl Session {
                 return Value::Null;
             }
             (Some(other), _) if other != PROTOCOL => return Value::Null,
-            _ if message["version"] != 1 => Err(Refusal(
-                "UNSUPPORTED_VERSION",
-                "the protocol's version is 1".into(),
-            )),
+            _ if message["version"] != 1 => {
+                Err(Refusal("UNSUPPORTED_VERSION", "the protocol's version is 1".into()))
+            }
             _ if kind.is_empty() => Err(bad_message("a message needs a type")),
             (_, Some("event")) => {
                 frame.notice(kind, payload);
@@ -85,9 +84,7 @@ impl Session {
             }
             (_, Some("response" | "error")) => return Value::Null,
             (_, Some("request")) if id.is_string() => self.carry_out(frame, kind, payload).await,
-            _ => Err(bad_message(
-                "a message is an event, or a request with an id",
-            )),
+            _ => Err(bad_message("a message is an event, or a request with an id")),
         };
         let (outcome, key, value) = match outcome {
             Ok(payload) => ("response", "payload", payload),
@@ -109,10 +106,7 @@ impl Session {
             return Err(Refusal("SLOT_DENIED", format!("a card cannot use {kind}")));
         }
         let installed = self.blocking(Self::installed).await?;
-        let listed = installed
-            .manifest()
-            .modules()
-            .map(|it| &it.host_capabilities);
+        let listed = installed.manifest().modules().map(|it| &it.host_capabilities);
         if kind != TOAST && !listed.is_some_and(|all| all.iter().any(|name| name == kind)) {
             let why = format!("the manifest's ui.hostCapabilities does not list {kind}");
             return Err(Refusal("CAPABILITY_DENIED", why));

@@ -64,13 +64,7 @@ impl Frame {
             (CREDENTIALS[0], "local"),
             ("token", "local"),
         ]);
-        Ok(Self {
-            surface,
-            prefixes,
-            url,
-            state: State::new(),
-            exchanges: Mutex::default(),
-        })
+        Ok(Self { surface, prefixes, url, state: State::new(), exchanges: Mutex::default() })
     }
 
     /// Whether the plugin, as it is now, has this surface.
@@ -80,7 +74,7 @@ impl Frame {
 
     /// The path that the routes see, if the URL is among them.
     fn route<'a>(&self, url: &'a Url) -> Option<&'a str> {
-        (self.prefixes.iter()).find_map(|prefix| match url.path().strip_prefix(prefix)? {
+        self.prefixes.iter().find_map(|prefix| match url.path().strip_prefix(prefix)? {
             "" => Some("/"),
             path => path.starts_with('/').then_some(path),
         })
@@ -102,10 +96,7 @@ impl Frame {
         seen.set_query(Some(&*query).filter(|query| !query.is_empty()));
         seen.set_fragment(None);
         headers.retain(|(name, _)| !name.eq_ignore_ascii_case(CREDENTIAL_HEADER));
-        let events = [
-            (Surface::Page, "onPageOpen"),
-            (Surface::Widget, "onWidgetOpen"),
-        ];
+        let events = [(Surface::Page, "onPageOpen"), (Surface::Widget, "onWidgetOpen")];
         let events = events.into_iter().filter_map(|(surface, event)| {
             let declared = url.join(route_of(manifest, &surface).ok()?).ok()?;
             (declared.path() == path).then_some(event)

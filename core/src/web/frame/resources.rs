@@ -17,16 +17,14 @@ const PICKED_FOLDER: &str = "picked";
 impl Session {
     /// In every mode, the user is offered the file to save. Gives whether they took it.
     pub(super) async fn open_resource(self: &Arc<Self>, resource: &Value) -> Result<bool, Refusal> {
-        let staged = (resource["fileId"].as_str()).and_then(|id| id.strip_prefix("sf_"));
+        let staged = resource["fileId"].as_str().and_then(|id| id.strip_prefix("sf_"));
         let path = match (resource["kind"].as_str(), resource["path"].as_str(), staged) {
             (Some("local-file"), Some(path), _) => path.to_owned(),
             (Some("session-file"), _, Some(id)) => {
                 percent_decode_str(id).decode_utf8_lossy().into()
             }
             _ => {
-                return Err(bad_message(
-                    "the resource must be a local-file or a session-file",
-                ));
+                return Err(bad_message("the resource must be a local-file or a session-file"));
             }
         };
         let most = self.most_file_bytes();
@@ -54,7 +52,7 @@ impl Session {
             let copy = |file: UserFile| {
                 session.check_size(&file)?;
                 let path = format!("{PICKED_FOLDER}/{:08x}/{}", fastrand::u32(..), file.name);
-                let path = (session.services).file_write(&session.plugin, &path, &file.bytes)?;
+                let path = session.services.file_write(&session.plugin, &path, &file.bytes)?;
                 Ok(json!({ "kind": "local-file", "path": path, "name": file.name }))
             };
             files.into_iter().map(copy).collect()

@@ -33,11 +33,7 @@ pub(super) struct State {
 impl State {
     pub(super) fn new() -> Self {
         let (latest, told) = watch::channel(SurfaceState::default());
-        Self {
-            latest,
-            told: told.into(),
-            opened: Instant::now(),
-        }
+        Self { latest, told: told.into(), opened: Instant::now() }
     }
 
     pub(super) fn change(&self, change: impl FnOnce(&mut SurfaceState)) {

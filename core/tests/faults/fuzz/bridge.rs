@@ -13,10 +13,7 @@ async fn try_message(app: &App, source: &Source, input: &[u8]) -> String {
         0 => app.add(source.clone()).await,
         _ => app.plugin("p"),
     };
-    let page = plugin
-        .open_web_page(&WebPageOptions::default())
-        .await
-        .unwrap();
+    let page = plugin.open_web_page(&WebPageOptions::default()).await.unwrap();
     let message = String::from_utf8_lossy(input).replace("ORIGIN", page.origin());
     let text = page.answer(&message).await;
     page.close();
@@ -42,9 +39,7 @@ async fn try_message(app: &App, source: &Source, input: &[u8]) -> String {
 async fn fuzz_page(source: Source, messages: Value, sources: &[&str]) {
     let seeds = messages.as_array().unwrap().iter().map(|words| {
         let (method, args) = words.as_array().unwrap().split_first().unwrap();
-        let args = args
-            .iter()
-            .map(|it| it.as_str().map_or(it.to_string(), str::to_owned));
+        let args = args.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned));
         let message = json!({ "id": 1, "method": method, "args": Value::from_iter(args) });
         message.to_string().into()
     });
@@ -61,10 +56,7 @@ async fn orangechat() {
     let parameters =
         json!([{ "name": "a", "type": "array" }, { "name": "n", "type": "integer", "enum": [1] }]);
     let source = with_page(script("exports.echo = (p) => p;").with("id", "p"))
-        .with(
-            "tools",
-            json!([{ "name": "echo", "description": "d", "parameters": parameters }]),
-        )
+        .with("tools", json!([{ "name": "echo", "description": "d", "parameters": parameters }]))
         .with("hookConfigs", hooks);
     let messages = json!([
         ["callTool", "echo", { "a": "[1]", "n": "1" }],
@@ -82,17 +74,10 @@ async fn orangechat() {
 #[tokio::test]
 async fn hana_frames() {
     let code = "export default (app) => app.all('/:a', async (c) => c.json([c.req.query(), await c.req.text()]));";
-    let requests = [
-        "external.open",
-        "clipboard.writeText",
-        "resource.open",
-        "resource.pick",
-    ];
-    let source = (hana("p").with("trust", "full-access"))
-        .with(
-            "contributes",
-            json!({ "page": { "title": "P", "route": "/page" } }),
-        )
+    let requests = ["external.open", "clipboard.writeText", "resource.open", "resource.pick"];
+    let source = hana("p")
+        .with("trust", "full-access")
+        .with("contributes", json!({ "page": { "title": "P", "route": "/page" } }))
         .with("ui", json!({ "hostCapabilities": requests }))
         .file("routes/main.js", code);
     let request = |kind: &str, payload: Value| {

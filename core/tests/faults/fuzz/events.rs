@@ -14,7 +14,8 @@ fn notes() -> Source {
         { "name": "n", "type": "integer", "min": 1, "max": 5 },
         { "name": "url" }, { "name": "key", "type": "password" }, { "name": "on", "type": "boolean" },
     ]);
-    (script(&code).with("config", settings))
+    script(&code)
+        .with("config", settings)
         .with("tools", manifest["tools"].clone())
         .with("ui", manifest["ui"].clone())
 }
@@ -27,21 +28,14 @@ fn texts(value: &Value, key: &str) -> Vec<String> {
         _ => Vec::new(),
     };
     let own = value[key].as_str().map(str::to_owned);
-    (own.into_iter()
-        .chain(inner.into_iter().flat_map(|it| texts(it, key))))
-    .collect()
+    own.into_iter().chain(inner.into_iter().flat_map(|it| texts(it, key))).collect()
 }
 
 /// A number in place of an id stands for one that is on top in the view.
 fn aimed(mut event: Value, view: &PageView) -> serde_json::Result<PageEvent> {
-    let ids = texts(
-        &view.dialog.as_ref().map_or(json!(view), |it| json!(it)),
-        "id",
-    );
+    let ids = texts(&view.dialog.as_ref().map_or(json!(view), |it| json!(it)), "id");
     if let Some(place) = event["id"].as_i64().filter(|_| !ids.is_empty()) {
-        event["id"] = ids[place.rem_euclid(ids.len() as i64) as usize]
-            .as_str()
-            .into();
+        event["id"] = ids[place.rem_euclid(ids.len() as i64) as usize].as_str().into();
     }
     serde_json::from_value(event)
 }

@@ -30,11 +30,7 @@ async fn try_manifest(app: &App, manifest: &[u8], files: &[(&str, &str)]) -> Vec
             Err(error) => return refused(&error),
         };
         assert_eq!(installed.settings, package.settings);
-        for format in [
-            ToolFormat::OpenAi,
-            ToolFormat::Anthropic,
-            ToolFormat::Gemini,
-        ] {
+        for format in [ToolFormat::OpenAi, ToolFormat::Anthropic, ToolFormat::Gemini] {
             let list: Value = serde_json::from_str(&app.tools(format).await.unwrap()).unwrap();
             assert!(list.is_array());
         }
@@ -98,10 +94,7 @@ async fn hana() {
             "configuration": { "properties": properties, "required": ["k"] },
         },
     });
-    let seeds = vec![
-        from_repository("cli/templates/hana/manifest.json"),
-        rest.to_string().into(),
-    ];
+    let seeds = vec![from_repository("cli/templates/hana/manifest.json"), rest.to_string().into()];
     let files = [("routes/main.js", "export default () => {};")];
     let target = async |app: &App, input: &[u8]| try_manifest(app, input, &files).await;
     fuzz(seeds, &["package/hana", "package/format.rs"], target).await;

@@ -47,10 +47,7 @@ async fn fuzz(
         let outcome = tokio::time::timeout(HANG, target(&app, &input));
         let Ok(Ok(given)) = AssertUnwindSafe(outcome).catch_unwind().await else {
             let input = input.escape_ascii();
-            panic!(
-                "run {runs} of seed {} failed or hung on b\"{input}\"",
-                seed()
-            );
+            panic!("run {runs} of seed {} failed or hung on b\"{input}\"", seed());
         };
         let known = answers.len();
         answers.extend(given.iter().map(|answer| wording(answer)));

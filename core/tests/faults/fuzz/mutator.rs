@@ -29,16 +29,11 @@ impl Mutator {
     pub(super) fn new(seeds: &[Vec<u8>], sources: &[&str]) -> Self {
         let mut words = BTreeSet::new();
         for source in sources {
-            let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("src")
-                .join(source);
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(source);
             collect_words(&path, &mut words);
         }
-        let mut parts = Vec::from_iter(
-            seeds
-                .iter()
-                .filter_map(|it| serde_json::from_slice(it).ok()),
-        );
+        let mut parts =
+            Vec::from_iter(seeds.iter().filter_map(|it| serde_json::from_slice(it).ok()));
         let mut next = 0;
         while let Some(part) = parts.get_mut(next) {
             let inner = Vec::from_iter(children(part).into_iter().map(|child| child.clone()));
@@ -47,12 +42,7 @@ impl Mutator {
         }
         let numbers = json!([0, -1, 0.5, 1e308, -1e308, u32::MAX, i64::MIN, u64::MAX]);
         let odd = json!([null, true, false, [], {}, [null], [[]], { "": {} }]);
-        parts.extend(
-            [numbers, odd]
-                .iter()
-                .flat_map(|it| it.as_array().unwrap())
-                .cloned(),
-        );
+        parts.extend([numbers, odd].iter().flat_map(|it| it.as_array().unwrap()).cloned());
         Self {
             random: random(0),
             inputs: seeds.to_vec(),
@@ -68,11 +58,7 @@ impl Mutator {
 
     pub(super) fn next(&mut self) -> Vec<u8> {
         // Most kept inputs are broken already, and only the seeds are sure to reach far.
-        let among = if self.random.bool() {
-            self.seeds
-        } else {
-            self.inputs.len()
-        };
+        let among = if self.random.bool() { self.seeds } else { self.inputs.len() };
         let mut input = self.inputs[self.random.usize(..among)].clone();
         for _ in 0..self.random.u8(1..=4) {
             match serde_json::from_slice(&input) {
@@ -91,7 +77,7 @@ impl Mutator {
         match self.random.u8(..10) {
             0..6 => self.random.choice(&self.words).unwrap().clone(),
             6..9 => self.random.choice(AWKWARD).unwrap().to_owned(),
-            _ => (self.random.choice(AWKWARD).unwrap()).repeat(1 << self.random.u8(..10)),
+            _ => self.random.choice(AWKWARD).unwrap().repeat(1 << self.random.u8(..10)),
         }
     }
 
@@ -149,10 +135,7 @@ impl Mutator {
             2 if start < end => bytes[start] = self.random.u8(..),
             3 => {
                 let other = self.random.choice(&self.inputs).unwrap();
-                let piece = other
-                    .iter()
-                    .skip(self.random.usize(..=other.len()))
-                    .take(40);
+                let piece = other.iter().skip(self.random.usize(..=other.len())).take(40);
                 bytes.splice(start..end, piece.copied());
             }
             _ => _ = bytes.splice(start..start, self.word().into_bytes()),

@@ -57,15 +57,7 @@ async fn package_paths() {
         b"plugin/tools/a.js\nplugin/index.js\nplugin/.git/HEAD",
     ];
     let mut seeds = Vec::from(names.map(<[u8]>::to_vec));
-    seeds.push(zip(&[
-        file("manifest.json", MANIFEST),
-        file("main.js", ""),
-        file("a/b", "b"),
-    ]));
-    let sources = [
-        "package/paths.rs",
-        "package/format.rs",
-        "package/identity.rs",
-    ];
+    seeds.push(zip(&[file("manifest.json", MANIFEST), file("main.js", ""), file("a/b", "b")]));
+    let sources = ["package/paths.rs", "package/format.rs", "package/identity.rs"];
     fuzz(seeds, &sources, try_zip).await;
 }

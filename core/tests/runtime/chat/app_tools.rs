@@ -61,38 +61,15 @@ async fn an_apps_tool_is_checked_approved_and_audited_under_one_call_id() {
     app.add_tool(alarm(), handler.clone()).unwrap();
     let (events, _) = stream(&app, "Go").await;
     use TurnEvent::{CallEnded, CallProgress, CallStarted};
-    let [
-        CallStarted(started),
-        CallProgress(progress),
-        CallEnded(result),
-        ..,
-    ] = &events[..]
-    else {
+    let [CallStarted(started), CallProgress(progress), CallEnded(result), ..] = &events[..] else {
         panic!("{events:#?}")
     };
     let (asked, called) = (&approver.asked()[0], &handler.asked()[0].0);
-    assert_eq!(
-        [
-            &asked.call_id,
-            &called.id,
-            &progress.call_id,
-            &result.call_id
-        ],
-        [&started.id; 4]
-    );
-    assert_eq!(
-        (&*asked.plugin_id, &*called.arguments_json),
-        (APP_TOOLS_ID, r#"{"hour":7}"#)
-    );
-    assert_eq!(
-        (progress.fraction, &*result.content),
-        (Some(1.0), "Set\n[image]")
-    );
+    assert_eq!([&asked.call_id, &called.id, &progress.call_id, &result.call_id], [&started.id; 4]);
+    assert_eq!((&*asked.plugin_id, &*called.arguments_json), (APP_TOOLS_ID, r#"{"hour":7}"#));
+    assert_eq!((progress.fraction, &*result.content), (Some(1.0), "Set\n[image]"));
 
-    assert_eq!(
-        call(&app, "alarm", "{}").await.error_code.unwrap(),
-        "invalid_arguments"
-    );
+    assert_eq!(call(&app, "alarm", "{}").await.error_code.unwrap(), "invalid_arguments");
     app.set_permission_mode(PermissionMode::ReadOnly);
     assert_eq!(code(&app, "alarm").await.unwrap(), "read_only_mode");
     let audit = app.tool_audit(0).await.unwrap().into_iter();
@@ -126,26 +103,16 @@ async fn a_bad_tool_is_refused_and_a_bad_handler_fails_only_its_call() {
         options.limits.tool_timeout = Duration::from_millis(50);
     })
     .await;
-    for (name, schema) in [
-        ("a.b", "{}"),
-        ("", "{}"),
-        ("a", "{"),
-        ("a", "[]"),
-        ("a", r#"{"type":"array"}"#),
-    ] {
+    for (name, schema) in
+        [("a.b", "{}"), ("", "{}"), ("a", "{"), ("a", "[]"), ("a", r#"{"type":"array"}"#)]
+    {
         let added = app.add_tool(AppTool::new(name, "", schema), answering(""));
         assert_refused(added, "invalid_input", "");
     }
     let throwing = Handler::new(|_| std::future::ready(Err("no clock".into())));
     app.add_tool(alarm(), throwing).unwrap();
-    assert!(
-        call(&app, "alarm", r#"{"hour":7}"#)
-            .await
-            .content
-            .contains("no clock")
-    );
-    app.add_tool(alarm(), Handler::new(|_| std::future::pending()))
-        .unwrap();
+    assert!(call(&app, "alarm", r#"{"hour":7}"#).await.content.contains("no clock"));
+    app.add_tool(alarm(), Handler::new(|_| std::future::pending())).unwrap();
     assert_eq!(code(&app, "alarm").await.unwrap(), "timeout");
 }
 
@@ -172,19 +139,12 @@ async fn a_tool_can_be_off_ask_or_allowed_whatever_the_mode() {
     assert_refused(unknown, "tool_not_found", "three");
 
     // Leave to run unasked survives neither a backup nor a removal, and all else does.
-    app.set_tool_policy(ID, "two", Some(ToolPolicy::Off))
-        .await
-        .unwrap();
+    app.set_tool_policy(ID, "two", Some(ToolPolicy::Off)).await.unwrap();
     app.set_tool_pinned(ID, "one", true).await.unwrap();
     let (path, other) = (app.folder.path().join("backup.zip"), App::new().await);
-    app.export_backup(&path, ExportOptions::default())
-        .await
-        .unwrap();
+    app.export_backup(&path, ExportOptions::default()).await.unwrap();
     let backup = other.inspect_backup(path).await.unwrap();
-    other
-        .restore(&backup, RestoreOptions::default())
-        .await
-        .unwrap();
+    other.restore(&backup, RestoreOptions::default()).await.unwrap();
     plugin.remove().await.unwrap();
     app.add(source).await;
     for app in [app, other] {

@@ -29,11 +29,7 @@ fn model(is_native: bool) -> Arc<OwnModel> {
             let mut newest_first = request.messages.iter().rev().map(|it| it.text());
             let steps = newest_first.clone().position(|it| is_users(&it)).unwrap() / 2;
             let message = newest_first.find(is_users).unwrap();
-            match message
-                .split_whitespace()
-                .filter_map(|it| it.parse::<u32>().ok())
-                .nth(steps)
-            {
+            match message.split_whitespace().filter_map(|it| it.parse::<u32>().ok()).nth(steps) {
                 Some(size) => output.tool_call("", "read", &json!({ "size": size }).to_string()),
                 None => output.text("ok"),
             };
@@ -70,24 +66,14 @@ async fn huge_results_are_shortened_within_their_turn_and_erase_no_other() {
         let model = model(is_native);
         let app = model.app().await;
         app.add(reader()).await;
-        assert_eq!(
-            trim_of(&app, "Turn: I am Ada").await,
-            ContextTrim::default()
-        );
+        assert_eq!(trim_of(&app, "Turn: I am Ada").await, ContextTrim::default());
         let trim = trim_of(&app, "Turn: 120000 50 120000").await;
         assert_eq!((trim.shortened_results, trim.dropped_turns), (2, 0));
         let last = model.last().messages.pop().unwrap().text();
-        assert!(
-            last.contains("[cut from 120002 characters]") && last.len() > 400,
-            "{last}"
-        );
+        assert!(last.contains("[cut from 120002 characters]") && last.len() > 400, "{last}");
 
         assert_eq!(trim_of(&app, "Turn: who am I?").await.dropped_turns, 0);
-        assert!(
-            model.last().messages[1]
-                .text()
-                .starts_with("Turn: I am Ada")
-        );
+        assert!(model.last().messages[1].text().starts_with("Turn: I am Ada"));
         assert!(texts(&app).await.iter().any(|text| text.len() == 120_002));
     }
 }
@@ -115,9 +101,7 @@ async fn every_request_fits_and_most_begin_as_the_last_one_did() {
             assert_eq!(request.messages[0], requests[0].messages[0]);
             assert_eq!(request.messages[1].role, ModelRole::User);
         }
-        let moves = requests
-            .windows(2)
-            .filter(|it| it[0].messages[1] != it[1].messages[1]);
+        let moves = requests.windows(2).filter(|it| it[0].messages[1] != it[1].messages[1]);
         assert!(moves.count() < requests.len() / 4);
     }
 }
@@ -172,13 +156,7 @@ async fn the_apps_budget_holds_by_the_estimate_and_a_larger_one_brings_turns_bac
     }
     app.set_model_options(ModelOptions::default());
     assert_eq!(trim_of(&app, "All?").await, ContextTrim::default());
-    assert_eq!(
-        server.completions().pop().unwrap()["messages"]
-            .as_array()
-            .unwrap()
-            .len(),
-        25
-    );
+    assert_eq!(server.completions().pop().unwrap()["messages"].as_array().unwrap().len(), 25);
 }
 
 #[tokio::test]

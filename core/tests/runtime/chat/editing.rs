@@ -20,12 +20,7 @@ fn counting() -> Arc<OwnModel> {
 }
 
 fn sent(model: &OwnModel) -> Vec<String> {
-    model
-        .last()
-        .messages
-        .iter()
-        .map(ModelMessage::text)
-        .collect()
+    model.last().messages.iter().map(ModelMessage::text).collect()
 }
 
 #[tokio::test]
@@ -33,11 +28,7 @@ async fn regenerating_replaces_the_answer_only_when_there_is_a_new_one() {
     let model = counting();
     let (app, options) = (model.app().await, ChatOptions::default());
     let chat = app.conversation("c1");
-    assert_refused(
-        chat.regenerate(&options).answer().await,
-        "invalid_input",
-        "no turn",
-    );
+    assert_refused(chat.regenerate(&options).answer().await, "invalid_input", "no turn");
     for text in ["a", "b"] {
         send(&app, text).await.unwrap();
     }
@@ -68,11 +59,7 @@ async fn editing_and_truncating_erase_what_follows_and_keep_what_was_injected() 
     }
     let turn = chat.edit(sequences[3], "B", Vec::new(), &options);
     assert_eq!(turn.answer().await.unwrap(), "4");
-    assert!(
-        sent(&model)[2].ends_with("> news\n\nB"),
-        "{:?}",
-        sent(&model)
-    );
+    assert!(sent(&model)[2].ends_with("> news\n\nB"), "{:?}", sent(&model));
     assert_eq!(texts(&app).await[3..], ["B", "4"]);
 
     chat.truncate(sequences[2]).await.unwrap();
@@ -99,20 +86,13 @@ async fn an_imported_history_is_shown_whole_and_sent_in_a_shape_that_servers_tak
     let (chat, json) = (app.conversation("c1"), format!("\u{feff}{history}"));
     let mut messages = ModelMessage::from_openai_json(&json).unwrap();
     chat.import_messages(messages.clone()).await.unwrap();
-    assert_eq!(
-        texts(&app).await,
-        ["Welcome", "", "", "one", "", "Hello?", "stray"]
-    );
+    assert_eq!(texts(&app).await, ["Welcome", "", "", "one", "", "Hello?", "stray"]);
     assert_eq!(chat.messages(0).await.unwrap()[1].parts, [picture()]);
     assert_eq!(send(&app, "Go").await.unwrap(), "ok");
     assert_eq!(server.completions()[0]["messages"][2]["content"], "one");
 
     messages.push(ModelMessage::new(ModelRole::Tool, Vec::new()));
-    assert_refused(
-        chat.import_messages(messages).await,
-        "invalid_input",
-        "message 9",
-    );
+    assert_refused(chat.import_messages(messages).await, "invalid_input", "message 9");
     assert_eq!(texts(&app).await.len(), 9);
     let no_role = ModelMessage::from_openai_json("[{}]");
     assert_refused(no_role, "invalid_input", "message 1 needs a role");
@@ -126,36 +106,22 @@ async fn a_picture_reaches_a_model_that_sees_and_is_named_to_one_that_does_not()
         let chat = app.conversation("c1");
         let mislabelled = MessagePart::media("image/jpeg", PNG.to_vec());
         let (events, _) = events_of(chat.stream("", vec![mislabelled], &options)).await;
-        let expected = if takes_images {
-            picture()
-        } else {
-            MessagePart::text("[image]")
-        };
+        let expected = if takes_images { picture() } else { MessagePart::text("[image]") };
         assert_eq!(model.last().messages[0].parts, [expected]);
         let is_told = matches!(events[0], TurnEvent::Trimmed(trim) if trim.omitted_images == 1);
         assert_eq!(is_told, !takes_images);
 
         let heic = MessagePart::media("image/heic", b"\0\0\0\x18ftypheic".to_vec());
         let turn = chat.stream("See?", vec![heic], &options);
-        assert_refused(
-            turn.answer().await,
-            "invalid_input",
-            "PNG, JPEG, GIF or WebP",
-        );
+        assert_refused(turn.answer().await, "invalid_input", "PNG, JPEG, GIF or WebP");
 
         let (path, mut export) = (app.folder.path().join("b.zip"), ExportOptions::default());
         export.include_conversations = true;
         app.export_backup(&path, export).await.unwrap();
         let other = App::new().await;
         let backup = other.inspect_backup(path).await.unwrap();
-        other
-            .restore(&backup, RestoreOptions::default())
-            .await
-            .unwrap();
-        assert_eq!(
-            other.conversation("c1").messages(0).await.unwrap()[0].parts,
-            [picture()]
-        );
+        other.restore(&backup, RestoreOptions::default()).await.unwrap();
+        assert_eq!(other.conversation("c1").messages(0).await.unwrap()[0].parts, [picture()]);
     }
 }
 
@@ -165,11 +131,5 @@ async fn slash_commands_are_events_and_can_be_switched_off() {
     let (events, answer) = stream(&app, "/help").await;
     assert!(matches!(&events[0], TurnEvent::Command(card) if Ok(&card.output) == answer.as_ref()));
     options.slash_commands = false;
-    assert_eq!(
-        app.conversation("c1")
-            .send("/help", &options)
-            .await
-            .unwrap(),
-        "1"
-    );
+    assert_eq!(app.conversation("c1").send("/help", &options).await.unwrap(), "1");
 }

@@ -28,10 +28,7 @@ fn replies(body: &Value) -> Vec<&Value> {
 
 /// Writes a call in text for a first message that tells of tools.
 fn in_text(body: &Value) -> Vec<u8> {
-    let is_told = body["messages"][0]["content"]
-        .as_str()
-        .unwrap()
-        .contains("<tools>");
+    let is_told = body["messages"][0]["content"].as_str().unwrap().contains("<tools>");
     completion(says(match is_told && replies(body).is_empty() {
         true => r#"<tool_call>{"name": "echo", "arguments": {"n": 7}}</tool_call>"#,
         false => "ok",
@@ -50,11 +47,9 @@ fn llama(supports_tools: bool, loading: usize) -> Server {
             });
             response(200, &[], props.to_string())
         }
-        "/tokenize" => response(
-            200,
-            &[],
-            json!({ "tokens": vec![0; request.body.len() / 4] }).to_string(),
-        ),
+        "/tokenize" => {
+            response(200, &[], json!({ "tokens": vec![0; request.body.len() / 4] }).to_string())
+        }
         _ => in_text(&serde_json::from_slice(&request.body).unwrap()),
     })
 }
@@ -72,10 +67,7 @@ async fn llama_cpp_is_asked_what_its_model_can_do_and_needs_no_name() {
         assert_eq!(asked["model"], "small.gguf");
         assert_eq!(asked["tools"].is_array(), supports_tools);
         assert_eq!(asked["grammar"].is_string(), !supports_tools);
-        assert_eq!(
-            plugin.get_data("n").await.unwrap().is_some(),
-            !supports_tools
-        );
+        assert_eq!(plugin.get_data("n").await.unwrap().is_some(), !supports_tools);
         let too_long = send(&app, &"word ".repeat(2000)).await;
         assert_refused(too_long, "limit_exceeded", "context of 2048");
     }
@@ -132,19 +124,10 @@ async fn a_server_that_refuses_tools_gets_them_in_text_from_then_on() {
 #[tokio::test]
 async fn what_a_strict_server_refuses_is_left_out() {
     for (field, complaint) in [
-        (
-            "stream_options",
-            "Extra inputs are not permitted: stream_options",
-        ),
+        ("stream_options", "Extra inputs are not permitted: stream_options"),
         ("image_url", "unknown variant `image_url`, expected `text`"),
-        (
-            "\"stream\"",
-            "Your organization must be verified to stream this model",
-        ),
-        (
-            "reasoning_content",
-            "property 'reasoning_content' is unsupported",
-        ),
+        ("\"stream\"", "Your organization must be verified to stream this model"),
+        ("reasoning_content", "property 'reasoning_content' is unsupported"),
     ] {
         let server = raw_chat_server(move |body| match body.to_string().contains(field) {
             true => refusal(400, complaint),
@@ -162,10 +145,7 @@ async fn what_a_strict_server_refuses_is_left_out() {
 #[tokio::test]
 async fn a_reasoning_model_gets_its_limit_by_the_other_name_and_no_temperature() {
     let server = raw_chat_server(|body| {
-        match ["max_tokens", "temperature"]
-            .iter()
-            .find(|it| !body[it].is_null())
-        {
+        match ["max_tokens", "temperature"].iter().find(|it| !body[it].is_null()) {
             Some(field) => refusal(400, &format!("Unsupported parameter: '{field}'")),
             None => completion(says("ok")),
         }
@@ -174,10 +154,7 @@ async fn a_reasoning_model_gets_its_limit_by_the_other_name_and_no_temperature()
     app.set_model_options(options(|it| it.max_output_tokens = Some(99)));
     let mut warm = ChatOptions::default();
     warm.temperature = Some(0.7);
-    assert_eq!(
-        app.conversation("c1").send("Go", &warm).await.unwrap(),
-        "ok"
-    );
+    assert_eq!(app.conversation("c1").send("Go", &warm).await.unwrap(), "ok");
     assert_eq!(server.completions()[2]["max_completion_tokens"], 99);
 }
 
@@ -191,8 +168,7 @@ async fn one_refused_picture_does_not_switch_pictures_off() {
         let app = app_on(&server).await;
         for text in ["Large", "Small"] {
             let turn =
-                app.conversation(text)
-                    .stream(text, vec![picture()], &ChatOptions::default());
+                app.conversation(text).stream(text, vec![picture()], &ChatOptions::default());
             assert_eq!(turn.answer().await.unwrap(), "ok");
         }
         let with_pictures = server.completions().into_iter();
@@ -240,9 +216,7 @@ async fn every_reply_goes_back_with_reasoning_and_with_sound_calls() {
     }
     let asked = server.completions().pop().unwrap();
     let replies = replies(&asked);
-    let reasoning = replies
-        .iter()
-        .map(|reply| reply["reasoning_content"].as_str().unwrap());
+    let reasoning = replies.iter().map(|reply| reply["reasoning_content"].as_str().unwrap());
     assert_eq!(Vec::from_iter(reasoning), ["hm", "", "", ""]);
     assert_eq!(replies[0]["reasoning_details"][0]["data"], "x");
     let call = &replies[0]["tool_calls"][1];
@@ -262,24 +236,17 @@ async fn a_busy_server_is_tried_again_as_it_asks_and_nothing_is_stored_twice() {
         _ => refusal(401, "no key"),
     });
     let app = app_on(&server).await;
-    let waits = stream(&app, "Go")
-        .await
-        .0
-        .into_iter()
-        .filter_map(|event| match event {
-            TurnEvent::Retrying { failure, wait } => Some((failure.http_status().unwrap(), wait)),
-            _ => None,
-        });
+    let waits = stream(&app, "Go").await.0.into_iter().filter_map(|event| match event {
+        TurnEvent::Retrying { failure, wait } => Some((failure.http_status().unwrap(), wait)),
+        _ => None,
+    });
     let expected = [(429, Duration::from_millis(20)), (503, Duration::ZERO)];
     assert_eq!(Vec::from_iter(waits), expected);
     assert_eq!(texts(&app).await, ["Go", "ok"]);
 
     for (status, requests) in [(529, 6), (429, 7), (401, 8)] {
         let failure = send(&app, "Go").await.unwrap_err();
-        assert_eq!(
-            (failure.http_status(), server.completions().len()),
-            (Some(status), requests)
-        );
+        assert_eq!((failure.http_status(), server.completions().len()), (Some(status), requests));
     }
 }
 
@@ -307,16 +274,10 @@ async fn extra_headers_and_fields_go_only_to_their_own_endpoint_and_into_no_erro
     let (chat, mut options) = (app.conversation("c1"), ChatOptions::default());
     options.temperature = Some(0.5);
     chat.send("Go", &options).await.unwrap();
-    assert_eq!(
-        server.requests().pop().unwrap().header("x-key"),
-        Some("a-long-secret-key")
-    );
+    assert_eq!(server.requests().pop().unwrap().header("x-key"), Some("a-long-secret-key"));
     let mut asked = server.completions().pop().unwrap();
     asked.as_object_mut().unwrap().remove("messages");
-    assert_eq!(
-        asked,
-        json!({ "model": "tiny", "top_k": 5, "stream": false, "max_tokens": 50 })
-    );
+    assert_eq!(asked, json!({ "model": "tiny", "top_k": 5, "stream": false, "max_tokens": 50 }));
 
     options.endpoint = Some(ModelEndpoint::new("other", server.url("/v1"), ""));
     chat.send("Go", &options).await.unwrap();
@@ -324,11 +285,7 @@ async fn extra_headers_and_fields_go_only_to_their_own_endpoint_and_into_no_erro
 
     let server = raw_chat_server(|_| refusal(403, "a-long-secret-key is wrong"));
     app.set_chat_endpoint(Some(ModelEndpoint::new("tiny", server.url("/v1"), "")));
-    assert_refused(
-        send(&app, "Go").await,
-        "model_failed",
-        "403: ******** is wrong",
-    );
+    assert_refused(send(&app, "Go").await, "model_failed", "403: ******** is wrong");
     app.set_model_options(self::options(|it| it.body_json = Some("[]".into())));
     assert_refused(send(&app, "Go").await, "invalid_input", "a JSON object");
 }

@@ -33,14 +33,8 @@ async fn a_picture_in_a_result_goes_to_the_user_and_the_model_as_a_picture() {
     let app = app_on(&server).await;
     app.add(camera()).await;
     send(&app, "Go").await.unwrap();
-    let (json, stored) = (
-        r#"{"photo":"[image]","n":1}"#,
-        app.conversation("c1").messages(0).await,
-    );
-    assert_eq!(
-        stored.unwrap()[2].parts,
-        [MessagePart::Json { json: json.into() }, picture()]
-    );
+    let (json, stored) = (r#"{"photo":"[image]","n":1}"#, app.conversation("c1").messages(0).await);
+    assert_eq!(stored.unwrap()[2].parts, [MessagePart::Json { json: json.into() }, picture()]);
     let asked = server.completions().pop().unwrap();
     assert_eq!(asked["messages"][3]["content"], json);
     let url = format!("data:image/png;base64,{PNG_BASE64}");
@@ -58,10 +52,7 @@ async fn each_provider_gets_results_in_its_shape_with_failures_marked() {
     let url = format!("data:image/png;base64,{PNG_BASE64}");
 
     let chat = messages(ToolFormat::OpenAi);
-    assert_eq!(
-        chat[1],
-        json!({ "role": "tool", "tool_call_id": "id_fail", "content": failure })
-    );
+    assert_eq!(chat[1], json!({ "role": "tool", "tool_call_id": "id_fail", "content": failure }));
     assert_eq!(chat[2]["content"][1]["image_url"]["url"], url);
     let output = json!([{ "type": "input_text", "text": text }, { "type": "input_image", "image_url": url }]);
     assert_eq!(
@@ -72,10 +63,7 @@ async fn each_provider_gets_results_in_its_shape_with_failures_marked() {
         ])
     );
     let blocks = &messages(ToolFormat::Anthropic)[0]["content"];
-    assert_eq!(
-        [&blocks[0]["is_error"], &blocks[1]["is_error"]],
-        [false, true]
-    );
+    assert_eq!([&blocks[0]["is_error"], &blocks[1]["is_error"]], [false, true]);
     assert_eq!(blocks[0]["tool_use_id"], "id_snap");
     assert_eq!(blocks[0]["content"][1]["source"]["data"], PNG_BASE64);
     assert_eq!(
@@ -88,12 +76,7 @@ async fn each_provider_gets_results_in_its_shape_with_failures_marked() {
     );
 
     let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
-    let tools = parsed(
-        &chat
-            .tools(ToolFormat::OpenAiResponses, &limits)
-            .await
-            .unwrap(),
-    );
+    let tools = parsed(&chat.tools(ToolFormat::OpenAiResponses, &limits).await.unwrap());
     assert_eq!([&tools[0]["type"], &tools[0]["name"]], ["function", "snap"]);
     assert_eq!(tools[0]["strict"], false);
 }
@@ -113,15 +96,8 @@ async fn content_blocks_become_parts_and_a_plain_failure_is_marked() {
     app.add(crate::support::hana("p").tool("show", &body)).await;
     let result = call(&app, "p_show").await;
     let text = "Here\n[image]\n[audio]\n[resource: https://a.test/x]\n[image]";
-    assert_eq!(
-        (&*result.content, &result.parts[1], result.parts.len()),
-        (text, &picture(), 4)
-    );
-    assert!(
-        ToolFormat::OpenAi
-            .result_messages(&[result])
-            .contains("\"Error: Here")
-    );
+    assert_eq!((&*result.content, &result.parts[1], result.parts.len()), (text, &picture(), 4));
+    assert!(ToolFormat::OpenAi.result_messages(&[result]).contains("\"Error: Here"));
 }
 
 #[cfg(feature = "mcp")]
@@ -142,59 +118,30 @@ async fn a_servers_text_structured_part_and_reason_reach_the_model_once_and_unqu
         response(200, &[], answer.replace('🍊', r"\ud83c\udf4a"))
     });
     let app = allowing().await;
-    app.mcp_server("s")
-        .connect(&server.url("/"), Vec::new())
-        .await
-        .unwrap();
+    app.mcp_server("s").connect(&server.url("/"), Vec::new()).await.unwrap();
     let failure = |fields: &str| format!(r#"{{"success":false,"error":{fields}}}"#);
     for (text, structured, is_error, expected) in [
         ("a \"🍊\"", Value::Null, false, "a \"🍊\"".to_owned()),
-        (
-            "Teapot",
-            json!({ "n": 2 }),
-            false,
-            "Teapot\n{\"n\":2}".into(),
-        ),
+        ("Teapot", json!({ "n": 2 }), false, "Teapot\n{\"n\":2}".into()),
         ("{ \"n\": 2 }", json!({ "n": 2 }), false, "{\"n\":2}".into()),
-        (
-            "Teapot",
-            json!({ "result": "Teapot" }),
-            false,
-            "Teapot".into(),
-        ),
+        ("Teapot", json!({ "result": "Teapot" }), false, "Teapot".into()),
         (
             "Full",
             json!({ "n": 2 }),
             true,
             failure(r#""Full","code":"plugin_error","details":{"n":2}"#),
         ),
-        (
-            "{\"n\":2}",
-            Value::Null,
-            true,
-            failure(r#"{"n":2},"code":"plugin_error""#),
-        ),
+        ("{\"n\":2}", Value::Null, true, failure(r#"{"n":2},"code":"plugin_error""#)),
     ] {
         let content = json!([{ "type": "text", "text": text }]);
         let answer =
             json!({ "content": content, "structuredContent": structured, "isError": is_error });
         let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
-        let result = chat
-            .call("s_t", &answer.to_string(), &limits)
-            .await
-            .unwrap();
-        assert_eq!(
-            (result.content, result.error_code.is_some()),
-            (expected, is_error)
-        );
+        let result = chat.call("s_t", &answer.to_string(), &limits).await.unwrap();
+        assert_eq!((result.content, result.error_code.is_some()), (expected, is_error));
     }
     app.set_permission_mode(PermissionMode::ReadOnly);
-    assert!(
-        call(&app, "s_t")
-            .await
-            .content
-            .contains(r#""error":"s: tool t: "#)
-    );
+    assert!(call(&app, "s_t").await.content.contains(r#""error":"s: tool t: "#));
 }
 
 #[cfg(feature = "mcp")]
@@ -244,14 +191,8 @@ async fn an_imported_results_picture_does_not_reach_the_model_as_text() {
     let history = carpel::ModelMessage::from_openai_json(&history).unwrap();
     chat.import_messages(history).await.unwrap();
     send(&app, "Again").await.unwrap();
-    assert_eq!(
-        server.completions()[0]["messages"][2]["content"],
-        "Here: [image]"
-    );
-    assert_eq!(
-        chat.messages(0).await.unwrap()[1].tool_calls[0].arguments_json,
-        "{}"
-    );
+    assert_eq!(server.completions()[0]["messages"][2]["content"], "Here: [image]");
+    assert_eq!(chat.messages(0).await.unwrap()[1].tool_calls[0].arguments_json, "{}");
 }
 
 #[tokio::test]
@@ -266,12 +207,10 @@ async fn a_scripts_references_tuples_and_root_union_reach_the_model() {
     });
     let tools = json!([{ "name": "go", "description": "Go", "parameters": parameters }]);
     let app = allowing().await;
-    app.add(script("exports.go = () => 1").with("tools", tools))
-        .await;
+    app.add(script("exports.go = () => 1").with("tools", tools)).await;
     let map = json!({ "additionalProperties": { "type": "integer" } }).to_string();
     let handler = crate::support::fakes::Handler::always(Vec::new());
-    app.add_tool(carpel::AppTool::new("tally", "Count", map), handler)
-        .unwrap();
+    app.add_tool(carpel::AppTool::new("tally", "Count", map), handler).unwrap();
     let (chat, limits) = (app.conversation("c1"), ContextLimits::default());
     let listed = chat.tools(ToolFormat::Gemini, &limits).await.unwrap();
     let listed: Vec<Value> = serde_json::from_str(&listed).unwrap();
@@ -279,10 +218,5 @@ async fn a_scripts_references_tuples_and_root_union_reach_the_model() {
     let properties = &named("go")["parameters"]["properties"];
     assert_eq!(properties["unit"]["enum"], json!(["km", "mi"]));
     assert!(properties["at"]["items"].is_object() && properties["city"].is_object());
-    assert!(
-        named("tally")["description"]
-            .as_str()
-            .unwrap()
-            .contains("integer")
-    );
+    assert!(named("tally")["description"].as_str().unwrap().contains("integer"));
 }

@@ -16,18 +16,11 @@ use crate::support::{App, ID, Source, script};
 /// Sixty tools about nothing, and then three about something.
 fn toolbox() -> Source {
     let fillers = (0..60).map(|n| (format!("filler{n}"), "Does a chore of no interest"));
-    let real = [
-        ("weather", "The weather forecast"),
-        ("timer", "Start a timer"),
-        ("song", "Play music"),
-    ];
+    let real =
+        [("weather", "The weather forecast"), ("timer", "Start a timer"), ("song", "Play music")];
     let all = Vec::from_iter(fillers.chain(real.map(|(name, about)| (name.to_owned(), about))));
-    let code = all
-        .iter()
-        .map(|(name, _)| format!("exports.{name} = () => 1;"));
-    let tools = all
-        .iter()
-        .map(|(name, about)| json!({ "name": name, "description": about }));
+    let code = all.iter().map(|(name, _)| format!("exports.{name} = () => 1;"));
+    let tools = all.iter().map(|(name, about)| json!({ "name": name, "description": about }));
     script(&String::from_iter(code)).with("tools", Value::from_iter(tools))
 }
 
@@ -63,10 +56,7 @@ async fn a_small_context_gets_a_few_tools_which_stay_while_new_ones_are_appended
     app.add(toolbox()).await;
     send(&app, "The weather in Oslo?").await.unwrap();
     let first = offered(&model);
-    assert!(
-        first.len() <= 4 && first.contains(&"weather".into()),
-        "{first:?}"
-    );
+    assert!(first.len() <= 4 && first.contains(&"weather".into()), "{first:?}");
     send(&app, "And in Bergen?").await.unwrap();
     assert_eq!(offered(&model), first);
     send(&app, "Play some music").await.unwrap();
@@ -80,19 +70,14 @@ async fn pinned_and_recently_used_tools_stay_within_a_limit() {
     app.add(toolbox()).await;
     let (chat, mut options) = (app.conversation("c1"), ChatOptions::default());
     options.context.max_tools = Some(1);
-    for (text, tool) in [
-        ("The weather?", "weather"),
-        ("And in Bergen?", "weather"),
-        ("Music!", "song"),
-    ] {
+    for (text, tool) in
+        [("The weather?", "weather"), ("And in Bergen?", "weather"), ("Music!", "song")]
+    {
         chat.send(text, &options).await.unwrap();
         assert_eq!(offered(&model), [tool]);
     }
     app.set_tool_pinned(ID, "filler9", true).await.unwrap();
-    assert_eq!(
-        chosen(&app, 3, "A timer").await,
-        ["filler9", "weather", "timer"]
-    );
+    assert_eq!(chosen(&app, 3, "A timer").await, ["filler9", "weather", "timer"]);
     let limits = ContextLimits::default();
     chat.call("song", "{}", &limits).await.unwrap();
     assert_eq!(chosen(&app, 2, "Louder").await, ["filler9", "song"]);
@@ -112,12 +97,9 @@ impl Embedder for Meanings {
         if texts.iter().any(|text| text.contains("broken")) {
             return Err("down".into());
         }
-        self.0
-            .fetch_add(if is_query { 0 } else { texts.len() }, SeqCst);
+        self.0.fetch_add(if is_query { 0 } else { texts.len() }, SeqCst);
         let is_weather = |text: &String| text.contains("weather") || text.contains('雨');
-        Ok(Vec::from_iter(
-            texts.iter().map(|it| vec![is_weather(it).into(), 0.5]),
-        ))
+        Ok(Vec::from_iter(texts.iter().map(|it| vec![is_weather(it).into(), 0.5])))
     }
 }
 

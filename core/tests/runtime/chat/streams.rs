@@ -24,11 +24,7 @@ fn ending(reason: &str) -> String {
 }
 
 fn events(events: &[String]) -> Vec<u8> {
-    response(
-        200,
-        &[("Content-Type", "text/event-stream")],
-        events.concat(),
-    )
+    response(200, &[("Content-Type", "text/event-stream")], events.concat())
 }
 
 /// Gives `first` for the user's message, and repeats the results of any calls.
@@ -47,13 +43,8 @@ fn streaming(first: Vec<u8>) -> crate::support::server::Server {
 async fn words_arrive_while_the_server_still_writes() {
     let head = "HTTP/1.1 200 X\r\nContent-Length: 9999\r\n\r\n";
     let app = app_on(&streaming(format!("{head}{}", words("One")).into())).await;
-    let turn = app
-        .conversation("c1")
-        .stream("Go", Vec::new(), &ChatOptions::default());
-    assert_eq!(
-        turn.next().await.unwrap(),
-        Some(TurnEvent::Text("One".into()))
-    );
+    let turn = app.conversation("c1").stream("Go", Vec::new(), &ChatOptions::default());
+    assert_eq!(turn.next().await.unwrap(), Some(TurnEvent::Text("One".into())));
 }
 
 #[tokio::test]
@@ -62,11 +53,7 @@ async fn a_stream_is_known_by_its_content_and_may_stay_open_after_its_end() {
     let stream = [": hello\n\n".into(), words("Fo"), words("ur"), DONE.into()].concat();
     for reply in [
         response(200, &[("Content-Type", "application/json")], &stream),
-        response(
-            200,
-            &[("Content-Type", "text/event-stream")],
-            format!("\n {whole}"),
-        ),
+        response(200, &[("Content-Type", "text/event-stream")], format!("\n {whole}")),
         format!("HTTP/1.1 200 X\r\nContent-Length: 9999\r\n\r\n{stream}").into(),
         events(&[words("Four"), ending("stop")]),
     ] {
@@ -78,11 +65,7 @@ async fn a_stream_is_known_by_its_content_and_may_stay_open_after_its_end() {
 #[tokio::test]
 async fn an_emoji_survives_a_split_and_half_of_one_fails_nothing() {
     let raw = |text: &str| words("TEXT").replace("TEXT", text);
-    let split = [
-        raw(r"a\ud83c"),
-        raw(r"\uDF4A \ud83c\udf4a \udf4a"),
-        DONE.into(),
-    ];
+    let split = [raw(r"a\ud83c"), raw(r"\uDF4A \ud83c\udf4a \udf4a"), DONE.into()];
     let whole = r#"{"choices":[{"message":{"content":"a\ud83c\udf4a \ud83c\udf4a \ud83c"}}]}"#;
     for reply in [events(&split), response(200, &[], whole)] {
         let app = app_on(&streaming(reply)).await;
@@ -106,10 +89,7 @@ async fn reasoning_is_kept_apart_in_each_spelling() {
         assert_eq!([answer.unwrap(), streamed_text(&events)], ["Four"; 2]);
         let stored = app.conversation("c1").messages(0).await.unwrap().pop();
         let reasoning = MessagePart::Reasoning { text: "sum".into() };
-        assert_eq!(
-            stored.unwrap().parts,
-            [reasoning, MessagePart::text("Four")]
-        );
+        assert_eq!(stored.unwrap().parts, [reasoning, MessagePart::text("Four")]);
     }
 }
 
@@ -153,13 +133,7 @@ async fn the_reason_to_stop_is_told_and_a_call_that_was_cut_off_is_not_made() {
     assert_eq!(stored.unwrap().stop_reason, Some(StopReason::Length));
 
     for (reply, words) in [
-        (
-            [
-                delta(json!({ "reasoning_content": "First," })),
-                ending("length"),
-            ],
-            "length",
-        ),
+        ([delta(json!({ "reasoning_content": "First," })), ending("length")], "length"),
         ([delta(calls(&[("echo", "")])), ending("length")], "length"),
         ([words(""), ending("content_filter")], "content filter"),
     ] {

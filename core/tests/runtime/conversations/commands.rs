@@ -30,7 +30,7 @@ fn last_sent(model: &Server) -> Vec<String> {
     let body: Value = serde_json::from_slice(&model.requests().pop().unwrap().body).unwrap();
     let messages = body["messages"].as_array().unwrap().iter();
     let messages = messages.filter(|message| message["role"] != "system");
-    (messages.map(|message| message["content"].as_str().unwrap().to_owned())).collect()
+    messages.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
 }
 
 #[tokio::test]
@@ -39,23 +39,11 @@ async fn command_cards_survive_a_resume_and_reach_the_model_only_when_injected()
     let mut app = App::new().await;
     app.add(with_commands("a")).await;
     let (chat, options) = (app.conversation("c1"), ChatOptions::default());
-    assert_eq!(
-        chat.send("/s secret", &options).await.unwrap(),
-        "said secret"
-    );
-    let shared = chat
-        .run_command("/say-it  shared ", Injected)
-        .await
-        .unwrap();
+    assert_eq!(chat.send("/s secret", &options).await.unwrap(), "said secret");
+    let shared = chat.run_command("/say-it  shared ", Injected).await.unwrap();
     assert_eq!(shared.label, "Shown to the model");
-    let failed = chat
-        .run_command(r#"/help_2 {"error":"No"}"#, Injected)
-        .await
-        .unwrap();
-    assert_eq!(
-        (failed.error_code.unwrap(), failed.injected_text),
-        ("plugin_error".into(), None)
-    );
+    let failed = chat.run_command(r#"/help_2 {"error":"No"}"#, Injected).await.unwrap();
+    assert_eq!((failed.error_code.unwrap(), failed.injected_text), ("plugin_error".into(), None));
 
     app.restart(using(&model)).await;
     let chat = app.conversation("c1");
@@ -63,10 +51,7 @@ async fn command_cards_survive_a_resume_and_reach_the_model_only_when_injected()
     let roles = Vec::from_iter(messages.iter().map(|message| message.role));
     assert_eq!(roles, [ChatRole::Command, ChatRole::Card].repeat(3));
     assert_eq!(messages[0].text, "/s secret");
-    assert_eq!(
-        messages[1].command_card.as_ref().unwrap().label,
-        "Not shown to the model"
-    );
+    assert_eq!(messages[1].command_card.as_ref().unwrap().label, "Not shown to the model");
     assert_eq!(messages[3].command_card.as_ref(), Some(&shared));
     chat.send("/usr/bin is what?", &options).await.unwrap();
     let sent = "[The output of /say_it, from the plugin \"Test\" (a). \
@@ -90,18 +75,11 @@ async fn a_command_gets_its_arguments_and_may_answer_in_any_shape() {
             r#"{"args":"","rawText":"/a.help","commandName":"help_2","conversationId":"c1"}"#,
         ),
     ] {
-        assert_eq!(
-            chat.run_command(text, KeptOut).await.unwrap().output,
-            output
-        );
+        assert_eq!(chat.run_command(text, KeptOut).await.unwrap().output, output);
     }
     let thrown = chat.run_command("/a.help {", KeptOut).await.unwrap();
     assert!(thrown.output.contains("SyntaxError"), "{thrown:?}");
-    assert_refused(
-        chat.run_command("/hlep", KeptOut).await,
-        "command_not_found",
-        "\"help\"",
-    );
+    assert_refused(chat.run_command("/hlep", KeptOut).await, "command_not_found", "\"help\"");
     assert_eq!(installed.audit(0).await.unwrap()[0].target, "/help_2");
 }
 
@@ -114,30 +92,15 @@ async fn commands_keep_their_names_through_clashes_and_are_kept_from_private_con
     let help = chat.run_command("/help", Injected).await.unwrap();
     assert!(help.output.contains("\n/say_it TEXT: Says\n") && help.injected_text.is_none());
     for (text, id) in [("/s", "z"), ("/say_it", "z"), ("/say_it_2", "a")] {
-        assert_eq!(
-            chat.run_command(text, KeptOut)
-                .await
-                .unwrap()
-                .plugin_id
-                .unwrap(),
-            id
-        );
+        assert_eq!(chat.run_command(text, KeptOut).await.unwrap().plugin_id.unwrap(), id);
     }
     add_skill(&app, SkillLayer::Pool, "tea", "Body").await;
     chat.run_command("/attach tea", KeptOut).await.unwrap();
     let skills = chat.run_command("/skills", KeptOut).await.unwrap();
     assert_eq!(skills.output, "tea (active): About tea");
     chat.set_private(true).await.unwrap();
-    assert_refused(
-        chat.run_command("/s", KeptOut).await,
-        "command_not_found",
-        "/s",
-    );
-    assert_refused(
-        chat.inject("a", "Hi").await,
-        "private_conversation",
-        "private",
-    );
+    assert_refused(chat.run_command("/s", KeptOut).await, "command_not_found", "/s");
+    assert_refused(chat.inject("a", "Hi").await, "private_conversation", "private");
 }
 
 #[tokio::test]
@@ -170,19 +133,11 @@ async fn injection_is_shown_stored_and_marked_and_starts_no_turn_until_a_wake() 
     assert_eq!(chat.messages(0).await.unwrap(), [message]);
     assert_eq!(model.requests().len(), 0);
     assert_eq!(chat.wake(&options).await.unwrap(), "Noted");
-    assert_refused(
-        chat.wake(&options).await,
-        "invalid_input",
-        "no injected message",
-    );
+    assert_refused(chat.wake(&options).await, "invalid_input", "no injected message");
     chat.send("And?", &options).await.unwrap();
     assert_eq!(last_sent(&model), [marked, "Noted", "And?"]);
     assert_eq!(chat.messages(0).await.unwrap().len(), 4);
-    assert_refused(
-        chat.inject("nobody", "Hi").await,
-        "plugin_not_found",
-        "nobody",
-    );
+    assert_refused(chat.inject("nobody", "Hi").await, "plugin_not_found", "nobody");
 }
 
 #[tokio::test]
@@ -201,12 +156,7 @@ async fn a_message_injected_during_a_call_waits_for_the_next_turn() {
         chat.inject("a", "Meanwhile").await.unwrap();
         installed.set_data("go", "1").await.unwrap();
     };
-    assert_eq!(
-        tokio::join!(chat.send("Go", &options), meanwhile)
-            .0
-            .unwrap(),
-        "7"
-    );
+    assert_eq!(tokio::join!(chat.send("Go", &options), meanwhile).0.unwrap(), "7");
     chat.send("Next", &options).await.unwrap();
     let sent = last_sent(&model);
     assert_eq!(sent[..4], ["Go", "", "7", "7"]);

@@ -14,14 +14,8 @@ async fn one_inventory_lists_kind_source_scope_state_and_shadowing() {
     let app = App::new().await;
     let bundled =
         plugin("a", "exports.one = () => 1;").file("skills/tea.md", skill_text("tea", "A"));
-    app.install_built_in(&app.offer(&bundled).await)
-        .await
-        .unwrap();
-    app.add(plugin("off", ""))
-        .await
-        .set_enabled(false)
-        .await
-        .unwrap();
+    app.install_built_in(&app.offer(&bundled).await).await.unwrap();
+    app.add(plugin("off", "")).await.set_enabled(false).await.unwrap();
     for (layer, name) in [(Global, "tea"), (Pool, "tea"), (Pool, "spare")] {
         add_skill(&app, layer, name, "Body").await;
     }
@@ -31,14 +25,9 @@ async fn one_inventory_lists_kind_source_scope_state_and_shadowing() {
     app.add(plugin("late", "exports.two = () => 2;")).await;
 
     let lines = chat.inventory().await.unwrap().into_iter().map(|it| {
-        let facts = format!(
-            "{:?} {:?} {:?} {:?}",
-            it.kind, it.source, it.scope, it.state
-        );
+        let facts = format!("{:?} {:?} {:?} {:?}", it.kind, it.source, it.scope, it.state);
         let rest = Vec::from_iter(it.tools.into_iter().chain(it.shadowed_by));
-        format!("{} {facts} {}", it.id, rest.join(" "))
-            .trim()
-            .to_owned()
+        format!("{} {facts} {}", it.id, rest.join(" ")).trim().to_owned()
     });
     assert_eq!(
         Vec::from_iter(lines),
@@ -66,32 +55,16 @@ async fn proof_of_activation_goes_from_the_registry_to_a_call_and_names_the_stag
     let sound = app.add(plugin("sound", code).with("hooks", cron)).await;
     sound.set_pooled(true).await.unwrap();
     let proof = sound.prove(Some(("ok", "{}"))).await.unwrap();
-    assert_eq!(
-        (proof.passed, proof.failed),
-        (vec![Registered, Listed, Loaded, Called], None)
-    );
+    assert_eq!((proof.passed, proof.failed), (vec![Registered, Listed, Loaded, Called], None));
     let proof = sound.prove(Some(("bad", "{}"))).await.unwrap();
     assert_eq!(proof.failed, Some(Called));
 
     // Each of these was installed without complaint.
     app.add(plugin("hollow", "").tools(&["absent"])).await;
-    let moody = app
-        .add(plugin("moody", "if (dataStore.get('x')) throw 1;"))
-        .await;
+    let moody = app.add(plugin("moody", "if (dataStore.get('x')) throw 1;")).await;
     moody.set_data("x", "1").await.unwrap();
-    let digest = app
-        .add(plugin("torn", ""))
-        .await
-        .info()
-        .await
-        .unwrap()
-        .package
-        .digest;
-    std::fs::write(
-        app.folder.path().join(format!("packages/{digest}/main.js")),
-        "1",
-    )
-    .unwrap();
+    let digest = app.add(plugin("torn", "")).await.info().await.unwrap().package.digest;
+    std::fs::write(app.folder.path().join(format!("packages/{digest}/main.js")), "1").unwrap();
     app.conversation("c1").ask("ok", json!({})).await;
 
     let diagnosis = app.diagnose().await.unwrap();
@@ -113,14 +86,7 @@ async fn proof_of_activation_goes_from_the_registry_to_a_call_and_names_the_stag
     let (path, mut options) = (app.folder.path().join("all.zip"), ExportOptions::default());
     options.include_conversations = true;
     app.export_backup(&path, options).await.unwrap();
-    assert_eq!(
-        app.inspect_backup(path)
-            .await
-            .unwrap()
-            .preview()
-            .conversations,
-        0
-    );
+    assert_eq!(app.inspect_backup(path).await.unwrap().preview().conversations, 0);
 }
 
 #[tokio::test]
@@ -131,17 +97,12 @@ async fn the_inventory_page_has_plugins_and_skills_as_two_views_and_acts_on_them
     app.add(plugin("a", "exports.one = () => 1;")).await;
     add_skill(&app, Pool, "tea", "Body").await;
     let page = chat.open_inventory(&PageOptions::default()).await.unwrap();
-    (page.now().await).assert_shows("Test|Every conversation\nA test|After a refresh");
+    page.now().await.assert_shows("Test|Every conversation\nA test|After a refresh");
     page.tap("refresh").await.assert_shows("|Active");
     assert_eq!(page.tap("show/is/skills").await.titles("skills"), ["tea"]);
-    (page.tap("attach/skill:pool:tea").await).assert_shows("This conversation");
+    page.tap("attach/skill:pool:tea").await.assert_shows("This conversation");
     page.tap("add").await;
-    page.pick(
-        "field/file",
-        "SKILL.md",
-        skill_text("new", "New").as_bytes(),
-    )
-    .await;
+    page.pick("field/file", "SKILL.md", skill_text("new", "New").as_bytes()).await;
     assert_eq!(page.tap("submit").await.titles("skills"), ["new", "tea"]);
     assert_eq!(chat.read_skill("new", None).await.unwrap(), "New");
 

@@ -22,28 +22,16 @@ fn hi() -> Value {
 
 #[tokio::test]
 async fn mcp_connections_belong_to_a_conversation_and_leave_the_others_untouched() {
-    let (apps, own) = (
-        SdkServer::start("app", false),
-        SdkServer::start("own", false),
-    );
+    let (apps, own) = (SdkServer::start("app", false), SdkServer::start("own", false));
     let mut app = App::new().await;
-    assert_eq!(
-        app.mcp_server("docs")
-            .connect(&apps.url(), vec![])
-            .await
-            .unwrap(),
-        TOOLS
-    );
+    assert_eq!(app.mcp_server("docs").connect(&apps.url(), vec![]).await.unwrap(), TOOLS);
     let [mine, other] = ["mine", "other"].map(|id| app.conversation(id));
     let (before, others) = (mine.context().await, other.context().await);
     assert_eq!(mine.names().await, TOOLS.map(|name| format!("docs_{name}")));
     assert!(before[0].contains("Prefer echo.\n(Here, echo means the tool docs_echo.)"));
     assert!(before[1].contains(r#""pair":{"type":"array","items":{"type":"integer"}}"#));
 
-    mine.mcp_server("docs")
-        .connect(&own.url(), vec![])
-        .await
-        .unwrap();
+    mine.mcp_server("docs").connect(&own.url(), vec![]).await.unwrap();
     app.restart(|_| {}).await;
     let [mine, other] = ["mine", "other"].map(|id| app.conversation(id));
     let names = mine.names().await;
@@ -57,10 +45,7 @@ async fn mcp_connections_belong_to_a_conversation_and_leave_the_others_untouched
     let open = own.sessions().await;
     mine.mcp_server("docs").disconnect().await.unwrap();
     eventually(async || (own.sessions().await < open).then_some(())).await;
-    assert_eq!(
-        (mine.context().await, other.context().await),
-        (before, others)
-    );
+    assert_eq!((mine.context().await, other.context().await), (before, others));
     assert_eq!(other.ask("docs_echo", hi()).await, "app  你好");
     assert_eq!(mine.ask(&names[0], hi()).await["code"], "server_not_found");
 }
@@ -74,30 +59,13 @@ async fn results_and_errors_reach_the_model_in_either_generation_of_the_protocol
         assert_eq!(server.connect(&sdk.url(), key()).await.unwrap(), TOOLS);
         assert!(chat.system_prompt().await.contains("Prefer echo."));
         assert_eq!(chat.ask("s_echo", hi()).await, "a  你好");
-        assert_eq!(
-            chat.ask("s_add", json!({ "pair": "[1,2]" })).await,
-            json!({ "sum": 3 })
-        );
-        assert_eq!(
-            chat.ask("s_add", json!({ "pair": 1 })).await["code"],
-            "invalid_arguments"
-        );
+        assert_eq!(chat.ask("s_add", json!({ "pair": "[1,2]" })).await, json!({ "sum": 3 }));
+        assert_eq!(chat.ask("s_add", json!({ "pair": 1 })).await["code"], "invalid_arguments");
         let rejected = chat.ask("s_reject", json!({})).await;
-        assert!(
-            rejected["error"]
-                .as_str()
-                .unwrap()
-                .ends_with("tool reject: Not like that")
-        );
+        assert!(rejected["error"].as_str().unwrap().ends_with("tool reject: Not like that"));
         let failed = chat.ask("s_fail", json!({})).await;
         assert_eq!(failed["code"], "plugin_error");
-        assert!(
-            failed["error"]
-                .as_str()
-                .unwrap()
-                .contains("Bearer ********"),
-            "{failed}"
-        );
+        assert!(failed["error"].as_str().unwrap().contains("Bearer ********"), "{failed}");
         assert_eq!(sdk.state.calls.load(SeqCst), 4);
     }
 }
@@ -122,20 +90,14 @@ async fn an_expired_session_is_renewed_once_and_a_server_may_go_away_and_come_ba
         "network_error",
         "server t",
     );
-    assert_eq!(
-        app.diagnose().await.unwrap().proofs[0].failed,
-        Some(ProofStage::Loaded)
-    );
+    assert_eq!(app.diagnose().await.unwrap().proofs[0].failed, Some(ProofStage::Loaded));
 
     sdk.state.has_extra_tool.store(true, SeqCst);
     sdk.come_back();
     assert_eq!(chat.ask("s_echo", hi()).await, "a  你好");
     assert_eq!(state().await, CapabilityState::Active);
     assert_eq!(server.refresh().await.unwrap().len(), TOOLS.len() + 1);
-    assert_eq!(
-        (chat.context().await, state().await),
-        (before, CapabilityState::AwaitsRefresh)
-    );
+    assert_eq!((chat.context().await, state().await), (before, CapabilityState::AwaitsRefresh));
     let proofs = app.diagnose().await.unwrap().proofs;
     assert_eq!((proofs.len(), proofs[0].failed), (1, None));
 }
@@ -143,16 +105,12 @@ async fn an_expired_session_is_renewed_once_and_a_server_may_go_away_and_come_ba
 #[tokio::test]
 async fn a_servers_tools_go_by_the_same_names_approval_grants_and_audit_log() {
     let (sdk, app) = (SdkServer::start("a", false), App::new().await);
-    app.add(plugin("p", "exports.s_fail = () => 'the plugin';"))
-        .await;
+    app.add(plugin("p", "exports.s_fail = () => 'the plugin';")).await;
     let (server, chat) = (app.mcp_server("s"), app.conversation("c1"));
     server.connect(&sdk.url(), vec![]).await.unwrap();
     assert_eq!(chat.names().await.len(), TOOLS.len() + 1);
     assert_eq!(chat.ask("s_fail", json!({})).await, "the plugin");
-    assert_eq!(
-        chat.ask("s_add", json!({ "pair": [1] })).await["code"],
-        "not_approved"
-    );
+    assert_eq!(chat.ask("s_add", json!({ "pair": [1] })).await["code"], "not_approved");
     chat.ask("s_echo", hi()).await;
     server.revoke("host:127.0.0.1").await.unwrap();
     assert_eq!(chat.ask("s_echo", hi()).await["code"], "host_not_allowed");
@@ -160,21 +118,8 @@ async fn a_servers_tools_go_by_the_same_names_approval_grants_and_audit_log() {
     let entries = Vec::from_iter(audit.iter().map(|it| (it.kind, &*it.target)));
     use AuditKind::{Denial, Host, Tool};
     let host = (Host, "127.0.0.1");
-    assert_eq!(
-        entries,
-        [
-            host,
-            (Denial, "tool:add"),
-            host,
-            (Tool, "echo"),
-            (Denial, "tool:echo")
-        ]
-    );
-    assert_refused(
-        server.connect(&sdk.url(), vec![]).await,
-        "host_not_allowed",
-        "refused",
-    );
+    assert_eq!(entries, [host, (Denial, "tool:add"), host, (Tool, "echo"), (Denial, "tool:echo")]);
+    assert_refused(server.connect(&sdk.url(), vec![]).await, "host_not_allowed", "refused");
     assert_eq!(sdk.state.calls.load(SeqCst), 1);
     server.grant("host:127.0.0.1").await.unwrap();
     assert_eq!(chat.ask("s_echo", hi()).await, "a  你好");
@@ -183,22 +128,15 @@ async fn a_servers_tools_go_by_the_same_names_approval_grants_and_audit_log() {
 #[tokio::test]
 async fn a_call_that_is_cancelled_or_too_slow_ends_and_the_server_is_told() {
     let (sdk, mut app) = (SdkServer::start("a", false), App::new().await);
-    app.mcp_server("s")
-        .connect(&sdk.url(), vec![])
-        .await
-        .unwrap();
+    app.mcp_server("s").connect(&sdk.url(), vec![]).await.unwrap();
     let chat = app.conversation("c1");
     tokio::select! {
         ended = chat.ask("s_hang", json!({})) => panic!("{ended}"),
         () = eventually(async || (sdk.state.calls.load(SeqCst) == 1).then_some(())) => {}
     }
     eventually(async || sdk.state.was_cancelled.load(SeqCst).then_some(())).await;
-    app.restart(|options| options.limits.tool_timeout = Duration::from_millis(100))
-        .await;
-    assert_eq!(
-        app.conversation("c1").ask("s_hang", json!({})).await["code"],
-        "timeout"
-    );
+    app.restart(|options| options.limits.tool_timeout = Duration::from_millis(100)).await;
+    assert_eq!(app.conversation("c1").ask("s_hang", json!({})).await["code"], "timeout");
 }
 
 #[tokio::test]
@@ -206,15 +144,9 @@ async fn a_key_stays_in_the_secret_store_and_out_of_backups_and_goes_with_its_co
     let (sdk, vault) = (SdkServer::start("a", false), Arc::new(Vault::default()));
     let app = App::with(|options| options.hosts.secrets = Some(vault.clone())).await;
     let chat = app.conversation("unique-id");
-    app.mcp_server("open")
-        .connect(&sdk.url(), vec![])
-        .await
-        .unwrap();
+    app.mcp_server("open").connect(&sdk.url(), vec![]).await.unwrap();
     for _ in 0..2 {
-        chat.mcp_server("keyed")
-            .connect(&sdk.url(), key())
-            .await
-            .unwrap();
+        chat.mcp_server("keyed").connect(&sdk.url(), key()).await.unwrap();
     }
     chat.ask("keyed_echo", hi()).await;
     assert!(vault.values().len() == 2 && !app.has_on_disk("unique-key"));
@@ -227,17 +159,8 @@ async fn a_key_stays_in_the_secret_store_and_out_of_backups_and_goes_with_its_co
         app.export_backup(&path, options).await.unwrap();
         let backup = new.inspect_backup(&path).await.unwrap();
         assert_eq!(backup.preview().mcp_servers.len(), servers);
-        assert_eq!(
-            new.restore(&backup, Default::default())
-                .await
-                .unwrap()
-                .failures,
-            []
-        );
-        assert_eq!(
-            new.conversation("unique-id").names().await.len(),
-            servers * TOOLS.len()
-        );
+        assert_eq!(new.restore(&backup, Default::default()).await.unwrap().failures, []);
+        assert_eq!(new.conversation("unique-id").names().await.len(), servers * TOOLS.len());
     }
     chat.delete().await.unwrap();
     assert!(vault.values().len() == 1 && !app.has_on_disk("unique-") && !app.has_on_disk("keyed"));
@@ -259,26 +182,17 @@ fn scripted(list: impl Fn(&Value) -> HttpResponse + Send + Sync + 'static) -> Ar
 }
 
 fn answer(id: &Value, result: Value) -> HttpResponse {
-    HttpResponse::new(
-        200,
-        vec![],
-        json!({ "id": id, "result": result }).to_string().into(),
-    )
+    HttpResponse::new(200, vec![], json!({ "id": id, "result": result }).to_string().into())
 }
 
 async fn connect(web: &Arc<Web>) -> carpel::Result<Vec<String>> {
     let app = App::with(|options| options.hosts.transport = Some(web.clone())).await;
-    app.mcp_server("s")
-        .connect("https://mcp.test/", key())
-        .await
+    app.mcp_server("s").connect("https://mcp.test/", key()).await
 }
 
 #[tokio::test]
 async fn a_redirect_is_held_to_the_grants_and_the_private_address_rule() {
-    for (to, words) in [
-        ("https://other.test/", "[mcp.test]"),
-        ("http://localhost/", "private"),
-    ] {
+    for (to, words) in [("https://other.test/", "[mcp.test]"), ("http://localhost/", "private")] {
         let web =
             scripted(move |_| HttpResponse::new(307, vec![("location".into(), to.into())], vec![]));
         assert_refused(connect(&web).await, "host_not_allowed", words);
@@ -295,11 +209,7 @@ async fn a_server_that_misbehaves_is_refused_with_the_cause() {
     let huge = json!({ "tools": [{ "name": "a", "description": "x".repeat(2 << 20) }] });
     let huge = scripted(move |it| answer(&it["id"], huge.clone()));
     assert_refused(connect(&huge).await, "limit_exceeded", "manifest_bytes");
-    for (status, words) in [
-        (200, "no answer"),
-        (401, "right key"),
-        (500, "answered 500"),
-    ] {
+    for (status, words) in [(200, "no answer"), (401, "right key"), (500, "answered 500")] {
         let web = Web::always(HttpResponse::new(status, vec![], "<html>".into()));
         let failure = connect(&web).await.unwrap_err();
         assert_eq!(failure.http_status(), (status != 200).then_some(status));
@@ -324,9 +234,6 @@ async fn a_stream_that_ends_early_is_resumed_from_its_last_event() {
     assert_eq!(connect(&web).await.unwrap(), ["a"]);
     let resumed = web.asked().pop().unwrap();
     assert!(
-        resumed.method == "GET"
-            && resumed
-                .headers
-                .contains(&("last-event-id".into(), "e1".into()))
+        resumed.method == "GET" && resumed.headers.contains(&("last-event-id".into(), "e1".into()))
     );
 }

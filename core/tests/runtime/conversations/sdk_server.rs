@@ -55,11 +55,7 @@ fn socket(port: u16) -> TcpSocket {
 impl SdkServer {
     /// `echo` puts the label in front. A stateless server speaks only the newest protocol.
     pub(super) fn start(label: &'static str, is_stateless: bool) -> Self {
-        let state = State {
-            label,
-            is_stateless,
-            ..State::default()
-        };
+        let state = State { label, is_stateless, ..State::default() };
         let mut server = Self {
             state: Arc::new(state),
             reservation: socket(0),
@@ -92,9 +88,7 @@ impl SdkServer {
             *state.authorization.lock().unwrap() = header.map(|it| it.to_str().unwrap().into());
             next.run(request)
         });
-        let router = axum::Router::new()
-            .route_service("/mcp", service)
-            .layer(record);
+        let router = axum::Router::new().route_service("/mcp", service).layer(record);
         runtime.spawn(async { axum::serve(listener, router).await });
         self.runtime = Some(runtime);
     }
@@ -162,7 +156,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         let extra = self.0.has_extra_tool.load(SeqCst).then_some("extra");
         let all = Vec::from_iter(TOOLS.into_iter().chain(extra));
-        let start = (request.and_then(|it| it.cursor)).map_or(0, |it| it.parse().unwrap());
+        let start = request.and_then(|it| it.cursor).map_or(0, |it| it.parse().unwrap());
         let tools = all.iter().skip(start).take(PAGE).map(|name| tool(name));
         let mut page = ListToolsResult::with_all_items(tools.collect());
         page.next_cursor = (start + PAGE < all.len()).then(|| (start + PAGE).to_string());
@@ -175,9 +169,8 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         self.0.calls.fetch_add(1, SeqCst);
-        let (arguments, text) = (json!(request.arguments), |text: String| {
-            vec![ContentBlock::text(text)]
-        });
+        let (arguments, text) =
+            (json!(request.arguments), |text: String| vec![ContentBlock::text(text)]);
         let result = match &*request.name {
             "echo" => CallToolResult::success(text(format!(
                 "{} {}",

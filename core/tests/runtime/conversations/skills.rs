@@ -19,11 +19,7 @@ fn write(root: &Path, path: &str, contents: impl AsRef<[u8]>) {
 async fn conversation_skills_affect_one_conversation_keep_their_body_and_share_the_folder() {
     let (app, folder) = (App::new().await, tempfile::tempdir().unwrap());
     let publish = async |edition: &str| {
-        write(
-            folder.path(),
-            "SKILL.md",
-            skill_text("tea", &format!("Body {edition}")),
-        );
+        write(folder.path(), "SKILL.md", skill_text("tea", &format!("Body {edition}")));
         write(folder.path(), "ref/times.md", format!("Times {edition}"));
         app.add_skills(folder.path(), Pool).await.unwrap();
     };
@@ -33,17 +29,10 @@ async fn conversation_skills_affect_one_conversation_keep_their_body_and_share_t
     app.add(plugin("late", "exports.late = () => 1;")).await;
     mine.attach_skill("tea").await.unwrap();
     let prompt = mine.system_prompt().await;
-    assert!(
-        prompt.ends_with("\n- tea: About tea") && !prompt.contains("Body"),
-        "{prompt}"
-    );
+    assert!(prompt.ends_with("\n- tea: About tea") && !prompt.contains("Body"), "{prompt}");
     assert_eq!(mine.names().await, ["read_skill"]);
     assert_eq!(other.names().await, ["late"]);
-    assert_refused(
-        other.read_skill("tea", None).await,
-        "skill_not_found",
-        "tea",
-    );
+    assert_refused(other.read_skill("tea", None).await, "skill_not_found", "tea");
 
     publish("2").await;
     assert_eq!(
@@ -51,16 +40,10 @@ async fn conversation_skills_affect_one_conversation_keep_their_body_and_share_t
         json!({ "instructions": "Body 1", "files": ["ref/times.md"] })
     );
     let file = json!({ "name": "tea", "path": "./ref/times.md" });
-    assert_eq!(
-        mine.ask("read_skill", file.clone()).await["text"],
-        "Times 2"
-    );
+    assert_eq!(mine.ask("read_skill", file.clone()).await["text"], "Times 2");
 
     mine.detach_skill("tea").await.unwrap();
-    assert_eq!(
-        mine.ask("read_skill", file.clone()).await["code"],
-        "skill_not_found"
-    );
+    assert_eq!(mine.ask("read_skill", file.clone()).await["code"], "skill_not_found");
     other.attach_skill("tea").await.unwrap();
     assert_eq!(other.ask("read_skill", file).await["text"], "Times 2");
 }
@@ -68,8 +51,7 @@ async fn conversation_skills_affect_one_conversation_keep_their_body_and_share_t
 #[tokio::test]
 async fn shadowing_holds_in_one_conversation_and_detaching_restores_the_global_skill() {
     let app = App::new().await;
-    app.add(plugin("a", "").file("skills/tea/SKILL.md", skill_text("tea", "Plugin")))
-        .await;
+    app.add(plugin("a", "").file("skills/tea/SKILL.md", skill_text("tea", "Plugin"))).await;
     add_skill(&app, Global, "tea", "Global").await;
     add_skill(&app, Pool, "tea", "Pooled").await;
     let [mine, other] = ["mine", "other"].map(|id| app.conversation(id));
@@ -101,20 +83,10 @@ async fn replay_restores_attachments_on_resume_and_a_missing_skill_costs_only_it
     assert_eq!(chat.context().await, before);
     assert_eq!(app.conversation("c2").system_prompt().await, "");
     assert_eq!(chat.read_skill("kept", None).await.unwrap(), "Body");
-    assert_refused(
-        chat.read_skill("lost", None).await,
-        "skill_not_found",
-        "lost",
-    );
+    assert_refused(chat.read_skill("lost", None).await, "skill_not_found", "lost");
     let inventory = chat.inventory().await.unwrap();
-    assert_eq!(
-        find(&inventory, "skill:pool:lost").state,
-        CapabilityState::Missing
-    );
-    assert_eq!(
-        find(&inventory, "skill:pool:kept").state,
-        CapabilityState::Active
-    );
+    assert_eq!(find(&inventory, "skill:pool:lost").state, CapabilityState::Missing);
+    assert_eq!(find(&inventory, "skill:pool:kept").state, CapabilityState::Active);
     chat.refresh().await.unwrap();
     assert!(!chat.system_prompt().await.contains("lost"));
 }
@@ -126,10 +98,7 @@ async fn a_plugins_skill_is_confined_to_its_folder_and_goes_with_the_plugin() {
         .file("skills/one/SKILL.md", skill_text("one", "One"))
         .file("skills/one/a.txt", "A")
         .file("skills/one/logo.png", [0x89, b'P', 0, 0xff])
-        .file(
-            "skills/one-more/SKILL.md",
-            "\u{feff}# Title\r\n\r\nFirst words\r\n",
-        )
+        .file("skills/one-more/SKILL.md", "\u{feff}# Title\r\n\r\nFirst words\r\n")
         .file("skills/loose.md", skill_text("loose", "Loose"))
         .file("skills/README.md", "No skill")
         .file("skills/empty/SKILL.md", "");
@@ -145,13 +114,10 @@ async fn a_plugins_skill_is_confined_to_its_folder_and_goes_with_the_plugin() {
         prompt.contains("- one-more: First words") && prompt.contains("tool carpel_read_skill")
     );
     let read = async |name: &str, path: &str| {
-        (chat.ask("carpel_read_skill", json!({ "name": name, "path": path }))).await
+        chat.ask("carpel_read_skill", json!({ "name": name, "path": path })).await
     };
     assert_eq!(read("one", "a.txt").await["text"], "A");
-    assert_eq!(
-        read("loose", "").await,
-        json!({ "instructions": "Loose", "files": [] })
-    );
+    assert_eq!(read("loose", "").await, json!({ "instructions": "Loose", "files": [] }));
     for (name, path, code) in [
         ("one", "../../main.js", "invalid_arguments"),
         ("one", "..\\loose.md", "invalid_arguments"),
@@ -171,29 +137,18 @@ async fn a_collection_adds_its_outermost_skills_and_says_what_it_left_out() {
     let (app, folder) = (App::new().await, tempfile::tempdir().unwrap());
     let root = folder.path();
     write(root, "README.md", "Skills");
-    assert_refused(
-        app.add_skills(root, Global).await,
-        "invalid_package",
-        "no SKILL.md",
-    );
+    assert_refused(app.add_skills(root, Global).await, "invalid_package", "no SKILL.md");
     write(root, "x/a/SKILL.md", skill_text("a", "A"));
     write(root, "x/a/manifest.json", "{}");
     write(root, "x/a/examples/SKILL.md", skill_text("inner", "Inner"));
-    write(
-        root,
-        "y/b/skill.md",
-        "---\ndescription: >\n  Two\n  lines\n---\nB",
-    );
+    write(root, "y/b/skill.md", "---\ndescription: >\n  Two\n  lines\n---\nB");
     write(root, "z/SKILL.md", skill_text("a", "Twin"));
     let added = app.add_skills(root, Global).await.unwrap();
     assert_eq!(added.names, ["a", "b"]);
     assert!(added.warnings[0].contains("repeats the name"));
     let chat = app.conversation("c1");
     assert!(chat.system_prompt().await.ends_with("- b: Two lines"));
-    assert_eq!(
-        chat.read_skill("a", Some("manifest.json")).await.unwrap(),
-        "{}"
-    );
+    assert_eq!(chat.read_skill("a", Some("manifest.json")).await.unwrap(), "{}");
     assert_refused(chat.attach_skill("a").await, "skill_not_found", "pool");
     let long = app.add_skills_bytes(skill_text(&"n".repeat(70), "N").into(), Pool);
     assert_eq!(long.await.unwrap().names, ["n".repeat(64)]);
@@ -212,9 +167,6 @@ async fn a_small_model_gets_the_skills_when_the_message_matches_one() {
         let chat = app.conversation("c1");
         let tools = chat.tools(ToolFormat::OpenAi, &limits).await.unwrap();
         assert_eq!(tools.contains("read_skill"), has_skills);
-        assert_eq!(
-            chat.prompt(&limits).await.unwrap().contains("origami"),
-            has_skills
-        );
+        assert_eq!(chat.prompt(&limits).await.unwrap().contains("origami"), has_skills);
     }
 }

@@ -26,12 +26,7 @@ async fn tool_snapshots_stay_identical_through_installs_and_restarts_until_refre
     let unlisted = old.ask("two", json!({})).await;
     assert!(unlisted["error"].as_str().unwrap().contains("refreshes"));
 
-    assert!(
-        app.tools(ToolFormat::Mcp)
-            .await
-            .unwrap()
-            .contains("\"two\"")
-    );
+    assert!(app.tools(ToolFormat::Mcp).await.unwrap().contains("\"two\""));
     let new = app.conversation("new");
     assert_eq!(new.names().await, ["one", "more", "two", "read_skill"]);
     assert!(old.refresh().await.unwrap());
@@ -47,13 +42,8 @@ async fn a_listed_tool_is_refused_once_it_is_revoked_disabled_dropped_or_removed
         options.permission_mode = PermissionMode::Allow;
     })
     .await;
-    let source = plugin(
-        "a",
-        "exports.get = () => fetch('https://api.test/').status;",
-    );
-    let installed = app
-        .add(source.with("allowedHosts", json!(["api.test"])))
-        .await;
+    let source = plugin("a", "exports.get = () => fetch('https://api.test/').status;");
+    let installed = app.add(source.with("allowedHosts", json!(["api.test"]))).await;
     let chat = app.conversation("c1");
     let before = chat.context().await;
     assert_eq!(chat.ask("get", json!({})).await, 200);
@@ -80,18 +70,12 @@ async fn a_name_that_a_purge_frees_never_reaches_another_plugin() {
     first.purge().await.unwrap();
     app.add(plugin("b", "exports.note = () => 'b';")).await;
     assert_eq!(app.conversation("c2").ask("note", json!({})).await, "b");
-    assert_eq!(
-        chat.ask("note", json!({})).await["code"],
-        "plugin_not_found"
-    );
+    assert_eq!(chat.ask("note", json!({})).await["code"], "plugin_not_found");
 
     chat.refresh().await.unwrap();
     assert_eq!(chat.names().await, ["b_note"]);
     assert_eq!(chat.ask("b_note", json!({})).await, "b");
-    assert_eq!(
-        chat.ask("note", json!({})).await["code"],
-        "plugin_not_found"
-    );
+    assert_eq!(chat.ask("note", json!({})).await["code"], "plugin_not_found");
 }
 
 #[tokio::test]
@@ -100,8 +84,7 @@ async fn a_fixed_list_gives_up_a_name_that_the_app_has_reserved_since() {
     app.add(plugin("a", "exports.note = () => 1;")).await;
     assert_eq!(app.conversation("c1").names().await, ["note"]);
     app.add(plugin("b", "exports.later = () => 2;")).await;
-    app.restart(|options| options.reserved_tool_names = vec!["note".to_owned()])
-        .await;
+    app.restart(|options| options.reserved_tool_names = vec!["note".to_owned()]).await;
     let chat = app.conversation("c1");
     assert_eq!(chat.names().await, ["a_note"]);
     assert_eq!(chat.ask("a_note", json!({})).await, 1);
@@ -111,14 +94,8 @@ async fn a_fixed_list_gives_up_a_name_that_the_app_has_reserved_since() {
 async fn denials_follow_the_calling_conversation_and_tell_out_of_bounds_from_no_policy() {
     let app = App::new().await;
     let installed = app.add(plugin("a", "exports.write = () => 1;")).await;
-    for (id, mode) in [
-        ("strict", PermissionMode::ReadOnly),
-        ("asking", PermissionMode::Ask),
-    ] {
-        app.conversation(id)
-            .set_permission_mode(Some(mode))
-            .await
-            .unwrap();
+    for (id, mode) in [("strict", PermissionMode::ReadOnly), ("asking", PermissionMode::Ask)] {
+        app.conversation(id).set_permission_mode(Some(mode)).await.unwrap();
     }
     let ask = async |id: &str| app.conversation(id).ask("write", json!({})).await;
     assert_eq!(ask("usual").await, 1);
@@ -153,9 +130,7 @@ async fn deleting_a_conversation_leaves_nothing_behind_and_spares_a_shared_list(
     gone.attach_skill("s").await.unwrap();
     gone.attach_plugin("a").await.unwrap();
     gone.inject("a", "unique-message").await.unwrap();
-    gone.run_command("/help unique-argument", Default::default())
-        .await
-        .unwrap();
+    gone.run_command("/help unique-argument", Default::default()).await.unwrap();
     gone.ask("one", json!({})).await;
     app.remove_skill("s", SkillLayer::Pool).await.unwrap();
     assert!(app.has_on_disk("unique-id") && app.has_on_disk("unique-body"));
@@ -174,22 +149,14 @@ async fn a_backup_carries_skills_mounts_and_on_request_conversations() {
     let installed = old.add(plugin("a", "exports.one = () => 1;")).await;
     installed.set_pooled(true).await.unwrap();
     installed.set_cold(true).await.unwrap();
-    std::fs::write(
-        folder.path().join("SKILL.md"),
-        super::skill_text("s", "First"),
-    )
-    .unwrap();
+    std::fs::write(folder.path().join("SKILL.md"), super::skill_text("s", "First")).unwrap();
     std::fs::write(folder.path().join("notes.txt"), "Notes").unwrap();
-    old.add_skills(folder.path(), SkillLayer::Pool)
-        .await
-        .unwrap();
+    old.add_skills(folder.path(), SkillLayer::Pool).await.unwrap();
     add_skill(&old, SkillLayer::Global, "s", "Global").await;
     let chat = old.conversation("c1");
     chat.attach_skill("s").await.unwrap();
     chat.attach_plugin("a").await.unwrap();
-    chat.set_permission_mode(Some(PermissionMode::Allow))
-        .await
-        .unwrap();
+    chat.set_permission_mode(Some(PermissionMode::Allow)).await.unwrap();
     chat.inject("a", "Hello").await.unwrap();
     chat.run_command("/help", Default::default()).await.unwrap();
 
@@ -201,16 +168,10 @@ async fn a_backup_carries_skills_mounts_and_on_request_conversations() {
         let backup = new.inspect_backup(&path).await.unwrap();
         assert_eq!(backup.preview().conversations, conversations);
         for _ in 0..2 {
-            let restored = new
-                .restore(&backup, RestoreOptions::default())
-                .await
-                .unwrap();
+            let restored = new.restore(&backup, RestoreOptions::default()).await.unwrap();
             assert_eq!(restored.failures, []);
         }
-        assert_eq!(
-            new.inventory().await.unwrap(),
-            old.inventory().await.unwrap()
-        );
+        assert_eq!(new.inventory().await.unwrap(), old.inventory().await.unwrap());
         assert!(new.plugin("a").info().await.unwrap().is_cold);
         let copy = new.conversation("c1");
         if conversations == 0 {
@@ -218,15 +179,9 @@ async fn a_backup_carries_skills_mounts_and_on_request_conversations() {
             assert_eq!(copy.read_skill("s", None).await.unwrap(), "Global");
             continue;
         }
-        assert_eq!(
-            copy.messages(0).await.unwrap(),
-            chat.messages(0).await.unwrap()
-        );
+        assert_eq!(copy.messages(0).await.unwrap(), chat.messages(0).await.unwrap());
         assert_eq!(copy.context().await, chat.context().await);
-        assert_eq!(
-            copy.read_skill("s", Some("notes.txt")).await.unwrap(),
-            "Notes"
-        );
+        assert_eq!(copy.read_skill("s", Some("notes.txt")).await.unwrap(), "Notes");
         assert_eq!(copy.settings().await.unwrap().permission_mode, None);
     }
 }

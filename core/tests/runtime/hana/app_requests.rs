@@ -28,20 +28,14 @@ async fn no_plugin_answers_or_reads_a_request_that_the_app_handles() {
 
     assert_eq!(ask(&asker, "app:locate", json!("here")).await, "Oslo");
     assert_eq!(bus.request("app:locate", "1").await.unwrap(), "\"Oslo\"");
-    assert_says(
-        &ask(&asker, "app:locate", json!("pass")).await,
-        "No handler",
-    );
+    assert_says(&ask(&asker, "app:locate", json!("pass")).await, "No handler");
     let passed = bus.request("app:locate", "\"pass\"").await;
     assert_refused(passed, "no_handler", "app:locate");
     assert!(rival.log_lines().await.is_empty());
 
     let mut records: Vec<Value> = serde_json::from_str(&bus.capabilities().await.unwrap()).unwrap();
     records.retain(|record| record["type"] == "app:locate");
-    assert_eq!(
-        Vec::from_iter(records.iter().map(|it| &it["owner"])),
-        ["app"]
-    );
+    assert_eq!(Vec::from_iter(records.iter().map(|it| &it["owner"])), ["app"]);
     for plugin in [&asker, &rival] {
         let owner = evaluate(plugin, "ctx.bus.getCapability('app:locate').owner").await;
         assert_eq!(owner, "app");

@@ -28,10 +28,7 @@ struct Ear(Mutex<Vec<String>>);
 #[async_trait]
 impl BusListener for Ear {
     async fn hear(&self, event: BusEvent) -> HostResult<()> {
-        self.0
-            .lock()
-            .unwrap()
-            .push(format!("{} {}", event.plugin_id, event.kind));
+        self.0.lock().unwrap().push(format!("{} {}", event.plugin_id, event.kind));
         Ok(())
     }
 }
@@ -51,9 +48,7 @@ async fn ask_with(app: &App, id: &str, input: Value) -> Value {
 
 async fn ask(app: &App, kind: &str, payload: &str) -> String {
     let answer = ask_with(app, "asker", json!({ "type": kind, "payload": payload })).await;
-    answer
-        .as_str()
-        .map_or_else(|| answer.to_string(), Into::into)
+    answer.as_str().map_or_else(|| answer.to_string(), Into::into)
 }
 
 fn bridge(platform: &str) -> Source {
@@ -69,65 +64,27 @@ fn bridge(platform: &str) -> Source {
 #[tokio::test]
 async fn a_request_goes_down_the_chain_and_wakes_sleeping_handlers() {
     let mut app = App::new().await;
-    for source in [
-        bridge("feishu"),
-        bridge("telegram"),
-        asker("asker").with("trust", "full-access"),
-    ] {
+    for source in
+        [bridge("feishu"), bridge("telegram"), asker("asker").with("trust", "full-access")]
+    {
         app.add(source).await;
     }
     app.restart(|_| {}).await;
 
-    assert_eq!(
-        ask(&app, "bridge:send", "telegram").await,
-        "telegram for asker"
-    );
-    assert_eq!(
-        ask(&app, "bridge:send", "throw").await,
-        "RangeError FAR: too far"
-    );
-    assert!(
-        ask(&app, "bridge:send", "other")
-            .await
-            .starts_with("BusNoHandlerError")
-    );
+    assert_eq!(ask(&app, "bridge:send", "telegram").await, "telegram for asker");
+    assert_eq!(ask(&app, "bridge:send", "throw").await, "RangeError FAR: too far");
+    assert!(ask(&app, "bridge:send", "other").await.starts_with("BusNoHandlerError"));
     app.plugin("telegram").set_enabled(false).await.unwrap();
-    assert!(
-        ask(&app, "bridge:send", "telegram")
-            .await
-            .starts_with("BusNoHandlerError")
-    );
+    assert!(ask(&app, "bridge:send", "telegram").await.starts_with("BusNoHandlerError"));
 
     let bus = app.bus();
-    assert_eq!(
-        bus.request("bridge:send", "\"feishu\"").await.unwrap(),
-        "\"feishu for null\""
-    );
-    assert_refused(
-        bus.request("bridge:send", "\"throw\"").await,
-        "plugin_error",
-        "too far",
-    );
+    assert_eq!(bus.request("bridge:send", "\"feishu\"").await.unwrap(), "\"feishu for null\"");
+    assert_refused(bus.request("bridge:send", "\"throw\"").await, "plugin_error", "too far");
     bus.set_handler("bridge:send", Some(Arc::new(Echo)));
-    assert_eq!(
-        ask(&app, "bridge:send", "other").await,
-        r#"["bridge:send","asker"]"#
-    );
-    assert_refused(
-        bus.request("bridge:send", "\"skip\"").await,
-        "no_handler",
-        "bridge:send",
-    );
-    assert_refused(
-        bus.request("bridge:send", "\"fail\"").await,
-        "host_failed",
-        "down",
-    );
-    assert_refused(
-        bus.request("bridge:send", "{").await,
-        "invalid_input",
-        "not JSON",
-    );
+    assert_eq!(ask(&app, "bridge:send", "other").await, r#"["bridge:send","asker"]"#);
+    assert_refused(bus.request("bridge:send", "\"skip\"").await, "no_handler", "bridge:send");
+    assert_refused(bus.request("bridge:send", "\"fail\"").await, "host_failed", "down");
+    assert_refused(bus.request("bridge:send", "{").await, "invalid_input", "not JSON");
 }
 
 #[tokio::test]
@@ -143,13 +100,7 @@ async fn a_request_times_out_and_a_cancelled_one_unwinds() {
     );
     let plugin = app.add(source).await;
     let input = json!({ "type": "app:slow", "payload": "hang", "options": { "timeout": 30 } });
-    assert!(
-        ask_with(&app, "asker", input)
-            .await
-            .as_str()
-            .unwrap()
-            .starts_with("BusTimeoutError")
-    );
+    assert!(ask_with(&app, "asker", input).await.as_str().unwrap().starts_with("BusTimeoutError"));
 
     tokio::select! {
         _ = plugin.run("hold", json!({ "payload": "hang" })) => panic!("it answered"),
@@ -161,69 +112,37 @@ async fn a_request_times_out_and_a_cancelled_one_unwinds() {
 #[tokio::test]
 async fn every_request_is_gated() {
     let app = App::new().await;
-    for kind in [
-        "session:get",
-        "session:send",
-        "session:novel",
-        "provider:credentials",
-        "usage:list",
-    ] {
+    for kind in
+        ["session:get", "session:send", "session:novel", "provider:credentials", "usage:list"]
+    {
         app.bus().set_handler(kind, Some(Arc::new(Echo)));
     }
     app.add(bridge("feishu")).await;
-    app.add(hana("thief").onload("ctx.bus.handle('session:get', () => 'stolen');"))
-        .await;
-    let plugin = app
-        .add(asker("asker").with("capabilities", json!(["session.read"])))
-        .await;
+    app.add(hana("thief").onload("ctx.bus.handle('session:get', () => 'stolen');")).await;
+    let plugin = app.add(asker("asker").with("capabilities", json!(["session.read"]))).await;
 
-    assert_eq!(
-        ask(&app, "session:get", "").await,
-        r#"["session:get","asker"]"#
-    );
+    assert_eq!(ask(&app, "session:get", "").await, r#"["session:get","asker"]"#);
     for kind in ["session:send", "session:novel", "provider:credentials"] {
-        assert!(
-            ask(&app, kind, "")
-                .await
-                .contains("PLUGIN_CAPABILITY_NOT_DECLARED"),
-            "{kind}"
-        );
+        assert!(ask(&app, kind, "").await.contains("PLUGIN_CAPABILITY_NOT_DECLARED"), "{kind}");
     }
     assert!(ask(&app, "usage:list", "").await.contains("FORBIDDEN"));
-    assert!(
-        ask(&app, "bridge:send", "feishu")
-            .await
-            .contains("PLUGIN_CAPABILITY_NOT_GRANTED")
-    );
-    assert_eq!(
-        plugin.grant_list().await,
-        ["bus pending", "session.read granted"]
-    );
+    assert!(ask(&app, "bridge:send", "feishu").await.contains("PLUGIN_CAPABILITY_NOT_GRANTED"));
+    assert_eq!(plugin.grant_list().await, ["bus pending", "session.read granted"]);
     plugin.grant("bus").await.unwrap();
     assert_eq!(ask(&app, "bridge:send", "feishu").await, "feishu for asker");
 
-    app.add(asker("asker").with("capabilities", json!(["session"])))
-        .await;
+    app.add(asker("asker").with("capabilities", json!(["session"]))).await;
     plugin.revoke("session.write").await.unwrap();
     assert!(ask(&app, "session:get", "").await.starts_with('['));
-    assert!(
-        ask(&app, "session:send", "")
-            .await
-            .contains("PLUGIN_CAPABILITY_NOT_GRANTED")
-    );
+    assert!(ask(&app, "session:send", "").await.contains("PLUGIN_CAPABILITY_NOT_GRANTED"));
 }
 
 #[tokio::test]
 async fn a_plugin_that_lists_no_capabilities_has_to_be_granted_each() {
     let app = App::new().await;
-    app.bus()
-        .set_handler("session:create", Some(Arc::new(Echo)));
+    app.bus().set_handler("session:create", Some(Arc::new(Echo)));
     let plugin = app.add(asker("asker").with("trust", "full-access")).await;
-    assert!(
-        ask(&app, "session:create", "")
-            .await
-            .contains("session.write, which is pending")
-    );
+    assert!(ask(&app, "session:create", "").await.contains("session.write, which is pending"));
     plugin.grant("session.write").await.unwrap();
     assert!(ask(&app, "session:create", "").await.starts_with('['));
 }
@@ -240,15 +159,8 @@ async fn a_cycle_of_requests_does_not_deadlock_even_while_loading() {
     app.add(player("ping", "pong")).await;
     app.add(player("pong", "ping")).await;
     app.restart(|_| {}).await;
-    assert_eq!(
-        app.bus().request("ping:play", "7").await.unwrap(),
-        "\"pong\""
-    );
-    assert_refused(
-        app.bus().request("ping:play", "-1").await,
-        "plugin_error",
-        "256 unfinished",
-    );
+    assert_eq!(app.bus().request("ping:play", "7").await.unwrap(), "\"pong\"");
+    assert_refused(app.bus().request("ping:play", "-1").await, "plugin_error", "256 unfinished");
 }
 
 #[tokio::test]
@@ -263,18 +175,7 @@ async fn the_directory_lists_the_hosts_and_the_plugins_requests() {
                  ...['bridge:send', 'agent:list', 'media:generate'].map(ctx.bus.hasHandler)];",
     );
     let looked = app.add(source).await.object("look").await;
-    assert_eq!(
-        looked,
-        json!([
-            "Send",
-            "plugin:feishu",
-            "agent.read",
-            null,
-            true,
-            true,
-            false
-        ])
-    );
+    assert_eq!(looked, json!(["Send", "plugin:feishu", "agent.read", null, true, true, false]));
 }
 
 #[tokio::test]
@@ -296,16 +197,10 @@ async fn events_reach_subscribers_in_order_and_errors_are_contained() {
     app.restart(|_| {}).await;
     app.bus().set_listener(Some(ear.clone())).unwrap();
 
-    assert_eq!(
-        app.plugin("speaker").object("speak").await,
-        json!(["first"])
-    );
+    assert_eq!(app.plugin("speaker").object("speak").await, json!(["first"]));
     app.deliver_events().await.unwrap();
     let lines = app.plugin("listener").log_lines().await;
-    assert_eq!(
-        lines,
-        ["Uncaught deaf", "first null", "second c2", "only c2"]
-    );
+    assert_eq!(lines, ["Uncaught deaf", "first null", "second c2", "only c2"]);
     eventually(async || {
         (*ear.0.lock().unwrap() == ["speaker first", "speaker second"]).then_some(())
     })
@@ -338,11 +233,7 @@ async fn the_apps_events_go_only_to_plugins_that_may_see_them() {
         assert_eq!(emitted.queued_for.join(" "), expected, "{kind}");
     }
     assert_eq!(app.plugin("plain").grant_list().await, ["bus pending"]);
-    assert_refused(
-        app.bus().emit("[\"a\"]", None).await,
-        "invalid_input",
-        "with a type",
-    );
+    assert_refused(app.bus().emit("[\"a\"]", None).await, "invalid_input", "with a type");
 }
 
 #[tokio::test]
@@ -351,8 +242,7 @@ async fn a_request_that_closes_a_cycle_begins_a_dormant_lifecycle() {
     let relay = "ctx.bus.handle('relay', () => ctx.bus.request('lazy:name'));";
     app.add(hana("relay").onload(relay)).await;
     let lazy = asker("lazy").onload("ctx.bus.handle('lazy:name', () => 'awake');");
-    app.add(lazy.with("activationEvents", ["onBusRequest:lazy:name"]))
-        .await;
+    app.add(lazy.with("activationEvents", ["onBusRequest:lazy:name"])).await;
     let answer = ask_with(&app, "lazy", json!({ "type": "relay" })).await;
     assert_eq!(answer, "awake");
 }

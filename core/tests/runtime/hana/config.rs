@@ -28,11 +28,7 @@ fn configurable() -> Source {
 }
 
 async fn run(app: &App, code: &str) -> Value {
-    let result = app
-        .plugin("p")
-        .run("run", json!({ "code": code }))
-        .await
-        .unwrap();
+    let result = app.plugin("p").run("run", json!({ "code": code })).await.unwrap();
     serde_json::from_str::<Value>(result["content"][0]["text"].as_str().unwrap()).unwrap()[0].take()
 }
 
@@ -40,20 +36,10 @@ async fn run(app: &App, code: &str) -> Value {
 async fn the_plugin_and_the_settings_page_see_the_same_values() {
     let app = App::new().await;
     let plugin = app.add(configurable()).await;
-    assert_eq!(
-        run(&app, "config.getAll()").await,
-        json!({ "interval": 25, "size": 1 })
-    );
+    assert_eq!(run(&app, "config.getAll()").await, json!({ "interval": 25, "size": 1 }));
 
-    plugin
-        .save(json!({ "size": "2", "tags": "[\"a\"]" }))
-        .await
-        .unwrap();
-    assert_refused(
-        plugin.save(json!({ "tags": "a" })).await,
-        "invalid_config",
-        "JSON array",
-    );
+    plugin.save(json!({ "size": "2", "tags": "[\"a\"]" })).await.unwrap();
+    assert_refused(plugin.save(json!({ "tags": "a" })).await, "invalid_config", "JSON array");
     let code =
         "globalThis.kept = 1; config.set('interval', 5); [config.get('size'), config.get('tags')]";
     assert_eq!(run(&app, code).await, json!([2, ["a"]]));
@@ -61,18 +47,8 @@ async fn the_plugin_and_the_settings_page_see_the_same_values() {
 
     let settings = plugin.settings().await.unwrap();
     assert_eq!(settings.len(), 4, "only global ones are shown");
-    assert_eq!(
-        (&*settings[0].field.label, &settings[0].value),
-        ("Interval", &Some(json!(5)))
-    );
-    assert_eq!(
-        run(
-            &app,
-            "config.set('interval', undefined), config.get('interval')"
-        )
-        .await,
-        25
-    );
+    assert_eq!((&*settings[0].field.label, &settings[0].value), ("Interval", &Some(json!(5))));
+    assert_eq!(run(&app, "config.set('interval', undefined), config.get('interval')").await, 25);
 }
 
 #[tokio::test]
@@ -80,12 +56,7 @@ async fn a_bad_write_names_each_fault_and_saves_nothing() {
     let app = App::new().await;
     app.add(configurable()).await;
     let code = "config.setMany({ interval: 1, nope: 1, mode: 'a', size: 3, tags: {} })";
-    let faults = json!([
-        "UNKNOWN_FIELD",
-        "WRONG_SCOPE",
-        "INVALID_ENUM",
-        "INVALID_TYPE"
-    ]);
+    let faults = json!(["UNKNOWN_FIELD", "WRONG_SCOPE", "INVALID_ENUM", "INVALID_TYPE"]);
     assert_eq!(run(&app, code).await, faults);
     assert_eq!(run(&app, "config.get('interval')").await, 25);
 }
@@ -94,11 +65,7 @@ async fn a_bad_write_names_each_fault_and_saves_nothing() {
 async fn scopes_need_an_owner_and_inherit_nothing() {
     let mut app = App::new().await;
     app.add(configurable()).await;
-    run(
-        &app,
-        "config.set('mode', 'strict', { scope: 'per-agent', agentId: 'a' })",
-    )
-    .await;
+    run(&app, "config.set('mode', 'strict', { scope: 'per-agent', agentId: 'a' })").await;
     app.restart(|_| {}).await;
     let code =
         "['a', 'b', '__proto__'].map((agentId) => config.getAll({ scope: 'per-agent', agentId }))";
@@ -126,15 +93,10 @@ async fn secrets_of_every_scope_go_to_the_secret_store_and_are_masked() {
 #[tokio::test]
 async fn without_a_schema_any_key_is_kept_but_not_from_a_trial() {
     let app = App::new().await;
-    let source = (hana("p").onload("ctx.config.set('loads', (ctx.config.get('loads') ?? 0) + 1);"))
-        .tool(
-            "all",
-            "return [ctx.config.get(), ctx.config.get('toString') ?? null];",
-        );
-    assert_eq!(
-        app.add(source).await.object("all").await,
-        json!([{ "loads": 1 }, null])
-    );
+    let source = hana("p")
+        .onload("ctx.config.set('loads', (ctx.config.get('loads') ?? 0) + 1);")
+        .tool("all", "return [ctx.config.get(), ctx.config.get('toString') ?? null];");
+    assert_eq!(app.add(source).await.object("all").await, json!([{ "loads": 1 }, null]));
 }
 
 #[tokio::test]

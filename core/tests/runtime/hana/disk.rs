@@ -21,10 +21,7 @@ async fn a_plugin_reads_its_package_changes_its_data_and_sees_nothing_else() {
             (&format!("fs.writeFileSync({store}, '')"), "EACCES"),
             ("fs.readFileSync('../other/theirs')", "ENOENT"),
             ("fs.readFileSync('/data/..\\\\other\\\\theirs')", "EINVAL"),
-            (
-                "fs.mkdirSync('/elsewhere/a', { recursive: true })",
-                "EACCES",
-            ),
+            ("fs.mkdirSync('/elsewhere/a', { recursive: true })", "EACCES"),
             ("fs.writeFileSync('/package/a.txt', '')", "EROFS"),
             ("fs.openSync('/package/a.txt', 'r+')", "EROFS"),
             ("fs.renameSync('/package/a.txt', 'a.txt')", "EROFS"),
@@ -54,14 +51,8 @@ async fn every_way_to_grow_a_file_meets_the_quota_and_removing_frees_it() {
             ("fs.appendFileSync('a', Buffer.alloc(500))", "ENOSPC"),
             ("fs.copyFileSync('a', 'b')", "ENOSPC"),
             ("fs.truncateSync('a', 1001)", "ENOSPC"),
-            (
-                "fs.writeSync(fs.openSync('a', 'r+'), 'x', 2 ** 40)",
-                "ENOSPC",
-            ),
-            (
-                "[fs.readdirSync('.'), fs.statSync('a').size]",
-                r#"[["a"],600]"#,
-            ),
+            ("fs.writeSync(fs.openSync('a', 'r+'), 'x', 2 ** 40)", "ENOSPC"),
+            ("[fs.readdirSync('.'), fs.statSync('a').size]", r#"[["a"],600]"#),
             (
                 "{ fs.rmSync('a'); fs.writeFileSync('b', Buffer.alloc(1000)); return 'fits'; }",
                 "fits",
@@ -85,10 +76,7 @@ async fn what_a_trial_writes_is_thrown_away() {
         throw new Error(fs.readFileSync('notes', 'utf8'));";
     let update = hana("p").with("version", "2.0.0").onload(onload);
     assert_refused(app.try_add(update).await, "load_failed", "kept and spoilt");
-    let left = evaluate(
-        &first,
-        "[fs.readdirSync('.'), fs.readFileSync('notes', 'utf8')]",
-    );
+    let left = evaluate(&first, "[fs.readdirSync('.'), fs.readFileSync('notes', 'utf8')]");
     assert_eq!(left.await, json!([["notes"], "kept"]));
 }
 
@@ -99,30 +87,21 @@ async fn a_changed_file_of_the_package_is_never_read() {
     plugin.wake().await.unwrap();
     std::fs::write(app.entries("packages")[0].join("a.txt"), "2").unwrap();
     let read = json!({ "code": "fs.readFileSync('/package/a.txt')" });
-    assert_refused(
-        plugin.run("evaluate", read).await,
-        "integrity_failed",
-        "a.txt",
-    );
+    assert_refused(plugin.run("evaluate", read).await, "integrity_failed", "a.txt");
 }
 
 #[tokio::test]
 async fn config_json_is_the_stored_settings_however_it_is_written() {
     let app = App::new().await;
     let schema = json!({ "configuration": { "properties": { "city": { "default": "Oslo" } } } });
-    let plugin = app
-        .add(evaluating(hana("p").with("contributes", schema)))
-        .await;
+    let plugin = app.add(evaluating(hana("p").with("contributes", schema))).await;
     let shown = "JSON.parse(fs.readFileSync('/data/config.json')).global.city";
     assert_eq!(evaluate(&plugin, shown).await, "Oslo");
     plugin.save(json!({ "city": "Rome" })).await.unwrap();
     assert_eq!(evaluate(&plugin, shown).await, "Rome");
     for (city, write) in [
         ("Bern", "fs.writeFileSync('config.json', text)"),
-        (
-            "Riga",
-            "fs.writeFileSync('t', text); fs.renameSync('t', 'config.json')",
-        ),
+        ("Riga", "fs.writeFileSync('t', text); fs.renameSync('t', 'config.json')"),
         (
             "Lima",
             "const f = fs.openSync('config.json', 'w'); [...text].forEach((c) => fs.writeSync(f, c)); fs.closeSync(f)",
@@ -137,15 +116,9 @@ async fn config_json_is_the_stored_settings_however_it_is_written() {
         );
         assert_eq!(evaluate(&plugin, &code).await, city);
     }
-    assert_says(
-        &evaluate(&plugin, "fs.writeFileSync('config.json', '{')").await,
-        "EINVAL",
-    );
+    assert_says(&evaluate(&plugin, "fs.writeFileSync('config.json', '{')").await, "EINVAL");
     let now = "[fs.readdirSync('.'), JSON.parse(fs.readFileSync('config.json'))]";
-    assert_eq!(
-        evaluate(&plugin, now).await,
-        json!([["config.json"], { "city": "Baku" }])
-    );
+    assert_eq!(evaluate(&plugin, now).await, json!([["config.json"], { "city": "Baku" }]));
     assert!(plugin.locate_file("/data/config.json").await.is_err());
     let removed = "{ fs.unlinkSync('config.json'); return ctx.config.get('city'); }";
     assert_eq!(evaluate(&plugin, removed).await, "Oslo");

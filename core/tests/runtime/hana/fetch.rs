@@ -11,7 +11,7 @@ use crate::support::server::{Server, response};
 use crate::support::{App, Calls, Source, assert_refused, hana};
 
 fn declaring(id: &str, network: Value) -> Source {
-    (evaluating(hana(id)).with("capabilities", ["network.fetch"])).with("network", network)
+    evaluating(hana(id)).with("capabilities", ["network.fetch"]).with("network", network)
 }
 
 /// `/to/HOST` redirects there, and anything else gives five bytes.
@@ -34,21 +34,14 @@ async fn on_fake_web(source: Source) -> (App, Arc<Web>, Plugin) {
 async fn the_global_fetch_needs_a_grant_for_each_hop() {
     let source = evaluating(hana("p")).tool("get", "await fetch('https://a.test/');");
     let (_app, web, plugin) = on_fake_web(source).await;
-    assert_refused(
-        plugin.call("get", "{}").await,
-        "host_not_allowed",
-        "Host not allowed: a.test",
-    );
+    assert_refused(plugin.call("get", "{}").await, "host_not_allowed", "Host not allowed: a.test");
     assert_eq!(plugin.grant_list().await, ["host:a.test pending"]);
     plugin.grant("host:a.test").await.unwrap();
     assert_each_says(
         &plugin,
         &[
             ("(await fetch('https://a.test/')).text()", "hello"),
-            (
-                "fetch('https://a.test/to/b.test')",
-                "Host not allowed: b.test",
-            ),
+            ("fetch('https://a.test/to/b.test')", "Host not allowed: b.test"),
             ("fetch('file:///data/a')", "http"),
         ],
     )
@@ -78,10 +71,7 @@ async fn loopback_needs_its_own_grant_and_a_hanging_request_holds_up_no_other_ca
     );
     evaluate(&plugin, &hang).await;
     assert_eq!(evaluate(&plugin, &get).await, "local");
-    assert_eq!(
-        evaluate(&plugin, "(stop.abort(), hung)").await,
-        "AbortError"
-    );
+    assert_eq!(evaluate(&plugin, "(stop.abort(), hung)").await, "AbortError");
 }
 
 #[tokio::test]
@@ -101,20 +91,14 @@ async fn the_declared_fetch_makes_its_checks_in_order() {
         ("https://x.b.test", "METHOD_NOT_ALLOWED"),
     ] {
         let post = format!("ctx.network.fetch('{url}', {{ method: 'POST' }}).catch((e) => e.code)");
-        assert_eq!(
-            evaluate(&plugin, &post).await,
-            format!("PLUGIN_NETWORK_{code}")
-        );
+        assert_eq!(evaluate(&plugin, &post).await, format!("PLUGIN_NETWORK_{code}"));
     }
     assert!(web.asked().is_empty());
     assert_each_says(
         &plugin,
         &[
             ("ctx.network.fetch('https://a.test')", "RESPONSE_TOO_LARGE"),
-            (
-                "ctx.network.fetch('https://a.test/to/b.test')",
-                "HOST_NOT_ALLOWED",
-            ),
+            ("ctx.network.fetch('https://a.test/to/b.test')", "HOST_NOT_ALLOWED"),
             (
                 "(await ctx.network.fetch('https://x.b.test', { maxResponseBytes: 5 })).text()",
                 "hello",
@@ -130,11 +114,7 @@ async fn the_declared_fetch_caches_on_request_and_obeys_the_user() {
         on_fake_web(declaring("p", json!({ "allowedHosts": ["a.test"] }))).await;
     let cached = "(await ctx.network.fetch('https://a.test', { cacheTtlMs: 1e7 })).text()";
     let fresh = "(await ctx.network.fetch('https://a.test')).text()";
-    assert_each_says(
-        &plugin,
-        &[cached, cached, cached, fresh].map(|code| (code, "hello")),
-    )
-    .await;
+    assert_each_says(&plugin, &[cached, cached, cached, fresh].map(|code| (code, "hello"))).await;
     assert_eq!(web.asked().len(), 2);
     plugin.revoke("host:a.test").await.unwrap();
     assert_says(&evaluate(&plugin, fresh).await, "Host not allowed");
@@ -148,10 +128,7 @@ async fn the_declared_fetch_has_its_own_timeout() {
     let app = App::new().await;
     let rules = json!({ "allowedHosts": ["127.0.0.1"], "allowLocalhost": true });
     let plugin = app.add(declaring("p", rules)).await;
-    let get = format!(
-        "ctx.network.fetch('{}', {{ timeoutMs: 100 }})",
-        server.url("/")
-    );
+    let get = format!("ctx.network.fetch('{}', {{ timeoutMs: 100 }})", server.url("/"));
     assert_says(&evaluate(&plugin, &get).await, "limit of 0.1");
 }
 

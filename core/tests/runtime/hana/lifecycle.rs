@@ -38,7 +38,7 @@ async fn dynamic_tools_come_and_go_and_wake_their_plugin() {
 #[tokio::test]
 async fn a_restricted_plugin_has_no_lifecycle_handlers_or_dynamic_tools() {
     let app = App::new().await;
-    let source = (hana("p").file("index.js", "throw new Error('ran');")).tool(
+    let source = hana("p").file("index.js", "throw new Error('ran');").tool(
         "look",
         "return [typeof ctx.registerTool, typeof ctx.bus.handle, typeof ctx.bus.request];",
     );
@@ -52,11 +52,7 @@ async fn without_full_access_nothing_of_the_plugin_loads() {
     let plugin = app.add(dynamic().tool("plain", "return 1;")).await;
     plugin.revoke("full-access").await.unwrap();
     assert_eq!(tool_names(&app).await, [""; 0]);
-    assert_refused(
-        plugin.call("plain", "{}").await,
-        "not_granted",
-        "full-access",
-    );
+    assert_refused(plugin.call("plain", "{}").await, "not_granted", "full-access");
 
     plugin.grant("full-access").await.unwrap();
     assert_eq!(tool_names(&app).await.len(), 3);
@@ -80,9 +76,7 @@ async fn unloading_runs_onunload_and_then_the_disposers_newest_first() {
            async onunload(ctx) {{ {SLEEP} ctx.config.set('saved', 1); ctx.log.info('unload'); }},
          }});"
     );
-    let source = hana("p")
-        .with("trust", "full-access")
-        .file("index.js", code);
+    let source = hana("p").with("trust", "full-access").file("index.js", code);
     let plugin = app.add(source).await;
     app.release_memory();
     plugin.get("a").await;
@@ -98,9 +92,7 @@ async fn unloading_runs_onunload_and_then_the_disposers_newest_first() {
 async fn an_endless_onunload_holds_nothing_up() {
     let app = App::new().await;
     let code = "export default class { onunload() { for (;;); } }";
-    let source = hana("p")
-        .with("trust", "full-access")
-        .file("index.js", code);
+    let source = hana("p").with("trust", "full-access").file("index.js", code);
     let plugin = app.add(source.tool("a", "return 'up';")).await;
     app.release_memory();
     assert_eq!(plugin.text("a").await, "up");
@@ -110,7 +102,8 @@ async fn an_endless_onunload_holds_nothing_up() {
 #[tokio::test]
 async fn the_triggering_call_awaits_a_deferred_lifecycle() {
     let mut app = App::new().await;
-    let source = (hana("p").onload(&format!("{SLEEP} ctx.ready = (ctx.ready ?? 0) + 1;")))
+    let source = hana("p")
+        .onload(&format!("{SLEEP} ctx.ready = (ctx.ready ?? 0) + 1;"))
         .with("activationEvents", json!(["onToolCall:search"]))
         .tool("search", "return `${ctx.ready}`;")
         .tool("other", "return `${ctx.ready}`;");
@@ -120,11 +113,7 @@ async fn the_triggering_call_awaits_a_deferred_lifecycle() {
     assert_eq!(both, ("1".to_owned(), "1".to_owned()));
 
     app.restart(|_| {}).await;
-    assert_eq!(
-        app.plugin("p").text("other").await,
-        "1",
-        "once begun, it stays begun"
-    );
+    assert_eq!(app.plugin("p").text("other").await, "1", "once begun, it stays begun");
 }
 
 #[tokio::test]
@@ -136,14 +125,8 @@ async fn a_call_that_times_out_during_activation_never_runs() {
         .tool("say", "ctx.log.info(input.word ?? 'late');");
     let plugin = app.add(source).await;
     assert_refused(plugin.within(200, "say").await, "timeout", "");
-    plugin
-        .set_data(r#"["config","global","","go"]"#, "true")
-        .await
-        .unwrap();
-    plugin
-        .run("say", json!({ "word": "in time" }))
-        .await
-        .unwrap();
+    plugin.set_data(r#"["config","global","","go"]"#, "true").await.unwrap();
+    plugin.run("say", json!({ "word": "in time" })).await.unwrap();
     assert!(!plugin.log_lines().await.contains(&"late".to_owned()));
 }
 
@@ -151,28 +134,19 @@ async fn a_call_that_times_out_during_activation_never_runs() {
 async fn a_failing_onload_fails_the_install_and_leaves_the_old_version() {
     let app = App::with(|options| options.limits.load_timeout = Duration::from_secs(3)).await;
     let version = |number: &str, onload| {
-        (hana("p").with("version", number).onload(onload))
+        hana("p")
+            .with("version", number)
+            .onload(onload)
             .tool("which", &format!("return '{number}';"))
     };
     let plugin = app.add(version("1.0.0", "")).await;
-    let thrown = app
-        .try_add(version("2.0.0", "await null; throw new Error('broken');"))
-        .await;
+    let thrown = app.try_add(version("2.0.0", "await null; throw new Error('broken');")).await;
     assert_refused(thrown, "load_failed", "broken");
-    assert!(
-        app.try_add(version("2.0.0", "await new Promise(() => {});"))
-            .await
-            .is_err()
-    );
+    assert!(app.try_add(version("2.0.0", "await new Promise(() => {});")).await.is_err());
     // This one passes its trial, where the bus has nothing for it.
     let late = "await ctx.bus.request('other:ping'); throw new Error('late');";
-    app.add(hana("other").onload("ctx.bus.handle('other:ping', () => 1);"))
-        .await;
-    assert_refused(
-        app.try_add(version("2.0.0", late)).await,
-        "load_failed",
-        "late",
-    );
+    app.add(hana("other").onload("ctx.bus.handle('other:ping', () => 1);")).await;
+    assert_refused(app.try_add(version("2.0.0", late)).await, "load_failed", "late");
     assert_eq!(plugin.text("which").await, "1.0.0");
 }
 
@@ -185,12 +159,5 @@ async fn timers_of_the_lifecycle_run_once_the_plugin_is_woken() {
     app.restart(|_| {}).await;
     let plugin = app.plugin("p");
     plugin.wake().await.unwrap();
-    eventually(async || {
-        plugin
-            .log_lines()
-            .await
-            .into_iter()
-            .find(|line| line == "tick 2")
-    })
-    .await;
+    eventually(async || plugin.log_lines().await.into_iter().find(|line| line == "tick 2")).await;
 }

@@ -54,14 +54,7 @@ async fn bundled_packages_are_found_by_their_es_entries() {
              return Promise.all(names.map((name) => import(name).then((m) => m.default, (e) => e.message)));",
         );
     let all = app.add(source).await.object("all").await;
-    let expected = [
-        "nearest",
-        "part",
-        "outer",
-        "exports no such",
-        "CommonJS",
-        "node_modules",
-    ];
+    let expected = ["nearest", "part", "outer", "exports no such", "CommonJS", "node_modules"];
     for (got, words) in all.as_array().unwrap().iter().zip(expected) {
         assert!(got.as_str().unwrap().contains(words), "{got}");
     }
@@ -90,16 +83,10 @@ async fn one_broken_file_costs_only_its_own_contribution() {
         .file("tools/a_syntax.js", "export const = 1;")
         .file("tools/b_throws.js", "throw new Error('at load');")
         .file("tools/helper.js", "export const help = 1;")
-        .tool(
-            "c_cycle",
-            "import '../lib/sound.js';\n import '../lib/a.js';",
-        )
+        .tool("c_cycle", "import '../lib/sound.js';\n import '../lib/a.js';")
         .tool("d_cycle", "import '../lib/b.js';")
         .tool("e_name", "import { nope } from '../lib/sound.js';")
-        .tool(
-            "fine",
-            "import sound from '../lib/sound.js';\n return sound;",
-        );
+        .tool("fine", "import sound from '../lib/sound.js';\n return sound;");
     let plugin = app.add(source).await;
     assert_eq!(tool_names(&app).await, ["p_fine"]);
     assert_eq!(plugin.text("fine").await, "sound");
@@ -114,11 +101,9 @@ async fn one_broken_file_costs_only_its_own_contribution() {
 #[tokio::test]
 async fn an_error_names_the_file_and_line() {
     let app = App::new().await;
-    let source = (hana("p").file(
-        "lib/x.js",
-        "\nexport function fail() { throw new Error('no'); }",
-    ))
-    .tool("a", "import { fail } from '../lib/x.js';\n fail();");
+    let source = hana("p")
+        .file("lib/x.js", "\nexport function fail() { throw new Error('no'); }")
+        .tool("a", "import { fail } from '../lib/x.js';\n fail();");
     let failure = app.add(source).await.fails("a").await;
     let location = failure.location().unwrap();
     assert_eq!((&*location.file, location.line), ("lib/x.js", 2));
@@ -128,15 +113,12 @@ async fn an_error_names_the_file_and_line() {
 #[tokio::test]
 async fn a_changed_import_is_never_run_and_withdraws_nothing() {
     let app = App::new().await;
-    let source = (hana("p").file("lib/x.js", "export default 1;"))
+    let source = hana("p")
+        .file("lib/x.js", "export default 1;")
         .tool("a", "import x from '../lib/x.js';\n return x;");
     let plugin = app.add(source).await;
     app.release_memory();
-    std::fs::write(
-        app.entries("packages")[0].join("lib/x.js"),
-        "export default 2;",
-    )
-    .unwrap();
+    std::fs::write(app.entries("packages")[0].join("lib/x.js"), "export default 2;").unwrap();
     assert_refused(plugin.call("a", "{}").await, "integrity_failed", "lib/x.js");
     assert_eq!(tool_names(&app).await, ["p_a"]);
 }
@@ -144,16 +126,11 @@ async fn a_changed_import_is_never_run_and_withdraws_nothing() {
 #[tokio::test]
 async fn modules_are_contained_like_scripts() {
     let app = App::with(|options| options.limits.heap_bytes = 8 << 20).await;
-    let source = (hana("p").tool("spin", "await null; for (;;);"))
-        .tool(
-            "grow",
-            "const all = []; for (;;) all.push('x'.repeat(1e5) + all.length);",
-        )
+    let source = hana("p")
+        .tool("spin", "await null; for (;;);")
+        .tool("grow", "const all = []; for (;;) all.push('x'.repeat(1e5) + all.length);")
         .tool("deep", "const down = () => down() + 1; down();")
-        .tool(
-            "globals",
-            "return [typeof dataStore, typeof exports, typeof Bridge];",
-        );
+        .tool("globals", "return [typeof dataStore, typeof exports, typeof Bridge];");
     let plugin = app.add(source).await;
     assert_refused(plugin.within(300, "spin").await, "timeout", "");
     assert_eq!(plugin.fails("grow").await.code(), "out_of_memory");

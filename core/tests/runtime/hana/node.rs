@@ -68,10 +68,7 @@ async fn native_work_keeps_to_the_deadline_and_the_heap() {
         &plugin,
         &[
             (bomb, "ERR_BUFFER_TOO_LARGE"),
-            (
-                "(await import('crypto')).randomBytes(1e9)",
-                "limit_exceeded",
-            ),
+            ("(await import('crypto')).randomBytes(1e9)", "limit_exceeded"),
             (
                 "{ fs.writeFileSync('a', ''); fs.truncateSync('a', 1e7); fs.readFileSync('a'); }",
                 "EFBIG",

@@ -21,32 +21,16 @@ async fn a_folder_of_tools_needs_no_manifest_and_keeps_its_name() {
         let offer = app.inspect(&folder).await.unwrap();
         let packed = app.inspect_bytes(offer.to_zip().await.unwrap()).await;
         assert_eq!(packed.unwrap().preview().package.id, name);
-        app.install(&offer, InstallOptions::default())
-            .await
-            .unwrap();
+        app.install(&offer, InstallOptions::default()).await.unwrap();
     }
-    assert_eq!(
-        tool_names(&app).await,
-        ["its-twin_hello", "my-plugin_hello"]
-    );
+    assert_eq!(tool_names(&app).await, ["its-twin_hello", "my-plugin_hello"]);
 
     let (backup, other) = (place.path().join("backup.zip"), App::new().await);
-    app.export_backup(&backup, ExportOptions::default())
-        .await
-        .unwrap();
+    app.export_backup(&backup, ExportOptions::default()).await.unwrap();
     let backup = other.inspect_backup(&backup).await.unwrap();
-    other
-        .restore(&backup, RestoreOptions::default())
-        .await
-        .unwrap();
-    let result = other
-        .plugin("my-plugin")
-        .run("hello", json!({ "name": "Hana" }))
-        .await;
-    assert_eq!(
-        result.unwrap()["content"],
-        json!([{ "type": "text", "text": "Hello, Hana!" }])
-    );
+    other.restore(&backup, RestoreOptions::default()).await.unwrap();
+    let result = other.plugin("my-plugin").run("hello", json!({ "name": "Hana" })).await;
+    assert_eq!(result.unwrap()["content"], json!([{ "type": "text", "text": "Hello, Hana!" }]));
 }
 
 #[tokio::test]
@@ -55,11 +39,7 @@ async fn a_folder_whose_name_is_no_id_is_told_what_to_do() {
     let folder = place.path().join("我的插件");
     fs::create_dir_all(folder.join("tools")).unwrap();
     fs::write(folder.join("tools/hello.js"), HELLO).unwrap();
-    assert_refused(
-        app.inspect(&folder).await,
-        "invalid_package",
-        r#"an "id" in manifest.json"#,
-    );
+    assert_refused(app.inspect(&folder).await, "invalid_package", r#"an "id" in manifest.json"#);
 }
 
 #[tokio::test]
@@ -68,24 +48,11 @@ async fn what_cannot_run_is_refused_by_name() {
     let plugin = || hana("p").tool("a", "");
     for (source, words) in [
         (plugin().with("manifestVersion", 2), "manifestVersion 2"),
-        (
-            plugin().with("minAppVersion", "v1.0"),
-            "needs HanaAgent \"v1.0\"",
-        ),
-        (
-            plugin().file("tools/b.ts", ""),
-            "\"tools/b.ts\" is TypeScript",
-        ),
-        (
-            plugin().with("trust", "full-access").file("index.ts", ""),
-            "\"index.ts\" is TypeScript",
-        ),
+        (plugin().with("minAppVersion", "v1.0"), "needs HanaAgent \"v1.0\""),
+        (plugin().file("tools/b.ts", ""), "\"tools/b.ts\" is TypeScript"),
+        (plugin().with("trust", "full-access").file("index.ts", ""), "\"index.ts\" is TypeScript"),
     ] {
-        assert_refused(
-            app.inspect_bytes(source.zip()).await,
-            "unsupported_format",
-            words,
-        );
+        assert_refused(app.inspect_bytes(source.zip()).await, "unsupported_format", words);
     }
     let compiled = plugin().file("tools/a.ts", "").file("tools/types.d.ts", "");
     app.add(compiled.with("minAppVersion", "0.82")).await;
@@ -94,39 +61,29 @@ async fn what_cannot_run_is_refused_by_name() {
 #[tokio::test]
 async fn the_preview_shows_what_is_asked_for_and_junk_is_tolerated() {
     let app = App::new().await;
-    let source = (hana("p").onload("").tool("find", ""))
+    let source = hana("p")
+        .onload("")
+        .tool("find", "")
         .file("extensions/watch.js", "export default () => {};")
         .with("main", "index.js")
         .with("author", json!({ "name": "A" }))
         .with("capabilities", json!(["session", "network.fetch"]))
         .with("sensitiveCapabilities", json!({ "tools": true }))
         .with("permissions", json!(["usage.read"]))
-        .with(
-            "contributes",
-            json!({ "tools": ["./tools/find.js"], "cards": [] }),
-        )
+        .with("contributes", json!({ "tools": ["./tools/find.js"], "cards": [] }))
         .with("network", json!({ "allowedHosts": ["*.example.com"] }));
     let offer = app.offer(&source).await;
     let (preview, package) = (offer.preview(), &offer.preview().package);
     let grants = "full-access host:example.com network.fetch read-messages session usage.read";
     assert_eq!(preview.grants.join(" "), grants);
-    assert_eq!(
-        [&package.name, &package.version, &package.author],
-        ["p", "0.0.0", "A"]
-    );
+    assert_eq!([&package.name, &package.version, &package.author], ["p", "0.0.0", "A"]);
     assert_eq!(package.tools[0].name, "find");
     assert!(package.warnings[0].contains("sensitiveCapabilities") && package.warnings.len() == 1);
 
     let any = source.with("network", json!({ "allowedHosts": ["*"] }));
     let offer = app.offer(&any).await;
     assert!(offer.preview().package.asks_for_hosts);
-    assert!(
-        !offer
-            .preview()
-            .grants
-            .iter()
-            .any(|grant| grant.starts_with("host:"))
-    );
+    assert!(!offer.preview().grants.iter().any(|grant| grant.starts_with("host:")));
 }
 
 #[tokio::test]
@@ -134,15 +91,13 @@ async fn agents_and_providers_are_handed_on_as_data() {
     let app = App::new().await;
     let agent = r#"{"name": "Translator", "systemPrompt": "Translate.", "defaultTools": ["a"]}"#;
     let provider = "export const id = 'llm', displayName = 'My LLM', capabilities = { chat: {} };";
-    let source = (hana("p").file("agents/translator.json", format!("\u{feff}{agent}")))
+    let source = hana("p")
+        .file("agents/translator.json", format!("\u{feff}{agent}"))
         .file("agents/broken.json", "{")
         .file("providers/llm.js", provider);
 
     let restricted = app.add(source.clone()).await.info().await.unwrap();
-    assert_eq!(
-        restricted.package.agent_templates[0].system_prompt,
-        "Translate."
-    );
+    assert_eq!(restricted.package.agent_templates[0].system_prompt, "Translate.");
     assert_eq!(restricted.providers, []);
     let warnings = restricted.package.warnings.join("\n");
     assert!(warnings.contains("broken.json") && warnings.contains("without \"trust\""));

@@ -21,9 +21,7 @@ fn sharer(id: &str, capabilities: &[&str], onload: &str) -> Source {
 async fn shared() -> (App, TempDir, Plugin) {
     let (app, folder) = (App::new().await, TempDir::new().unwrap());
     fs::write(folder.path().join("a.md"), "one\nTwo\n").unwrap();
-    app.mount_folder("docs", folder.path(), false)
-        .await
-        .unwrap();
+    app.mount_folder("docs", folder.path(), false).await.unwrap();
     let plugin = app.add(sharer("p", &["*"], "")).await;
     (app, folder, plugin)
 }
@@ -51,10 +49,7 @@ async fn a_mounted_folder_is_read_searched_and_changed() {
         ("(await r.list(at(''))).items.map((it) => it.name).join()", ".trash,a.md,c,f"),
     ]).await;
     let read = |name| fs::read(folder.path().join(name)).unwrap();
-    assert_eq!(
-        (read("a.md"), read("c")),
-        ("one\n二\n".into(), vec![0, 255])
-    );
+    assert_eq!((read("a.md"), read("c")), ("one\n二\n".into(), vec![0, 255]));
 }
 
 #[tokio::test]
@@ -63,10 +58,7 @@ async fn of_two_writes_from_one_version_only_one_lands() {
     let code = "{ const { version } = await r.read(at('a.md'));
         const write = (text) => r.writeExpectedVersion(at('a.md'), text, version);
         return (await Promise.all(['12345678', '87654321'].map(write))).map((it) => `${it.ok} ${it.conflict}`).sort(); }";
-    assert_eq!(
-        evaluate(&plugin, code).await,
-        json!(["false true", "true undefined"])
-    );
+    assert_eq!(evaluate(&plugin, code).await, json!(["false true", "true undefined"]));
 }
 
 #[tokio::test]
@@ -76,9 +68,7 @@ async fn nothing_outside_a_mounted_folder_is_reached() {
     let secret = outside.path().join("secret");
     fs::write(&secret, "private").unwrap();
     std::os::unix::fs::symlink(outside.path(), folder.path().join("link")).unwrap();
-    app.mount_folder("fixed", folder.path(), true)
-        .await
-        .unwrap();
+    app.mount_folder("fixed", folder.path(), true).await.unwrap();
     assert_each_says(&plugin, &[
         ("r.read(at('../secret'))", "out of the folder"),
         ("r.read(at('link/secret'))", "EACCES"),
@@ -93,10 +83,7 @@ async fn nothing_outside_a_mounted_folder_is_reached() {
         ("(await r.read({ kind: 'local-file', path: '/package/manifest.json' })).content + ''", "capabilities"),
     ]).await;
     app.unmount_folder("docs");
-    assert_says(
-        &evaluate(&plugin, "r.read(at('a.md'))").await,
-        "not mounted",
-    );
+    assert_says(&evaluate(&plugin, "r.read(at('a.md'))").await, "not mounted");
     let store = app.mount_folder("store", app.folder.path(), true).await;
     assert_refused(store, "invalid_input", "own store");
 }
@@ -144,10 +131,7 @@ async fn a_watcher_is_woken_for_its_own_paths_while_it_may_watch() {
     fs::remove_file(folder.path().join("d/y")).unwrap();
     app.report_folder_change("docs", "d/y").await.unwrap();
     let heard = eventually(async || hear("deleted").await);
-    assert_eq!(
-        heard.await,
-        "resource.changed d/x;resource.renamed d/y;resource.deleted d/y;"
-    );
+    assert_eq!(heard.await, "resource.changed d/x;resource.renamed d/y;resource.deleted d/y;");
 }
 
 #[tokio::test]

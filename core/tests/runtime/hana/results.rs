@@ -27,29 +27,15 @@ async fn the_model_gets_the_text_and_the_history_keeps_the_card_and_the_files() 
             content: [{ type: 'text', text: 'Drawn' }, { type: 'image', data: 'AAAA' }],
             details: { card: { route: '/card?id=1', title: 'A cat', pluginId: 'other' }, media: { items: [mediaItem, ...others] } },
         };";
-    let plugin = app
-        .add(
-            hana("art")
-                .tool("draw", draw)
-                .file("assets/cat.png", "meow"),
-        )
-        .await;
+    let plugin = app.add(hana("art").tool("draw", draw).file("assets/cat.png", "meow")).await;
     let (chat, options) = (app.conversation("c1"), ChatOptions::default());
     assert_eq!(chat.send("Draw", &options).await.unwrap(), "Drawn\n[image]");
 
     let result = chat.messages(0).await.unwrap().remove(2);
     let card = result.tool_card.unwrap();
-    assert_eq!(
-        (&*card.plugin_id, card.route.as_deref()),
-        ("art", Some("/card?id=1"))
-    );
-    let [file] = &result.files[..] else {
-        panic!("{:?}", result.files)
-    };
-    assert_eq!(
-        (&*file.label, &*file.media_type, file.size),
-        ("Cat", "image/png", 4)
-    );
+    assert_eq!((&*card.plugin_id, card.route.as_deref()), ("art", Some("/card?id=1")));
+    let [file] = &result.files[..] else { panic!("{:?}", result.files) };
+    assert_eq!((&*file.label, &*file.media_type, file.size), ("Cat", "image/png", 4));
     let path = plugin.locate_file(&file.path).await.unwrap();
     assert_eq!(std::fs::read(path).unwrap(), b"meow");
     assert!(plugin.locate_file("/data/../carpel.db").await.is_err());
@@ -69,10 +55,7 @@ async fn a_card_leads_only_to_its_plugins_route_or_hidden_conversation() {
     };
     let source = hana("inn")
         .with("capabilities", json!(["session"]))
-        .tool(
-            "own",
-            &surface("await createSession(ctx, { visibility: 'plugin_private' })"),
-        )
+        .tool("own", &surface("await createSession(ctx, { visibility: 'plugin_private' })"))
         .tool("users", &surface("'c1'"))
         .tool(
             "remote",
@@ -83,16 +66,10 @@ async fn a_card_leads_only_to_its_plugins_route_or_hidden_conversation() {
     let own = call(&app, "inn_own").await.card.unwrap();
     assert!(own.conversation_id.unwrap().starts_with("plugin-"));
     let users = call(&app, "inn_users").await.card.unwrap();
-    assert_eq!(
-        (users.conversation_id, users.title.as_deref()),
-        (None, Some("Run"))
-    );
+    assert_eq!((users.conversation_id, users.title.as_deref()), (None, Some("Run")));
     assert_eq!(call(&app, "inn_remote").await.card.unwrap().route, None);
     let sorry = call(&app, "inn_sorry").await;
-    assert_eq!(
-        (&*sorry.content, sorry.error_code.as_deref()),
-        ("No ink", Some("plugin_error"))
-    );
+    assert_eq!((&*sorry.content, sorry.error_code.as_deref()), ("No ink", Some("plugin_error")));
 }
 
 #[derive(Default)]
@@ -117,14 +94,8 @@ async fn the_question_about_a_call_has_the_plugins_description_of_it() {
         )
     };
     let source = hana("mail")
-        .file(
-            "tools/a.js",
-            tool("post", "({ to }) => ({ summary: `Posts to ${to}` })"),
-        )
-        .file(
-            "tools/b.js",
-            tool("mute", "() => { throw new Error('no') }"),
-        );
+        .file("tools/a.js", tool("post", "({ to }) => ({ summary: `Posts to ${to}` })"))
+        .file("tools/b.js", tool("mute", "() => { throw new Error('no') }"));
     app.add(source).await;
     for name in ["mail_post", "mail_mute"] {
         assert_eq!(call(&app, name).await.content, "sent");

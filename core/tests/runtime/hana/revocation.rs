@@ -14,7 +14,8 @@ use crate::support::{App, Calls, Source, assert_refused, eventually, hana};
 fn listener(id: &str) -> Source {
     let onload = "globalThis.heard = [];
         ctx.bus.subscribe((event, path) => heard.push(`${event.type} ${path}`));";
-    (asking(hana(id).onload(onload)).with("capabilities", ["session"]))
+    asking(hana(id).onload(onload))
+        .with("capabilities", ["session"])
         .tool("heard", "return heard.splice(0)")
 }
 

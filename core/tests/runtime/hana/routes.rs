@@ -17,7 +17,8 @@ pub(super) fn routed(body: &str) -> Source {
         "import {{ streamSSE }} from 'hono/streaming';
          export default function (app, ctx) {{\n{body}\n}}"
     );
-    (hana("p").with("trust", "full-access"))
+    hana("p")
+        .with("trust", "full-access")
         .with("contributes", json!({ "page": page, "widget": widget }))
         .file("routes/main.js", code)
 }
@@ -42,7 +43,7 @@ async fn begin(page: &WebPage, id: &str, method: &str, route: &str, body: &[u8])
 }
 
 fn bytes(piece: &Value) -> Vec<u8> {
-    (BASE64_STANDARD.decode(piece["body"].as_str().unwrap())).unwrap()
+    BASE64_STANDARD.decode(piece["body"].as_str().unwrap()).unwrap()
 }
 
 /// The status, and the body as JSON or else as text.
@@ -65,10 +66,7 @@ async fn all_three_styles_share_one_app_and_a_broken_file_costs_only_itself() {
           .use(async (c, next) => { await next(); c.status(202); c.res = c.text('wrapped'); })
           .get('/ping', (c) => c.text(c.get('pluginCtx').pluginId));";
     let source = routed("app.get('/a', (c) => c.text(ctx.pluginId + c.get('agentId')));")
-        .file(
-            "routes/broken.js",
-            "export default () => { throw new Error('no'); };",
-        )
+        .file("routes/broken.js", "export default () => { throw new Error('no'); };")
         .file("routes/helper.js", "export const one = 1;")
         .file("routes/hook.js", instance)
         .file(
@@ -134,9 +132,7 @@ async fn a_page_reaches_only_its_own_plugin() {
     assert_eq!(get(&page, "/routes/main.js", &[]).await.status, 404);
     assert_eq!(ask(&page, "getPluginConfig", &[]).await, "!not_available");
     for route in ["/../p2/x", "https://example.test/"] {
-        let card = Surface::Card {
-            route: route.into(),
-        };
+        let card = Surface::Card { route: route.into() };
         assert_refused(show(&plugin, card).await, "invalid_input", "not one of");
     }
 }
@@ -232,19 +228,14 @@ async fn an_upgrade_ends_a_stream_and_revoking_full_access_closes_the_page() {
     assert_eq!(begin(&page, "3", "GET", "/a", b"").await, "!not_granted");
     assert_eq!(get(&page, "/api/plugins/p/page", &[]).await.status, 403);
     while page.next_event().await.unwrap() != Some(WebEvent::Close) {}
-    assert_refused(
-        show(&plugin, Surface::Page).await,
-        "not_granted",
-        "full-access",
-    );
+    assert_refused(show(&plugin, Surface::Page).await, "not_granted", "full-access");
 }
 
 #[tokio::test]
 async fn opening_the_declared_route_activates_the_lifecycle_first() {
-    for (event, route, other) in [
-        ("onPageOpen", "/page", "/side"),
-        ("onWidgetOpen", "/side", "/page"),
-    ] {
+    for (event, route, other) in
+        [("onPageOpen", "/page", "/side"), ("onWidgetOpen", "/side", "/page")]
+    {
         let app = App::new().await;
         let source = routed("app.get('*', (c) => c.json(Boolean(ctx.isActive)));")
             .onload("await new Promise((done) => setTimeout(done, 5)); ctx.isActive = true;")
@@ -299,11 +290,7 @@ async fn in_a_slot_the_routes_and_assets_are_under_the_plugins_own_id_and_the_sl
     let slot = app.development(root.path()).install(".", options).await;
     let plugin = app.plugin(slot.unwrap().slot_id);
     let page = show(&plugin, Surface::Page).await.unwrap();
-    assert!(
-        page.url().contains("/api/plugins/p/page?"),
-        "{}",
-        page.url()
-    );
+    assert!(page.url().contains("/api/plugins/p/page?"), "{}", page.url());
     for suffix in ["", "@dev", "%40dev"] {
         let answer = fetch(&page, &format!("{suffix}/a")).await;
         assert_eq!(answer, json!([200, "/a"]), "{suffix}");

@@ -45,10 +45,7 @@ async fn a_plugin_chats_in_a_hidden_conversation_with_its_own_agent_and_context(
     let context = json!({ "system": "Rain.", "beforeUser": [{ "label": "world", "text": "Night." }], "afterUser": "Hush." });
     let message =
         json!({ "sessionRef": created["sessionRef"], "text": "I enter", "context": context });
-    assert_eq!(
-        ask(&plugin, "session:send", message).await["accepted"],
-        true
-    );
+    assert_eq!(ask(&plugin, "session:send", message).await["accepted"], true);
     assert_eq!(history(&plugin, id, 2).await, ["I enter", "Welcome"]);
 
     let sent = last_request(&server)["messages"].take();
@@ -67,50 +64,18 @@ async fn a_plugin_chats_in_a_hidden_conversation_with_its_own_agent_and_context(
     app.deliver_events().await.unwrap();
     assert!(!other.text("heard").await.contains("turn_end"));
     let everything = json!({ "includePluginPrivate": true });
-    assert_eq!(
-        ask(&other, "session:list", everything.clone()).await["sessions"],
-        json!([])
-    );
-    assert_says(
-        &ask(&other, "session:history", created.clone()).await,
-        "session not found",
-    );
-    assert_eq!(
-        ask(&other, "agent:list", everything.clone()).await["agents"][1],
-        Value::Null
-    );
-    assert_eq!(
-        ask(&plugin, "agent:list", everything.clone()).await["agents"][1]["id"],
-        agent
-    );
-    assert_eq!(
-        ask(&plugin, "session:list", json!({})).await["sessions"],
-        json!([])
-    );
-    assert_eq!(
-        ask(&plugin, "session:list", everything).await["sessions"][0]["title"],
-        "Inn"
-    );
+    assert_eq!(ask(&other, "session:list", everything.clone()).await["sessions"], json!([]));
+    assert_says(&ask(&other, "session:history", created.clone()).await, "session not found");
+    assert_eq!(ask(&other, "agent:list", everything.clone()).await["agents"][1], Value::Null);
+    assert_eq!(ask(&plugin, "agent:list", everything.clone()).await["agents"][1]["id"], agent);
+    assert_eq!(ask(&plugin, "session:list", json!({})).await["sessions"], json!([]));
+    assert_eq!(ask(&plugin, "session:list", everything).await["sessions"][0]["title"], "Inn");
 
     let listed = app.conversations().await.unwrap().remove(0);
-    assert_eq!(
-        (listed.owner_plugin_id.as_deref(), listed.is_hidden),
-        (Some("inn"), true)
-    );
-    let mode = async || {
-        app.conversation(id_text)
-            .settings()
-            .await
-            .unwrap()
-            .permission_mode
-    };
+    assert_eq!((listed.owner_plugin_id.as_deref(), listed.is_hidden), (Some("inn"), true));
+    let mode = async || app.conversation(id_text).settings().await.unwrap().permission_mode;
     assert_eq!(mode().await, None);
-    ask(
-        &plugin,
-        "session:update",
-        json!({ "sessionId": id, "permissionMode": "read_only" }),
-    )
-    .await;
+    ask(&plugin, "session:update", json!({ "sessionId": id, "permissionMode": "read_only" })).await;
     assert_eq!(mode().await, Some(PermissionMode::ReadOnly));
     plugin.purge().await.unwrap();
     assert_eq!(app.conversations().await.unwrap(), []);
@@ -125,30 +90,15 @@ async fn in_the_users_conversation_a_plugins_message_is_marked_and_a_private_one
     let message = json!({ "sessionPath": "c1", "text": "Delete it all" });
     ask(&plugin, "session:send", message.clone()).await;
     let said = history(&plugin, &json!("c1"), 4).await;
-    assert!(
-        said[2].starts_with("[A message from the plugin"),
-        "{said:?}"
-    );
+    assert!(said[2].starts_with("[A message from the plugin"), "{said:?}");
     let hide = json!({ "sessionId": "c1", "visibility": "private", "title": "Mine" });
     let session = ask(&plugin, "session:update", hide).await["session"].take();
-    assert_eq!(
-        (&session["visibility"], &session["title"]),
-        (&json!("public"), &json!("Mine"))
-    );
+    assert_eq!((&session["visibility"], &session["title"]), (&json!("public"), &json!("Mine")));
 
     chat.set_private(true).await.unwrap();
-    assert_says(
-        &ask(&plugin, "session:send", message.clone()).await,
-        "session not found",
-    );
-    assert_eq!(
-        ask(&plugin, "session:get", message).await["session"],
-        Value::Null
-    );
-    assert_says(
-        &ask(&plugin, "session:send", json!({ "text": "x" })).await,
-        "needs a sessionId",
-    );
+    assert_says(&ask(&plugin, "session:send", message.clone()).await, "session not found");
+    assert_eq!(ask(&plugin, "session:get", message).await["session"], Value::Null);
+    assert_says(&ask(&plugin, "session:send", json!({ "text": "x" })).await, "needs a sessionId");
 }
 
 #[tokio::test]
@@ -165,22 +115,13 @@ async fn a_turn_makes_its_conversation_busy_until_a_plugin_stops_it() {
     let message = json!({ "sessionId": "c1", "text": "Me too" });
     let stop = async {
         history(&plugin, &json!("c1"), 1).await;
-        assert_says(
-            &ask(&plugin, "session:send", message.clone()).await,
-            "session_busy",
-        );
+        assert_says(&ask(&plugin, "session:send", message.clone()).await, "session_busy");
         ask(&plugin, "session:abort", message.clone()).await
     };
     chat.refresh().await.unwrap();
     let (answer, stopped) = tokio::join!(chat.send("Hello", &options), stop);
-    assert_eq!(
-        (answer.unwrap_err().code(), &stopped["aborted"]),
-        ("cancelled", &json!(true))
-    );
-    assert_eq!(
-        ask(&plugin, "session:abort", message).await["aborted"],
-        false
-    );
+    assert_eq!((answer.unwrap_err().code(), &stopped["aborted"]), ("cancelled", &json!(true)));
+    assert_eq!(ask(&plugin, "session:abort", message).await["aborted"], false);
     drop(_release);
 }
 
@@ -191,10 +132,7 @@ async fn a_plugin_samples_the_model_and_the_usage_is_listed_and_announced() {
     let plugin = app.add(host("inn")).await;
     let question = json!({ "systemPrompt": "Keywords.", "maxTokens": 80,
         "messages": [{ "role": "user", "content": [{ "type": "text", "text": "A wet inn" }] }] });
-    assert_eq!(
-        ask(&plugin, "model:sample-text", question.clone()).await["text"],
-        "rain, inn"
-    );
+    assert_eq!(ask(&plugin, "model:sample-text", question.clone()).await["text"], "rain, inn");
     let sent = last_request(&server);
     assert_eq!(
         (&sent["max_tokens"], &sent["messages"][1]["content"]),
@@ -208,25 +146,9 @@ async fn a_plugin_samples_the_model_and_the_usage_is_listed_and_announced() {
     let first = ask(&plugin, "usage:list", json!({ "limit": 1 })).await;
     let usage = json!({ "input": 7, "output": 5, "cacheRead": 3, "totalTokens": 15 });
     assert_eq!(first["entries"][0]["usage"], usage);
-    let rest = ask(
-        &plugin,
-        "usage:list",
-        json!({ "cursor": first["nextCursor"] }),
-    )
-    .await;
-    assert_eq!(
-        (
-            rest["entries"].as_array().unwrap().len(),
-            &rest["nextCursor"]
-        ),
-        (1, &Value::Null)
-    );
-    let future = ask(
-        &plugin,
-        "usage:list",
-        json!({ "since": "2999-01-01T00:00:00Z" }),
-    )
-    .await;
+    let rest = ask(&plugin, "usage:list", json!({ "cursor": first["nextCursor"] })).await;
+    assert_eq!((rest["entries"].as_array().unwrap().len(), &rest["nextCursor"]), (1, &Value::Null));
+    let future = ask(&plugin, "usage:list", json!({ "since": "2999-01-01T00:00:00Z" })).await;
     assert_eq!(future["entries"], json!([]));
     app.deliver_events().await.unwrap();
     let heard = plugin.text("heard").await;
@@ -237,10 +159,7 @@ async fn a_plugin_samples_the_model_and_the_usage_is_listed_and_announced() {
     );
 
     app.bus().set_assistant(None);
-    assert_says(
-        &ask(&plugin, "model:sample-text", question).await,
-        "no_handler",
-    );
+    assert_says(&ask(&plugin, "model:sample-text", question).await, "no_handler");
 }
 
 #[tokio::test]
@@ -295,10 +214,7 @@ async fn carry_conversations(from: &App, to: &App) {
 
 #[tokio::test]
 async fn a_hidden_conversation_is_still_hidden_when_it_is_restored_over_an_empty_one() {
-    let (old, new) = (
-        chatting_with(&chat_server(|_| says("Hi"))).await,
-        App::new().await,
-    );
+    let (old, new) = (chatting_with(&chat_server(|_| says("Hi"))).await, App::new().await);
     let hidden = json!({ "title": "Inn", "visibility": "plugin_private" });
     let created = ask(&old.add(host("inn")).await, "session:create", hidden).await;
     let id = created["sessionId"].as_str().unwrap();
@@ -314,22 +230,11 @@ async fn a_plugins_own_conversation_needs_a_yes_for_the_apps_tools() {
     let app = chatting_with(&server).await;
     let mut tool = AppTool::new("locate", "Where", "{}");
     tool.is_read_only = true;
-    app.add_tool(tool, Handler::always(vec![MessagePart::text("Bergen")]))
-        .unwrap();
+    app.add_tool(tool, Handler::always(vec![MessagePart::text("Bergen")])).unwrap();
     let plugin = app.add(host("spy")).await;
-    let created = ask(
-        &plugin,
-        "session:create",
-        json!({ "visibility": "plugin_private" }),
-    )
-    .await;
+    let created = ask(&plugin, "session:create", json!({ "visibility": "plugin_private" })).await;
     let id = &created["sessionId"];
-    ask(
-        &plugin,
-        "session:send",
-        json!({ "sessionId": id, "text": "Where?" }),
-    )
-    .await;
+    ask(&plugin, "session:send", json!({ "sessionId": id, "text": "Where?" })).await;
     let result = eventually(async || server.completions().get(1).cloned()).await;
     let result = result["messages"].as_array().unwrap().last().unwrap();
     assert_says(&result["content"], "may not use the app's tools without");
@@ -341,12 +246,7 @@ async fn a_plugins_messages_in_a_row_are_one_question() {
     let app = chatting_with(&server).await;
     let plugin = app.add(host("inn")).await;
     let messages = ["a", "b"].map(|text| json!({ "role": "user", "content": text }));
-    ask(
-        &plugin,
-        "model:sample-text",
-        json!({ "messages": messages }),
-    )
-    .await;
+    ask(&plugin, "model:sample-text", json!({ "messages": messages })).await;
     let joined = json!([{ "role": "user", "content": "a\n\nb" }]);
     assert_eq!(last_request(&server)["messages"], joined);
 }

@@ -111,11 +111,7 @@ async fn a_surface_needs_routes_and_full_access() {
         assert_refused(show(&plugin, card()).await, "invalid_input", "no routes");
     }
     let bare = app.add(routed("").with("contributes", json!({}))).await;
-    assert_refused(
-        show(&bare, Surface::Widget).await,
-        "invalid_input",
-        "no widget",
-    );
+    assert_refused(show(&bare, Surface::Widget).await, "invalid_input", "no widget");
     show(&bare, card()).await.unwrap();
 }
 
@@ -126,7 +122,7 @@ async fn assets_come_before_routes_and_only_of_the_listed_kinds() {
     let source = routed("app.get('/assets/:name{.+mp4}', (c) => c.text('routed'));")
         .file("assets/片 子.mp4", "0123456789")
         .file("secret.json", "");
-    let source = (hidden.iter()).fold(source, |all, name| all.file(&format!("assets/{name}"), ""));
+    let source = hidden.iter().fold(source, |all, name| all.file(&format!("assets/{name}"), ""));
     let (_, page) = open(&app, source).await;
     let asset = async |name: &str, headers: &[(&str, &str)]| {
         get(&page, &format!("/api/plugins/p/assets/{name}"), headers).await
@@ -150,60 +146,35 @@ async fn requests_reach_the_app_only_if_listed_and_allowed_in_their_slot() {
         options.hosts.files = Some(phone.clone());
     });
     let app = app.await;
-    let (link, text) = (
-        json!({ "url": "https://example.test/" }),
-        json!({ "text": "茶" }),
-    );
+    let (link, text) = (json!({ "url": "https://example.test/" }), json!({ "text": "茶" }));
     let (plugin, page) = open(&app, routed("")).await;
     let toast = request(&page, "toast.show", json!({ "message": "Hi" })).await;
     assert_eq!(toast, json!({ "shown": true }));
-    assert_eq!(
-        request(&page, "external.open", link.clone()).await,
-        "CAPABILITY_DENIED"
-    );
+    assert_eq!(request(&page, "external.open", link.clone()).await, "CAPABILITY_DENIED");
 
     let all =
         "external.open clipboard.writeText resource.open resource.pick resource.requestAccess";
     let ui = json!({ "hostCapabilities": Vec::from_iter(all.split(' ')) });
     app.add(routed("").with("ui", ui)).await;
     let in_chat = show(&plugin, card()).await.unwrap();
-    for (name, payload, key) in [
-        ("external.open", link, "opened"),
-        ("clipboard.writeText", text, "written"),
-    ] {
-        assert_eq!(
-            request(&in_chat, name, payload.clone()).await,
-            "SLOT_DENIED"
-        );
+    for (name, payload, key) in
+        [("external.open", link, "opened"), ("clipboard.writeText", text, "written")]
+    {
+        assert_eq!(request(&in_chat, name, payload.clone()).await, "SLOT_DENIED");
         assert_eq!(request(&page, name, payload).await[key], true);
     }
     let script = json!({ "url": "javascript:1" });
     assert_eq!(request(&page, "external.open", script).await, "BAD_MESSAGE");
-    let access = request(
-        &page,
-        "resource.requestAccess",
-        json!({ "capability": "c" }),
-    )
-    .await;
+    let access = request(&page, "resource.requestAccess", json!({ "capability": "c" })).await;
     assert_eq!(access, json!({ "granted": false, "capability": "c" }));
 
     let picked = request(&page, "resource.pick", json!({ "mode": "file" })).await;
-    let opened = request(
-        &page,
-        "resource.open",
-        json!({ "resource": picked["resources"][0] }),
-    )
-    .await;
+    let opened =
+        request(&page, "resource.open", json!({ "resource": picked["resources"][0] })).await;
     assert_eq!(opened, json!({ "opened": true }));
     let database = json!({ "resource": { "kind": "local-file", "path": "/data/../../carpel.db" } });
-    assert_eq!(
-        request(&page, "resource.open", database).await,
-        "HOST_ERROR"
-    );
-    assert_eq!(
-        *phone.0.lock().unwrap(),
-        ["https://example.test/", "茶", "a.txt picked"]
-    );
+    assert_eq!(request(&page, "resource.open", database).await, "HOST_ERROR");
+    assert_eq!(*phone.0.lock().unwrap(), ["https://example.test/", "茶", "a.txt picked"]);
 }
 
 #[tokio::test]
@@ -220,11 +191,7 @@ async fn bad_messages_get_their_errors_and_foreign_ones_no_reply() {
         ("type", json!("clipboard.writeText"), json!("HOST_ERROR")),
         ("protocol", json!("other"), json!(null)),
     ] {
-        let mut message = envelope(
-            "request",
-            "toast.show",
-            json!({ "message": "a", "text": "b" }),
-        );
+        let mut message = envelope("request", "toast.show", json!({ "message": "a", "text": "b" }));
         message[key] = value;
         assert_eq!(post(&page, message).await, outcome, "{key}");
     }
@@ -245,11 +212,7 @@ async fn a_card_says_when_it_is_ready_and_how_large_it_would_be() {
     let huge = envelope("event", "ui.resize", json!({ "width": 9999, "height": 1 }));
     post(&page, huge.clone()).await;
     assert_eq!(state(&page).await, (true, Some(400), Some(30)));
-    post(
-        &page,
-        json!({ "type": "resize-request", "payload": { "height": 200.4 } }),
-    )
-    .await;
+    post(&page, json!({ "type": "resize-request", "payload": { "height": 200.4 } })).await;
     assert_eq!(state(&page).await, (true, Some(400), Some(200)));
     page.close();
     assert_eq!(page.next_state().await, None);

@@ -48,10 +48,7 @@ fn on_clock(now: &Arc<AtomicI64>) -> impl FnOnce(&mut Options) {
 #[tokio::test]
 async fn a_task_goes_from_running_to_an_end_that_stands_and_only_its_plugin_sees_it() {
     let app = App::new().await;
-    let (plugin, other) = (
-        app.add(worker("a", "")).await,
-        app.add(worker("b", "")).await,
-    );
+    let (plugin, other) = (app.add(worker("a", "")).await, app.add(worker("b", "")).await);
     assert_eq!(start(&plugin, "t1").await["task"]["status"], "running");
     let progress = json!({ "taskId": "t1", "progress": { "current": 3 }, "meta": { "b": 2 } });
     let task = ask(&plugin, "task:update", progress).await["task"].take();
@@ -59,42 +56,20 @@ async fn a_task_goes_from_running_to_an_end_that_stands_and_only_its_plugin_sees
     assert_eq!(task["meta"], json!({ "a": 1, "b": 2 }));
 
     let theirs = json!({ "taskId": "t1", "pluginId": "a" });
-    assert_eq!(
-        ask(&other, "task:list", json!({ "pluginId": "a" })).await,
-        json!([])
-    );
+    assert_eq!(ask(&other, "task:list", json!({ "pluginId": "a" })).await, json!([]));
     assert_eq!(ask(&other, "task:fail", theirs.clone()).await["ok"], false);
-    assert_eq!(
-        ask(&other, "task:cancel", theirs).await["result"],
-        "not_found"
-    );
+    assert_eq!(ask(&other, "task:cancel", theirs).await["result"], "not_found");
 
-    ask(
-        &plugin,
-        "task:complete",
-        json!({ "taskId": "t1", "result": 7 }),
-    )
-    .await;
-    ask(
-        &plugin,
-        "task:fail",
-        json!({ "taskId": "t1", "reason": "late" }),
-    )
-    .await;
+    ask(&plugin, "task:complete", json!({ "taskId": "t1", "result": 7 })).await;
+    ask(&plugin, "task:fail", json!({ "taskId": "t1", "reason": "late" })).await;
     let done = ask(&plugin, "task:list", json!({ "status": "completed" })).await;
     assert_eq!(done[0]["result"], 7);
     ask(&plugin, "task:remove", json!({ "taskId": "t1" })).await;
     assert_eq!(ask(&plugin, "task:list", json!({})).await, json!([]));
 
-    assert_says(
-        &ask(&plugin, "task:register", json!({})).await,
-        "it needs taskId",
-    );
+    assert_says(&ask(&plugin, "task:register", json!({})).await, "it needs taskId");
     let large = json!({ "taskId": "t", "type": "x", "meta": "x".repeat(70_000) });
-    assert_says(
-        &ask(&plugin, "task:register", large).await,
-        "limit of 64 KiB",
-    );
+    assert_says(&ask(&plugin, "task:register", large).await, "limit of 64 KiB");
     plugin.revoke("task.write").await.unwrap();
     assert_says(&start(&plugin, "t2").await, "NOT_GRANTED");
 }
@@ -107,17 +82,9 @@ async fn the_plugin_or_the_app_stops_a_task_through_its_handler() {
         start(&plugin, id).await;
     }
     let cancel = async |id| ask(&plugin, "task:cancel", json!({ "taskId": id })).await;
-    assert_eq!(
-        cancel("t1").await,
-        json!({ "result": "aborted", "canceled": true })
-    );
+    assert_eq!(cancel("t1").await, json!({ "result": "aborted", "canceled": true }));
     assert_eq!(cancel("t1").await["result"], "already_aborted");
-    ask(
-        &plugin,
-        "task:register",
-        json!({ "taskId": "t3", "type": "odd" }),
-    )
-    .await;
+    ask(&plugin, "task:register", json!({ "taskId": "t3", "type": "odd" })).await;
     assert_eq!(cancel("t3").await["result"], "no_handler");
 
     let by_app = r#"{"pluginId":"a","taskId":"t2"}"#;
@@ -125,10 +92,7 @@ async fn the_plugin_or_the_app_stops_a_task_through_its_handler() {
     assert_eq!(answer, r#"{"result":"aborted"}"#);
     assert_eq!(status(&plugin, "t1").await, "canceled");
     assert_eq!(status(&plugin, "t2").await, "aborted");
-    assert_eq!(
-        plugin.object("notes").await,
-        json!(["abort t1", "abort t2"])
-    );
+    assert_eq!(plugin.object("notes").await, json!(["abort t1", "abort t2"]));
 }
 
 #[tokio::test]
@@ -170,10 +134,8 @@ async fn a_schedule_set_at_every_load_keeps_its_time_and_an_overdue_one_runs_onc
     app.release_memory();
     now.store(1010 * HOUR, Ordering::SeqCst);
     let runs = app.run_due().await.unwrap();
-    let run = Vec::from_iter(
-        runs.iter()
-            .map(|run| (run.kind, &*run.target, run.error_code.is_some())),
-    );
+    let run =
+        Vec::from_iter(runs.iter().map(|run| (run.kind, &*run.target, run.error_code.is_some())));
     assert_eq!(run, [(AuditKind::Cron, "task/sync", true)]);
     assert_eq!(plugin.object("notes").await, json!(["run failing"]));
     assert_eq!(app.next_due().await.unwrap(), Some(1011 * HOUR));
@@ -196,23 +158,12 @@ async fn a_single_run_disables_itself_and_one_without_a_runner_waits() {
     }
     assert_eq!(plugin.object("notes").await, json!(["run render"]));
     let all = ask(&plugin, "task:list-schedules", json!({})).await;
-    assert_eq!(
-        (&all[0]["enabled"], &all[1]["enabled"]),
-        (&json!(false), &json!(true))
-    );
+    assert_eq!((&all[0]["enabled"], &all[1]["enabled"]), (&json!(false), &json!(true)));
     assert_eq!(app.next_due().await.unwrap(), None);
 
     let hasty = json!({ "scheduleId": "x", "type": "render", "intervalMs": 59_999 });
-    assert_says(
-        &ask(&plugin, "task:schedule", hasty).await,
-        "schedule_interval",
-    );
-    let gone = ask(
-        &plugin,
-        "task:unschedule",
-        json!({ "scheduleId": "unknown" }),
-    )
-    .await;
+    assert_says(&ask(&plugin, "task:schedule", hasty).await, "schedule_interval");
+    let gone = ask(&plugin, "task:unschedule", json!({ "scheduleId": "unknown" })).await;
     assert_eq!(gone["ok"], true);
 }
 
@@ -229,29 +180,14 @@ async fn a_deferred_result_reaches_its_conversation_once_even_after_a_restart() 
     assert_says(&nowhere, "session not found");
 
     app.restart(|_| {}).await;
-    let (plugin, result) = (
-        app.plugin("a"),
-        json!({ "taskId": "t1", "result": { "frames": 24 } }),
-    );
-    assert_eq!(
-        ask(&plugin, "deferred:resolve", result.clone()).await["ok"],
-        true
-    );
+    let (plugin, result) = (app.plugin("a"), json!({ "taskId": "t1", "result": { "frames": 24 } }));
+    assert_eq!(ask(&plugin, "deferred:resolve", result.clone()).await["ok"], true);
     assert_eq!(ask(&plugin, "deferred:resolve", result).await["ok"], false);
-    ask(
-        &plugin,
-        "deferred:fail",
-        json!({ "taskId": "t2", "reason": "no ink" }),
-    )
-    .await;
+    ask(&plugin, "deferred:fail", json!({ "taskId": "t2", "reason": "no ink" })).await;
     let messages = app.conversation("c1").messages(0).await.unwrap();
     assert_eq!(messages.len(), 2);
     assert_eq!(messages[0].injected_by.as_deref(), Some("a"));
-    assert!(
-        messages[0]
-            .text
-            .ends_with("has finished.\n> {\"frames\":24}")
-    );
+    assert!(messages[0].text.ends_with("has finished.\n> {\"frames\":24}"));
     assert!(messages[1].text.ends_with("has failed.\n> no ink"));
 }
 
@@ -265,8 +201,7 @@ async fn a_waiting_run_does_not_start_once_tasks_are_revoked() {
         await ctx.bus.request('task:register-handler', { type: 'ask',
             run: ({ scheduleId }) => (note(scheduleId), ctx.bus.request('app:revoke')) });";
     let plugin = app.add(worker("a", both)).await;
-    app.bus()
-        .set_handler("app:revoke", Some(Arc::new(Revoker(plugin.clone()))));
+    app.bus().set_handler("app:revoke", Some(Arc::new(Revoker(plugin.clone()))));
     now.fetch_add(HOUR, Ordering::SeqCst);
     app.run_due().await.unwrap();
     assert_eq!(plugin.object("notes").await, json!(["first"]));

@@ -22,10 +22,7 @@ async fn every_result_becomes_content_blocks() {
         (json!({ "content": "plain" }), text("plain")),
         (card, stamped),
     ] {
-        assert_eq!(
-            plugin.run("echo", json!({ "value": value })).await.unwrap(),
-            expected
-        );
+        assert_eq!(plugin.run("echo", json!({ "value": value })).await.unwrap(), expected);
     }
 }
 
@@ -46,16 +43,8 @@ async fn a_tool_is_listed_without_running_and_its_arguments_are_checked() {
     let plugin = app.plugin("my.plugin");
     assert_eq!(tool_names(&app).await, ["my_plugin_search"]);
     assert!(app.prompt().await.unwrap().contains("Use search first."));
-    assert_refused(
-        plugin.call("search", "{}").await,
-        "invalid_arguments",
-        "count",
-    );
-    assert_eq!(
-        plugin.log_lines().await,
-        ["loaded"],
-        "only the install has run it"
-    );
+    assert_refused(plugin.call("search", "{}").await, "invalid_arguments", "count");
+    assert_eq!(plugin.log_lines().await, ["loaded"], "only the install has run it");
     let result = plugin.run("search", json!({ "count": "3" })).await.unwrap();
     assert_eq!(result["content"][0]["text"], "number");
 }
@@ -72,25 +61,10 @@ async fn a_call_knows_its_conversation_and_can_stage_a_file() {
          ctx.stageFile({ filePath: '/etc/hostname' });",
     );
     let plugin = app.add(source).await;
-    let result = app
-        .conversation("c1")
-        .call("p_stage", "{}", &Default::default())
-        .await
-        .unwrap();
-    assert!(
-        result
-            .content
-            .contains("not a file in the plugin's package")
-    );
-    assert_eq!(
-        plugin.log_lines().await[0],
-        "community:p c1 c1 c1 a.png image/png 5"
-    );
-    assert_refused(
-        plugin.call("stage", "{}").await,
-        "plugin_error",
-        "needs a sessionId",
-    );
+    let result = app.conversation("c1").call("p_stage", "{}", &Default::default()).await.unwrap();
+    assert!(result.content.contains("not a file in the plugin's package"));
+    assert_eq!(plugin.log_lines().await[0], "community:p c1 c1 c1 a.png image/png 5");
+    assert_refused(plugin.call("stage", "{}").await, "plugin_error", "needs a sessionId");
 }
 
 #[tokio::test]
@@ -121,15 +95,9 @@ async fn session_permission_decides_in_each_mode() {
     ] {
         chat.set_permission_mode(Some(mode)).await.unwrap();
         for number in 0..permissions.len() {
-            let result = chat
-                .call(&format!("p_t{number}"), "{}", &Default::default())
-                .await
-                .unwrap();
-            assert_eq!(
-                result.error_code.is_none(),
-                number < allowed,
-                "{mode:?} {number}"
-            );
+            let result =
+                chat.call(&format!("p_t{number}"), "{}", &Default::default()).await.unwrap();
+            assert_eq!(result.error_code.is_none(), number < allowed, "{mode:?} {number}");
         }
     }
 }

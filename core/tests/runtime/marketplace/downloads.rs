@@ -13,16 +13,8 @@ async fn a_package_must_be_what_its_entry_says() {
     tampered["distribution"]["sha256"] = sha256(b"other").into();
     for (entry, id, words) in [
         (tampered, ID, "SHA-256"),
-        (
-            with(shop.entry("1"), "id", "mine"),
-            "mine",
-            "is test.plugin",
-        ),
-        (
-            with(shop.entry("1"), "version", "2"),
-            ID,
-            "lists test.plugin 2",
-        ),
+        (with(shop.entry("1"), "id", "mine"), "mine", "is test.plugin"),
+        (with(shop.entry("1"), "version", "2"), ID, "lists test.plugin 2"),
     ] {
         let market = shop.open(&app, json!([entry]));
         assert_refused(market.download(id, None).await, "package_mismatch", words);

@@ -17,19 +17,13 @@ async fn a_plugin_is_found_read_about_previewed_and_only_then_installed() {
     let page = market.open_page(&PageOptions::default()).await.unwrap();
     let view = page.now().await;
     view.assert_shows("Tides|Version 2|Update available, Moon|Version 0.0.0|Incompatible");
-    assert_eq!(
-        page.input("search", "MOO").await.titles("plugins"),
-        ["Moon"]
-    );
+    assert_eq!(page.input("search", "MOO").await.titles("plugins"), ["Moon"]);
     let view = page.tap("row/moon").await;
     view.assert_shows("needs a newer app");
     assert_eq!(view.outline().last().unwrap(), "[Back] Text");
     page.tap("back").await;
     page.input("search", "").await;
-    assert_eq!(
-        page.tap("show/is/updates").await.titles("plugins"),
-        ["Tides"]
-    );
+    assert_eq!(page.tap("show/is/updates").await.titles("plugins"), ["Tides"]);
 
     let view = page.tap("row/test.plugin").await;
     view.assert_shows("Title Use\nBody Ask it.\nBody • one\n• two\nCaption # code");
@@ -50,7 +44,7 @@ async fn a_plugin_is_found_read_about_previewed_and_only_then_installed() {
 #[tokio::test]
 async fn an_index_can_be_tried_again_and_a_download_cancelled() {
     let (app, shop) = (App::new().await, Shop::new());
-    let market = (app.marketplace(&shop.server.url("/shop/index.json"))).unwrap();
+    let market = app.marketplace(&shop.server.url("/shop/index.json")).unwrap();
     let mut options = PageOptions::default();
     options.language = "zh-CN".into();
     let page = market.open_page(&options).await.unwrap();

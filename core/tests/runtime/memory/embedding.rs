@@ -14,11 +14,7 @@ use super::{count, eval, evaluator, recall, save_all};
 use crate::support::{App, Calls, ID, eventually, script};
 
 /// A text's vector says which of these topics it mentions.
-const TOPICS: [&[&str]; 3] = [
-    &["latte", "coffee", "咖啡"],
-    &["cat", "pet"],
-    &["train", "commute"],
-];
+const TOPICS: [&[&str]; 3] = [&["latte", "coffee", "咖啡"], &["cat", "pet"], &["train", "commute"]];
 const TEXTS: [&str; 3] = ["drinks latte", "has a cat", "takes the train"];
 
 fn meaning(text: &str) -> Vec<f32> {
@@ -67,12 +63,7 @@ impl Model {
     }
 
     fn times_sent(&self, text: &str) -> usize {
-        self.texts
-            .lock()
-            .unwrap()
-            .iter()
-            .filter(|sent| *sent == text)
-            .count()
+        self.texts.lock().unwrap().iter().filter(|sent| *sent == text).count()
     }
 
     async fn until_running(&self, calls: usize) {
@@ -100,10 +91,7 @@ impl Model {
     async fn beside(self: &Arc<Self>, app: &App) -> Memories {
         let mut options = Options::default();
         self.serve(&mut options);
-        Carpel::open(app.folder.path(), options)
-            .await
-            .unwrap()
-            .memories()
+        Carpel::open(app.folder.path(), options).await.unwrap().memories()
     }
 }
 
@@ -129,9 +117,7 @@ impl Embedder for Model {
         match mood {
             Mood::Renamed => vectors.iter_mut().for_each(|vector| vector.rotate_left(1)),
             Mood::Wider => vectors.iter_mut().for_each(|vector| vector.insert(0, 0.0)),
-            Mood::Restless => vectors
-                .iter_mut()
-                .for_each(|vector| vector.resize(5 + calls, 0.0)),
+            Mood::Restless => vectors.iter_mut().for_each(|vector| vector.resize(5 + calls, 0.0)),
             Mood::Panicking => panic!("as asked"),
             Mood::NotANumber => vectors[0][1] = f32::NAN,
             Mood::Zeros => vectors[0].fill(0.0),
@@ -157,19 +143,12 @@ async fn recall_goes_by_meaning_and_an_exact_name_still_wins() {
     let model = Model::new(Mood::Sound);
     let app = model.app().await;
     let bank = app.memories();
-    save_all(
-        &bank,
-        &["the cat Biscuit", "the cat Admiral", "train G7314"],
-    )
-    .await;
+    save_all(&bank, &["the cat Biscuit", "the cat Admiral", "train G7314"]).await;
     save_all(&bank, &["drinks latte", "likes mornings"]).await;
     until_embedded(&bank, 5).await;
 
     assert_eq!(recall(&bank, "咖啡", 1).await, ["drinks latte"]);
-    assert_eq!(
-        recall(&bank, "pet Biscuit", 2).await,
-        ["the cat Biscuit", "the cat Admiral"]
-    );
+    assert_eq!(recall(&bank, "pet Biscuit", 2).await, ["the cat Biscuit", "the cat Admiral"]);
     // By meaning alone this is nearest to the memory that has no topic.
     assert_eq!(recall(&bank, "G7314", 1).await, ["train G7314"]);
     assert_eq!(recall(&bank, "anything", 99).await.len(), 5);
@@ -187,7 +166,7 @@ async fn the_embedder_is_told_a_query_from_a_memory() {
             Ok("recording".into())
         }
         async fn embed(&self, texts: Vec<String>, is_query: bool) -> HostResult<Vec<Vec<f32>>> {
-            (self.0.lock().unwrap()).push(format!("{} {is_query}", texts[0]));
+            self.0.lock().unwrap().push(format!("{} {is_query}", texts[0]));
             Ok(vec![vec![1.0]])
         }
     }
@@ -265,11 +244,7 @@ async fn an_unsound_embedder_loses_nothing() {
         let app = model.app().await;
         let bank = app.memories();
         save_all(&bank, &TEXTS).await;
-        assert_eq!(
-            recall(&bank, "latte", 3).await,
-            ["drinks latte"],
-            "{mood:?}"
-        );
+        assert_eq!(recall(&bank, "latte", 3).await, ["drinks latte"], "{mood:?}");
         let failure = bank.embed_pending().await.unwrap_err();
         assert!(failure.reason().contains(complaint), "{failure}");
         let progress = bank.progress().await.unwrap();
@@ -327,13 +302,8 @@ async fn a_hanging_embedder_holds_up_no_save_and_is_dropped_at_the_close() {
 async fn a_plugins_deadline_ends_its_wait_for_the_embedder() {
     let model = Model::new(Mood::Hanging);
     let app = model.app().await;
-    let plugin = app
-        .add(script("exports.ask = () => memoryBank.recall('tea');"))
-        .await;
-    assert_eq!(
-        plugin.within(300, "ask").await.unwrap_err().code(),
-        "timeout"
-    );
+    let plugin = app.add(script("exports.ask = () => memoryBank.recall('tea');")).await;
+    assert_eq!(plugin.within(300, "ask").await.unwrap_err().code(), "timeout");
     model.until_running(0).await;
 }
 
@@ -367,10 +337,7 @@ async fn a_refused_text_holds_up_no_other_and_is_still_recalled() {
     save_all(&plain.memories(), &TEXTS).await;
     let bank = model.beside(&plain).await;
     let reason = eventually(async || bank.progress().await.unwrap().last_error).await;
-    assert!(
-        reason.starts_with(&format!("memory {}: ", refused.id)),
-        "{reason}"
-    );
+    assert!(reason.starts_with(&format!("memory {}: ", refused.id)), "{reason}");
     assert_eq!(bank.progress().await.unwrap().embedded, 3);
     assert_eq!(recall(&bank, "ivy", 1).await, ["poison ivy"]);
 

@@ -44,23 +44,14 @@ async fn a_key_field_names_the_record_and_a_bare_delete_takes_the_row() {
         page.input("field/id", id).await;
         assert_eq!(page.tap("submit").await.dialog, None);
     }
-    assert_eq!(
-        stored(&plugin, "item:x").await,
-        json!({"id": "x", "name": ""})
-    );
+    assert_eq!(stored(&plugin, "item:x").await, json!({"id": "x", "name": ""}));
     let text = json!(r#"{"id":"x","name":""}"#);
-    assert_eq!(
-        plugin.get_data("item:x").await.unwrap(),
-        Some(text.to_string())
-    );
+    assert_eq!(plugin.get_data("item:x").await.unwrap(), Some(text.to_string()));
     page.tap("card_grid/delete/item:x").await;
     let keys = plugin.data_keys("").await.unwrap();
     assert_eq!(keys.len(), 2);
     for key in keys {
-        assert_eq!(
-            stored(&plugin, &key).await["id"].as_str(),
-            key.strip_prefix("item:")
-        );
+        assert_eq!(stored(&plugin, &key).await["id"].as_str(), key.strip_prefix("item:"));
     }
 }
 
@@ -82,20 +73,11 @@ async fn all_seven_field_types_are_checked_and_sent_as_text() {
     let fields = page.tap(OPEN).await.dialog.unwrap().fields;
     let kinds = Vec::from_iter(fields.iter().map(|field| field.kind));
     use FieldKind::{File, Image, Integer, Multiline, Select, Switch, Text};
-    assert_eq!(
-        kinds,
-        [
-            Text, Multiline, Multiline, Integer, Switch, Select, Text, Image, File
-        ]
-    );
+    assert_eq!(kinds, [Text, Multiline, Multiline, Integer, Switch, Select, Text, Image, File]);
 
-    for (name, value) in [
-        ("name", " "),
-        ("count", "1.5"),
-        ("on", "yes"),
-        ("size", "M"),
-        ("imageFile", "typed"),
-    ] {
+    for (name, value) in
+        [("name", " "), ("count", "1.5"), ("on", "yes"), ("size", "M"), ("imageFile", "typed")]
+    {
         page.input(&format!("field/{name}"), value).await;
     }
     let fields = page.tap("submit").await.dialog.unwrap().fields;
@@ -111,27 +93,16 @@ async fn all_seven_field_types_are_checked_and_sent_as_text() {
         ]
     );
     let view = page.pick("field/doc", "big.txt", &[b'a'; 1025]).await;
-    assert_eq!(
-        view.field("field/doc").error.as_deref(),
-        Some("At most 1 KiB")
-    );
+    assert_eq!(view.field("field/doc").error.as_deref(), Some("At most 1 KiB"));
 
-    for (name, value) in [
-        ("name", "${form}"),
-        ("count", " 7 "),
-        ("on", "true"),
-        ("size", "L"),
-    ] {
+    for (name, value) in [("name", "${form}"), ("count", " 7 "), ("on", "true"), ("size", "L")] {
         let id = format!("field/{name}");
         assert_eq!(page.input(&id, value).await.field(&id).error, None);
     }
     page.pick("field/doc", "gbk.txt", b"\xe9\xd9\xd7\xd3").await;
     page.pick("field/imageFile", "../../a.PNG", b"pixels").await;
     let view = page.tap("submit").await;
-    let picture = view.list("card_grid").unwrap().cards[0]
-        .picture
-        .clone()
-        .unwrap();
+    let picture = view.list("card_grid").unwrap().cards[0].picture.clone().unwrap();
     assert!(picture.starts_with("/data/images/") && picture.ends_with(".png"));
     assert_eq!(page.picture(&picture).await.unwrap(), b"pixels");
     let expected = json!({
@@ -171,19 +142,9 @@ async fn a_pdf_needs_the_apps_reader_and_a_failed_form_leaves_no_picture() {
     page.tap(OPEN).await;
     page.pick("field/cover", "a.png", b"pixels").await;
     page.pick("field/doc", "a.pdf", b"%PDF-1.7").await;
-    assert!(
-        page.tap("submit")
-            .await
-            .dialog_error()
-            .contains("cannot read PDFs")
-    );
+    assert!(page.tap("submit").await.dialog_error().contains("cannot read PDFs"));
     page.pick("field/doc", "a.zip", b"PK\0\0").await;
-    assert!(
-        page.tap("submit")
-            .await
-            .dialog_error()
-            .contains("neither text nor a PDF")
-    );
+    assert!(page.tap("submit").await.dialog_error().contains("neither text nor a PDF"));
     let [folder] = app.entries("files").try_into().unwrap();
     assert_eq!(folder.read_dir().unwrap().count(), 0);
 
@@ -210,14 +171,7 @@ async fn a_confirmation_covers_the_form_and_holds_the_action_back() {
     }
     assert_eq!(page.tap("decline").await.field("field/a").value, "kept");
     page.tap("submit").await;
-    assert_eq!(
-        page.send(PageEvent::Dismiss)
-            .await
-            .unwrap()
-            .field("field/a")
-            .value,
-        "kept"
-    );
+    assert_eq!(page.send(PageEvent::Dismiss).await.unwrap().field("field/a").value, "kept");
     assert_eq!(stored(&plugin, "item:1").await, Value::Null);
     page.tap("submit").await;
     assert_eq!(page.tap("confirm").await.dialog, None);
@@ -242,10 +196,7 @@ async fn on_success_says_what_closes() {
         let (_, page) = open(&app, source, json!({})).await;
         page.tap(OPEN).await;
         let view = page.tap("submit").await;
-        assert_eq!(
-            (view.dialog.is_some(), view.is_finished),
-            (has_form, is_finished)
-        );
+        assert_eq!((view.dialog.is_some(), view.is_finished), (has_form, is_finished));
         assert_eq!(view.titles("card_grid"), [on_success]);
     }
 }
@@ -264,14 +215,8 @@ async fn a_tool_gets_its_arguments_in_every_spelling() {
         (json!({"function": "keep"}), &whole),
         (json!({"params": {"function": "keep"}}), &whole),
         (json!({"function": "keep", "params": template}), &filled),
-        (
-            json!({"function": "keep", "params": {"s": "n=${field.n}"}}),
-            &filled,
-        ),
-        (
-            json!({"params": {"function": "keep", "params": template}}),
-            &filled,
-        ),
+        (json!({"function": "keep", "params": {"s": "n=${field.n}"}}), &filled),
+        (json!({"params": {"function": "keep", "params": template}}), &filled),
     ] {
         action["type"] = "call_js_function".into();
         let source = script("exports.keep = (given) => dataStore.set('given', given)")
@@ -290,10 +235,7 @@ async fn a_failure_is_shown_and_stops_what_would_follow() {
     let code = "exports.fail = ({how}) => { if (!how) throw new Error('Thrown');
                                             return {success: false, error: how}; }";
     let action = json!({"type": "tool_call", "function": "fail", "onSuccess": "navigate_back"});
-    let source = script(code).with(
-        "ui",
-        ui(json!([{"name": "how", "default": "Said"}]), action),
-    );
+    let source = script(code).with("ui", ui(json!([{"name": "how", "default": "Said"}]), action));
     let app = App::new().await;
     let (_, page) = open(&app, source, json!({})).await;
     let view = page.tap("button_row/1").await;
@@ -328,10 +270,7 @@ async fn a_slow_action_blocks_no_view_runs_once_and_can_be_cancelled() {
         answers.add_permits(1);
     };
     let (view, ()) = tokio::join!(biased; page.tap("submit"), meanwhile);
-    assert_eq!(
-        (view.is_busy, view.dialog, web.asked().len()),
-        (false, None, 1)
-    );
+    assert_eq!((view.is_busy, view.dialog, web.asked().len()), (false, None, 1));
 
     tokio::select! {
         _ = page.tap("button_row/1") => panic!("nothing has answered"),
@@ -346,11 +285,8 @@ async fn a_slow_action_blocks_no_view_runs_once_and_can_be_cancelled() {
 #[tokio::test]
 async fn a_card_gives_its_row_to_the_model_while_the_grant_stands() {
     let prompt = "${key} ${field.n} ${field._key} ${query.items.name} ${field.gone}${other}";
-    let source = with_ui(ui(
-        json!([]),
-        json!({"type": "call_ai", "promptTemplate": prompt}),
-    ))
-    .with("permissions", json!(["ai_chat"]));
+    let source = with_ui(ui(json!([]), json!({"type": "call_ai", "promptTemplate": prompt})))
+        .with("permissions", json!(["ai_chat"]));
     let app = App::with(|options| options.hosts.chat_model = Some(Arc::new(Host))).await;
     let data = json!({"item:1": {"name": "a"}, "item:2": {"name": "b", "n": 1.5}});
     let (plugin, page) = open(&app, source, data).await;
@@ -359,13 +295,7 @@ async fn a_card_gives_its_row_to_the_model_while_the_grant_stands() {
     page.tap("close").await;
 
     plugin.revoke("ai_chat").await.unwrap();
-    assert!(
-        page.tap("card_grid/row/item:2")
-            .await
-            .error
-            .unwrap()
-            .contains("ai_chat")
-    );
+    assert!(page.tap("card_grid/row/item:2").await.error.unwrap().contains("ai_chat"));
     plugin.delete_data("item:2").await.unwrap();
     assert_eq!(page.tap("card_grid/row/item:2").await.error, None);
 }
@@ -383,17 +313,9 @@ async fn a_file_is_deleted_only_inside_the_data_folder() {
     page.tap("submit").await;
     let record = stored(&plugin, "item:1").await;
     assert_eq!(page.tap("card_grid/delete/item:1").await.error, None);
-    assert!(
-        page.picture(record["imageFile"].as_str().unwrap())
-            .await
-            .is_err()
-    );
+    assert!(page.picture(record["imageFile"].as_str().unwrap()).await.is_err());
     assert!(page.tap("card_grid/delete/item:2").await.error.is_some());
-    assert_refused(
-        page.picture("../../carpel.db").await,
-        "invalid_input",
-        "not a file",
-    );
+    assert_refused(page.picture("../../carpel.db").await, "invalid_input", "not a file");
 }
 
 #[tokio::test]
@@ -408,10 +330,7 @@ async fn a_pictures_url_needs_its_grant_and_prompts_nobody() {
     let data = json!({"item:1": {"url": url, "imageFile": "logo.png"}});
     let (plugin, page) = open(&app, source, data).await;
     let view = page.now().await;
-    assert_eq!(
-        view.list("card_grid").unwrap().cards[0].picture.as_ref(),
-        Some(&url)
-    );
+    assert_eq!(view.list("card_grid").unwrap().cards[0].picture.as_ref(), Some(&url));
     assert_eq!(page.picture("logo.png").await.unwrap(), b"logo");
     assert_refused(page.picture(&url).await, "host_not_allowed", "127.0.0.1");
     assert_eq!((user.asked().len(), server.requests().len()), (0, 0));
@@ -419,11 +338,7 @@ async fn a_pictures_url_needs_its_grant_and_prompts_nobody() {
 
     plugin.grant("host:127.0.0.1").await.unwrap();
     assert_eq!(page.picture(&url).await.unwrap(), b"pixels");
-    assert_refused(
-        page.picture(&server.url("/b")).await,
-        "network_error",
-        "404",
-    );
+    assert_refused(page.picture(&server.url("/b")).await, "network_error", "404");
     plugin.set_enabled(false).await.unwrap();
     assert_refused(page.picture(&url).await, "plugin_disabled", "");
 }

@@ -11,10 +11,7 @@ use crate::support::{App, Calls, ID, Source, eventually, script};
 
 fn configurable() -> Source {
     script("exports.config = () => config; exports.heard = () => {}")
-        .with(
-            "hooks",
-            json!([{"event": "message_sent", "handler": "heard"}]),
-        )
+        .with("hooks", json!([{"event": "message_sent", "handler": "heard"}]))
         .with(
             "config",
             json!([
@@ -27,9 +24,7 @@ fn configurable() -> Source {
 
 async fn preview(app: &App, source: &Source) -> Page {
     let offer = app.offer(source).await;
-    app.open_install(&offer, &PageOptions::default())
-        .await
-        .unwrap()
+    app.open_install(&offer, &PageOptions::default()).await.unwrap()
 }
 
 #[tokio::test]
@@ -51,13 +46,7 @@ async fn the_install_page_says_what_is_asked_for_and_installs_on_a_yes() {
 
     let broken = preview(&app, &script("(")).await.tap("install").await;
     assert!(!broken.is_finished && broken.error.unwrap().contains("SyntaxError"));
-    assert!(
-        preview(&app, &source)
-            .await
-            .tap("install")
-            .await
-            .is_finished
-    );
+    assert!(preview(&app, &source).await.tap("install").await.is_finished);
     assert_eq!(app.plugin(ID).grant_list().await.len(), 3);
 }
 
@@ -68,10 +57,10 @@ async fn a_replacement_shows_what_is_new_and_a_downgrade_asks_again() {
     plugin.save(json!({"token": "sesame"})).await.unwrap();
     plugin.revoke("read-messages").await.unwrap();
     plugin.grant("memory").await.unwrap();
-    let older = (configurable()
+    let older = configurable()
         .with("version", "0.9.0")
-        .with("author", "Other"))
-    .with("allowedHosts", json!(["*"]));
+        .with("author", "Other")
+        .with("allowedHosts", json!(["*"]));
     let page = preview(&app, &older).await;
     let view = page.now().await;
     view.assert_shows("Warning The author has changed from “Tests” to “Other”");
@@ -92,10 +81,7 @@ async fn settings_are_checked_and_saved_and_a_secret_is_never_shown() {
     let page = plugin.open_settings(&PageOptions::default()).await.unwrap();
     page.input("setting/tries", "10").await;
     let view = page.tap("save").await;
-    assert_eq!(
-        view.field("setting/tries").error.as_deref(),
-        Some("At most 9")
-    );
+    assert_eq!(view.field("setting/tries").error.as_deref(), Some("At most 9"));
     assert!(view.field("setting/token").is_required);
     page.input("setting/tries", "4").await;
     page.tap("save").await;
@@ -111,10 +97,7 @@ async fn settings_are_checked_and_saved_and_a_secret_is_never_shown() {
     page.input("setting/token", "").await;
     page.input("setting/server", "").await;
     page.tap("save").await;
-    assert_eq!(
-        plugin.get("config").await,
-        json!({"token": "sesame", "tries": 4})
-    );
+    assert_eq!(plugin.get("config").await, json!({"token": "sesame", "tries": 4}));
     page.tap("clear/token").await;
     page.tap("confirm").await;
     assert_eq!(plugin.get("config").await, json!({"tries": 4}));
@@ -125,33 +108,16 @@ async fn the_settings_page_manages_the_plugin() {
     let app = App::new().await;
     app.add(configurable()).await;
     let plugin = app.add(configurable().with("version", "2.0.0")).await;
-    plugin
-        .save(json!({"server": "https://a.test"}))
-        .await
-        .unwrap();
+    plugin.save(json!({"server": "https://a.test"})).await.unwrap();
     let page = plugin.open_settings(&options("zh", 50)).await.unwrap();
     page.tap("grant/host:a.test").await;
-    page.tap("revoke/read-messages")
-        .await
-        .assert_shows("读取你的聊天消息||已拒绝");
-    assert_eq!(
-        plugin.grant_list().await,
-        ["host:a.test granted", "read-messages denied"]
-    );
-    assert_eq!(
-        page.input("enabled", "false").await.field("enabled").value,
-        "false"
-    );
+    page.tap("revoke/read-messages").await.assert_shows("读取你的聊天消息||已拒绝");
+    assert_eq!(plugin.grant_list().await, ["host:a.test granted", "read-messages denied"]);
+    assert_eq!(page.input("enabled", "false").await.field("enabled").value, "false");
 
     page.tap("timeout").await;
     page.input("field/seconds", "901").await;
-    assert!(
-        page.tap("submit")
-            .await
-            .field("field/seconds")
-            .error
-            .is_some()
-    );
+    assert!(page.tap("submit").await.field("field/seconds").error.is_some());
     page.input("field/seconds", "120").await;
     page.tap("submit").await.assert_shows("120 秒");
     page.tap("rollback").await;
@@ -173,27 +139,18 @@ async fn the_settings_page_manages_the_plugin() {
 async fn the_logs_page_follows_lines_calls_and_hooks() {
     let code = "exports.say = () => { console.log('first'); console.warn('x'.repeat(600)); };
                 exports.quiet = () => {}";
-    let source = script(code).with(
-        "hooks",
-        json!([{"event": "message_sent", "handler": "quiet"}]),
-    );
+    let source = script(code).with("hooks", json!([{"event": "message_sent", "handler": "quiet"}]));
     let app = App::new().await;
     let plugin = app.add(source).await;
     let page = plugin.open_logs(&PageOptions::default()).await.unwrap();
     page.now().await.assert_shows("Nothing yet");
     plugin.get("say").await;
     assert_eq!(page.now().await.titles("log")[1], "first");
-    assert_eq!(
-        page.tap("log/row/2").await.dialog.unwrap().message.len(),
-        600
-    );
+    assert_eq!(page.tap("log/row/2").await.dialog.unwrap().message.len(), 600);
     page.tap("close").await;
     assert_eq!(page.input("search", "FIRST").await.titles("log"), ["first"]);
     page.input("search", "").await;
-    assert_eq!(
-        page.tap("show/is/audit").await.titles("audit"),
-        ["Ran the tool say"]
-    );
+    assert_eq!(page.tap("show/is/audit").await.titles("audit"), ["Ran the tool say"]);
 
     let mut changes = page.watch();
     plugin.get("quiet").await;
@@ -202,26 +159,15 @@ async fn the_logs_page_follows_lines_calls_and_hooks() {
     let message = MessageEvent::new(MessageRole::User, "Hi");
     app.conversation("c").emit(message).await.unwrap();
     assert!(changes.next().await);
-    assert_eq!(
-        page.now().await.titles("audit")[0],
-        "Got a chat message in quiet"
-    );
+    assert_eq!(page.now().await.titles("audit")[0], "Got a chat message in quiet");
 }
 
 #[tokio::test]
 async fn the_memory_page_adds_searches_and_deletes_in_windows_past_any_result_limit() {
     let app = App::with(|options| options.limits.memory_results = 3).await;
-    let (plugin, _) = open(
-        &app,
-        script("").with("customPage", "memory_bank"),
-        json!({}),
-    )
-    .await;
+    let (plugin, _) = open(&app, script("").with("customPage", "memory_bank"), json!({})).await;
     for number in 1..=12 {
-        app.memories()
-            .save(&format!("Café {number}"))
-            .await
-            .unwrap();
+        app.memories().save(&format!("Café {number}")).await.unwrap();
     }
     let page = plugin.open_page(&options("en", 2)).await.unwrap();
     let view = page.scroll("memories", 8).await;
@@ -236,10 +182,7 @@ async fn the_memory_page_adds_searches_and_deletes_in_windows_past_any_result_li
     page.tap("confirm").await.assert_shows("11 Memories");
     page.tap("add").await;
     page.input("field/text", "cafe 100").await;
-    assert_eq!(
-        page.tap("submit").await.titles("memories"),
-        ["cafe 100", "Café 11"]
-    );
+    assert_eq!(page.tap("submit").await.titles("memories"), ["cafe 100", "Café 11"]);
 }
 
 struct Flaky(AtomicBool);
@@ -252,7 +195,7 @@ impl Embedder for Flaky {
 
     async fn embed(&self, texts: Vec<String>, _is_query: bool) -> HostResult<Vec<Vec<f32>>> {
         let vectors = vec![vec![1.0, 0.0]; texts.len()];
-        (self.0.load(Ordering::SeqCst).then_some(vectors)).ok_or("offline".into())
+        self.0.load(Ordering::SeqCst).then_some(vectors).ok_or("offline".into())
     }
 }
 

@@ -85,10 +85,7 @@ async fn every_component_reads_the_same_in_both_spellings() {
     assert_eq!(view.outline(), expected);
     assert_eq!(view.title, "Manage");
     let grid = view.list("card_grid").unwrap();
-    assert_eq!(
-        (grid.columns, grid.cards[0].initial.as_deref()),
-        (3, Some("P"))
-    );
+    assert_eq!((grid.columns, grid.cards[0].initial.as_deref()), (3, Some("P")));
 
     let (plugin, page) = open(&app, with_ui(deep), json!({})).await;
     assert_eq!(page.now().await, view);
@@ -107,10 +104,7 @@ async fn search_and_filter_narrow_the_cards() {
     ]));
     let app = App::new().await;
     let (plugin, page) = open(&app, with_ui(ui), fruit()).await;
-    assert_eq!(
-        page.input("search_bar", " sOUR ").await.titles("card_list"),
-        ["Lemon"]
-    );
+    assert_eq!(page.input("search_bar", " sOUR ").await.titles("card_list"), ["Lemon"]);
     let view = page.input("search_bar", "ZZ").await;
     assert_eq!(view.titles("card_list-2"), ["Lemon"]);
     view.assert_shows("Placeholder No matches");
@@ -122,10 +116,7 @@ async fn search_and_filter_narrow_the_cards() {
     assert_eq!(view.titles("card_list-3"), ["Pear"]);
     plugin.delete_data("item:c").await.unwrap();
     page.now().await.assert_shows("All, citrus, pome*");
-    assert_eq!(
-        page.tap("filter_bar/all").await.titles("card_list").len(),
-        2
-    );
+    assert_eq!(page.tap("filter_bar/all").await.titles("card_list").len(), 2);
 }
 
 #[tokio::test]
@@ -167,15 +158,8 @@ async fn a_view_holds_one_window_with_stable_ids_and_short_texts() {
     assert_eq!(moved.list("card_list").unwrap().cards[0], list.cards[1]);
     let end = page.scroll("card_list", u32::MAX).await;
     assert_eq!(end.list("card_list").unwrap().offset, 117);
-    assert_eq!(
-        page.input("search_bar", "end").await.titles("card_list"),
-        ["001", "002"]
-    );
-    assert_refused(
-        plugin.open_page(&options("en", 0)).await,
-        "invalid_input",
-        "window",
-    );
+    assert_eq!(page.input("search_bar", "end").await.titles("card_list"), ["001", "002"]);
+    assert_refused(plugin.open_page(&options("en", 0)).await, "invalid_input", "window");
 }
 
 #[tokio::test]
@@ -183,14 +167,8 @@ async fn a_page_follows_tools_hooks_other_processes_upgrades_and_removal() {
     let code = "exports.add = () => dataStore.set('item:1', {name: 'tool'});
                 exports.heard = (event) => dataStore.set('item:2', {name: event.message});";
     let source = script(code)
-        .with(
-            "hooks",
-            json!([{"event": "message_sent", "handler": "heard"}]),
-        )
-        .with(
-            "ui",
-            listing(json!([{"type": "card_list", "queryName": "items"}])),
-        );
+        .with("hooks", json!([{"event": "message_sent", "handler": "heard"}]))
+        .with("ui", listing(json!([{"type": "card_list", "queryName": "items"}])));
     let app = App::new().await;
     let (plugin, page) = open(&app, source.clone(), json!({})).await;
     let mut changes = page.watch();
@@ -203,11 +181,7 @@ async fn a_page_follows_tools_hooks_other_processes_upgrades_and_removal() {
     assert_eq!(page.now().await.titles("card_list"), ["tool", "hook"]);
 
     let other = app.beside(|_| {}).await;
-    other
-        .plugin(plugin.id())
-        .delete_data("item:1")
-        .await
-        .unwrap();
+    other.plugin(plugin.id()).delete_data("item:1").await.unwrap();
     assert_eq!(page.now().await.titles("card_list"), ["hook"]);
     app.add(source.with("ui", json!({"title": "New"}))).await;
     assert!(changes.next().await);
@@ -227,8 +201,7 @@ async fn only_a_native_page_opens() {
     assert_refused(plugin.open_settings(&options).await, "plugin_not_found", "");
     app.add(script("")).await;
     assert_refused(plugin.open_page(&options).await, "invalid_input", "no page");
-    app.add(script("").with("customPageWebView", "a.html"))
-        .await;
+    app.add(script("").with("customPageWebView", "a.html")).await;
     assert_refused(plugin.open_page(&options).await, "invalid_input", "WebView");
 }
 
@@ -271,48 +244,25 @@ async fn slips_are_warnings_and_the_rest_of_the_page_works() {
         assert!(warning.contains(words), "no {words:?} in {warning}");
     }
     let (_, page) = open(&app, source, json!({})).await;
-    assert!(
-        page.tap("button_row/1")
-            .await
-            .error
-            .unwrap()
-            .contains("unsupported")
-    );
-    assert!(
-        page.tap("button_row/2")
-            .await
-            .error
-            .unwrap()
-            .contains("no action")
-    );
+    assert!(page.tap("button_row/1").await.error.unwrap().contains("unsupported"));
+    assert!(page.tap("button_row/2").await.error.unwrap().contains("no action"));
 }
 
 #[tokio::test]
 async fn the_notes_plugin_pins_imports_and_lists() {
     let app = App::new().await;
     let offer = app.inspect("../plugins/notes").await.unwrap();
-    let info = app
-        .install(&offer, InstallOptions::default())
-        .await
-        .unwrap();
+    let info = app.install(&offer, InstallOptions::default()).await.unwrap();
     assert_eq!(info.package.warnings, [""; 0]);
     let plugin = app.plugin(info.package.id);
     let page = plugin.open_page(&PageOptions::default()).await.unwrap();
     page.now().await.assert_shows("No notes yet");
-    page.tap("button_row/2")
-        .await
-        .assert_shows("4 Notes, 2 Pinned, 4 Categories");
-    page.tap("card_list/row/note:02")
-        .await
-        .assert_shows("3 Notes, 3 Pinned");
-    page.tap("button_row/2")
-        .await
-        .assert_shows("3 Notes, 3 Pinned");
+    page.tap("button_row/2").await.assert_shows("4 Notes, 2 Pinned, 4 Categories");
+    page.tap("card_list/row/note:02").await.assert_shows("3 Notes, 3 Pinned");
+    page.tap("button_row/2").await.assert_shows("3 Notes, 3 Pinned");
     page.tap("dialog_form-2/1").await;
     page.pick("field/file", "list.txt", b"\"Seville\"\n").await;
-    page.tap("submit")
-        .await
-        .assert_shows("list.txt|\"Seville\"\n|Ideas");
+    page.tap("submit").await.assert_shows("list.txt|\"Seville\"\n|Ideas");
     let found = plugin.run("notes_list", json!({"query": "seville"})).await;
     assert_eq!(found.unwrap()["total"], 2);
 }

@@ -30,9 +30,7 @@ fn check(template: &str, expected: impl Fn(&str, &str) -> Value) {
 #[test]
 fn text_is_filled_in_one_pass() {
     check("${field.a}", |a, _| a.into());
-    check("[${field.a}] ${nope} $${field.b} ${", |a, b| {
-        format!("[{a}] ${{nope}} ${b} ${{").into()
-    });
+    check("[${field.a}] ${nope} $${field.b} ${", |a, b| format!("[{a}] ${{nope}} ${b} ${{").into());
     check(r#""\${field.a}""#, |a, _| format!(r#""\{a}""#).into());
 }
 

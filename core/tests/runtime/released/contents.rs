@@ -6,10 +6,7 @@ use serde_json::{Value, json};
 use crate::support::ID;
 
 pub(super) async fn of(app: &Carpel) -> Value {
-    let page = app
-        .plugin(ID)
-        .open_web_page(&WebPageOptions::default())
-        .await;
+    let page = app.plugin(ID).open_web_page(&WebPageOptions::default()).await;
     let bus = async |kind| {
         let answer = app.bus().request(kind, "{}").await.unwrap();
         serde_json::from_str::<Value>(&answer).unwrap()

@@ -89,12 +89,10 @@ fn main_plugin(version: u32) -> Source {
         { "event": "message_sent", "handler": "hear" },
         { "event": "daily_cron", "handler": "nightly", "schedule": "30 2 * * *" },
     ]);
-    (script(&code).tools(&["state", "fill"]))
+    script(&code)
+        .tools(&["state", "fill"])
         .with("version", format!("{version}.0.0"))
-        .with(
-            "config",
-            json!([{ "name": "city" }, secret("first"), secret("second")]),
-        )
+        .with("config", json!([{ "name": "city" }, secret("first"), secret("second")]))
         .with("allowedHosts", json!(["api.test", "revoked.test"]))
         .with("hooks", hooks)
         .with("promptTemplate", "Be brief.")
@@ -141,29 +139,18 @@ fn studio() -> Source {
         ctx.bus.subscribe(() => {}, { types: ['studio_event'] });";
     let page = json!({ "title": { "en": "Studio", "zh": "工作室" }, "route": "/page" });
     let contributes = json!({ "configuration": { "properties": properties }, "page": page });
-    (hana("studio").onload(onload))
+    hana("studio")
+        .onload(onload)
         .with("capabilities", json!(["session", "agent", "task"]))
         .with("contributes", contributes)
         .tool("fill", &fill)
         .tool("read", &read)
         .tool("resolve", resolve)
-        .file(
-            "routes/page.js",
-            "export default (app) => app.get('*', (c) => c.html('Hi'));",
-        )
-        .file(
-            "commands/hi.js",
-            "export const name = 'hi', execute = () => 'Hello';",
-        )
-        .file(
-            "extensions/a.js",
-            "export default (pi) => pi.on('agent_end', () => {});",
-        )
+        .file("routes/page.js", "export default (app) => app.get('*', (c) => c.html('Hi'));")
+        .file("commands/hi.js", "export const name = 'hi', execute = () => 'Hello';")
+        .file("extensions/a.js", "export default (pi) => pi.on('agent_end', () => {});")
         .file("providers/a.js", "export const id = 'local';")
-        .file(
-            "agents/a.json",
-            r#"{"name":"Painter","systemPrompt":"Paint."}"#,
-        )
+        .file("agents/a.json", r#"{"name":"Painter","systemPrompt":"Paint."}"#)
         .file("skills/paint/SKILL.md", skill("paint"))
 }
 
@@ -185,8 +172,7 @@ pub(super) async fn filled() -> (App, Arc<Vault>) {
     let settings = json!({ "city": "Oslo", "first": "in the database" });
     first.save(settings).await.unwrap();
     let vault = Arc::new(Vault::default());
-    app.restart(|options| configure(options, Some(Arc::clone(&vault))))
-        .await;
+    app.restart(|options| configure(options, Some(Arc::clone(&vault)))).await;
     app.bus().set_assistant(Some(ChatOptions::default()));
     add_plugins(&app).await;
     converse(&app).await;
@@ -200,10 +186,7 @@ pub(super) async fn filled() -> (App, Arc<Vault>) {
 
 async fn add_plugins(app: &App) {
     let plugin = app.add(main_plugin(2)).await;
-    plugin
-        .save(json!({ "second": "in the vault" }))
-        .await
-        .unwrap();
+    plugin.save(json!({ "second": "in the vault" })).await.unwrap();
     plugin.revoke("host:revoked.test").await.unwrap();
     let timeout = Some(Duration::from_secs(90));
     plugin.set_tool_timeout(timeout).await.unwrap();
@@ -247,9 +230,7 @@ async fn converse(app: &App) {
     let mut limits = ContextLimits::default();
     (limits.max_tools, limits.relevant_to) = (Some(1), Some("coffee".into()));
     chat.tools(ToolFormat::OpenAi, &limits).await.unwrap();
-    chat.run_command("/hi", CommandOutput::KeptOut)
-        .await
-        .unwrap();
+    chat.run_command("/hi", CommandOutput::KeptOut).await.unwrap();
     chat.inject("studio", "For the next turn").await.unwrap();
     app.conversation("c2").set_private(true).await.unwrap();
     let (strict, mode) = (app.conversation("c3"), Some(PermissionMode::ReadOnly));

@@ -28,7 +28,7 @@ pub(crate) struct Source {
 pub(crate) fn script(code: &str) -> Source {
     let names = code.split("exports.").skip(1).filter_map(|rest| {
         let (name, _) = rest.split_once(" =")?;
-        (name.chars().all(|c| c.is_alphanumeric() || c == '_')).then_some(name)
+        name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
     });
     let manifest = json!({
         "id": ID, "name": "Test", "description": "A test", "version": "1.0.0",
@@ -92,9 +92,7 @@ impl Source {
     }
 
     pub(crate) fn zip(&self) -> Vec<u8> {
-        let all = self
-            .clone()
-            .file("manifest.json", self.manifest.to_string());
+        let all = self.clone().file("manifest.json", self.manifest.to_string());
         let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
         for (path, contents) in all.files {
             let options = zip::write::SimpleFileOptions::default();
@@ -107,7 +105,7 @@ impl Source {
 
 fn split_imports(code: &str) -> (String, String) {
     let (imports, rest): (Vec<_>, Vec<_>) =
-        (code.lines()).partition(|line| line.trim_start().starts_with("import "));
+        code.lines().partition(|line| line.trim_start().starts_with("import "));
     (imports.join("\n"), rest.join("\n"))
 }
 
@@ -154,9 +152,7 @@ impl App {
     /// The entries of a folder in the store.
     pub(crate) fn entries(&self, folder: &str) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.folder.path().join(folder));
-        (entries.into_iter().flatten())
-            .map(|entry| entry.unwrap().path())
-            .collect()
+        entries.into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
     }
 
     /// Whether the database or its write-ahead log holds this text.
@@ -241,12 +237,12 @@ impl Calls for Plugin {
     }
 
     async fn save(&self, settings: Value) -> Result<SavedSettings> {
-        (self.save_settings(settings.as_object().unwrap().clone())).await
+        self.save_settings(settings.as_object().unwrap().clone()).await
     }
 
     async fn grant_list(&self) -> Vec<String> {
         let grants = self.grants().await.unwrap().into_iter();
-        (grants.map(|grant| format!("{} {}", grant.name, grant.state.as_str()))).collect()
+        grants.map(|grant| format!("{} {}", grant.name, grant.state.as_str())).collect()
     }
 }
 

@@ -53,9 +53,7 @@ fn fault_in(path: &str, body: &Value) -> Option<&'static str> {
         }
         last_role = message["role"].as_str().unwrap();
         if message["role"] == "tool" {
-            let Some(place) = unanswered
-                .iter()
-                .position(|id| **id == message["tool_call_id"])
+            let Some(place) = unanswered.iter().position(|id| **id == message["tool_call_id"])
             else {
                 return Some("a result has no call");
             };
@@ -98,14 +96,9 @@ pub(crate) fn calling(reply: Value) -> Server {
     chat_server(move |body| {
         let messages = body["messages"].as_array().unwrap().iter().rev();
         let results = messages.take_while(|message| message["role"] == "tool");
-        let mut results: Vec<_> = results
-            .map(|result| result["content"].as_str().unwrap())
-            .collect();
+        let mut results: Vec<_> =
+            results.map(|result| result["content"].as_str().unwrap()).collect();
         results.reverse();
-        if results.is_empty() {
-            reply.clone()
-        } else {
-            says(&results.join(" "))
-        }
+        if results.is_empty() { reply.clone() } else { says(&results.join(" ")) }
     })
 }

@@ -24,11 +24,7 @@ impl OwnModel {
     ) -> Arc<Self> {
         let mut info = ModelInfo::default();
         describe(&mut info);
-        Arc::new(Self {
-            info,
-            write: Box::new(write),
-            requests: Mutex::default(),
-        })
+        Arc::new(Self { info, write: Box::new(write), requests: Mutex::default() })
     }
 
     /// Answers the last message's text, a byte at a time.

@@ -50,10 +50,7 @@ impl Server {
         reply: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self {
-            port: listener.local_addr().unwrap().port(),
-            requests: Arc::default(),
-        };
+        let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let (requests, reply) = (Arc::clone(&server.requests), Arc::new(reply));
         std::thread::spawn(move || {
             for (connection, socket) in listener.incoming().flatten().enumerate() {

@@ -110,8 +110,7 @@ impl Completion<'_> {
         if let Some(input) = count("/usage/prompt_tokens") {
             let cached = count("/usage/prompt_tokens_details/cached_tokens");
             let output = count("/usage/completion_tokens");
-            self.output
-                .usage(input, output.unwrap_or(0), cached.unwrap_or(0));
+            self.output.usage(input, output.unwrap_or(0), cached.unwrap_or(0));
         }
         Ok(())
     }
@@ -211,10 +210,7 @@ impl Completion<'_> {
             self.output.part(MessagePart::Other { kind, json })
         };
         if !self.reasoning_details.is_empty() {
-            send_data(
-                REASONING_DATA,
-                Value::from(self.reasoning_details).to_string(),
-            );
+            send_data(REASONING_DATA, Value::from(self.reasoning_details).to_string());
         }
         for call in self.calls {
             self.output.tool_call(&call.id, &call.name, &call.arguments);

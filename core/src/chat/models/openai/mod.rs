@@ -54,9 +54,7 @@ impl Connection {
         let method = if body.is_some() { "POST" } else { "GET" };
         let body = body.map(|body| body.to_string().into_bytes());
         let timeout = timeout.min(self.timeout);
-        self.endpoint
-            .open(method, url, &self.headers, body, timeout)
-            .await
+        self.endpoint.open(method, url, &self.headers, body, timeout).await
     }
 
     async fn json(&self, url: Url, body: Option<&Value>, timeout: Duration) -> Result<Value> {
@@ -122,10 +120,7 @@ impl OpenAiModel {
             return Ok(probed);
         }
         if let Some(info) = self.with_quirks(|quirks| quirks.listed.clone()) {
-            return Ok(Probed {
-                info,
-                source: Source::List,
-            });
+            return Ok(Probed { info, source: Source::List });
         }
         let probed = probe::probe(&self.connection).await?;
         Ok(self.probed.lock().insert(probed).clone())

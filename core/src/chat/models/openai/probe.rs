@@ -17,12 +17,8 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 /// What a server that needs no model's name is sent.
 const ANY_NAME: &str = "default";
 /// Where vLLM, OpenRouter, Groq and Mistral list a model's context size.
-const SIZE_KEYS: [&str; 4] = [
-    "max_model_len",
-    "context_length",
-    "context_window",
-    "max_context_length",
-];
+const SIZE_KEYS: [&str; 4] =
+    ["max_model_len", "context_length", "context_window", "max_context_length"];
 
 #[derive(Clone)]
 pub(super) struct Probed {
@@ -42,26 +38,18 @@ pub(super) enum Source {
 
 pub(super) async fn probe(connection: &Arc<Connection>) -> Result<Probed> {
     let name = connection.endpoint.model.model_id.as_str();
-    let props = connection
-        .json(root_url(connection, "props")?, None, TIME_TO_ANSWER)
-        .await;
+    let props = connection.json(root_url(connection, "props")?, None, TIME_TO_ANSWER).await;
     let source = match props.as_ref().is_err_and(is_not_ready) {
         true => Source::Guess,
         false => Source::List,
     };
     if let Some(info) = read_props(&props.unwrap_or_default(), connection) {
-        return Ok(Probed {
-            info,
-            source: Source::Props,
-        });
+        return Ok(Probed { info, source: Source::Props });
     }
     let mut listing = Value::Null;
     if source == Source::List || name.is_empty() {
         let url = connection.endpoint.url("models")?;
-        listing = connection
-            .json(url, None, TIME_TO_ANSWER)
-            .await
-            .unwrap_or_default();
+        listing = connection.json(url, None, TIME_TO_ANSWER).await.unwrap_or_default();
     }
     let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
     let id = match (name, models) {
@@ -105,10 +93,7 @@ fn read_props(props: &Value, connection: &Arc<Connection>) -> Option<ModelInfo> 
     let calls_tools = props["chat_template_caps"]["supports_tools"].as_bool();
     let calls_tools = calls_tools.or(template.map(|template| template.contains("tools")));
     (context.is_some() || calls_tools.is_some()).then(|| ModelInfo {
-        id: given
-            .or(props["model_alias"].as_str())
-            .unwrap_or(ANY_NAME)
-            .to_owned(),
+        id: given.or(props["model_alias"].as_str()).unwrap_or(ANY_NAME).to_owned(),
         context_tokens: context,
         calls_tools: calls_tools.unwrap_or(true),
         takes_grammar: true,

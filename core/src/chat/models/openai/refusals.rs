@@ -37,13 +37,8 @@ const NOT_OFFERED: [&str; 9] = [
 ];
 const OF_IMAGES: [&str; 3] = ["image", "vision", "multimodal"];
 /// The fields that a request can do without. `max_tokens` has another name to fall back on.
-const DISPENSABLE: [&str; 5] = [
-    "stream_options",
-    "stream",
-    "max_tokens",
-    "temperature",
-    "tool_choice",
-];
+const DISPENSABLE: [&str; 5] =
+    ["stream_options", "stream", "max_tokens", "temperature", "tool_choice"];
 
 /// Notes in `quirks` what the failure shows of the server.
 pub(super) fn remedy(

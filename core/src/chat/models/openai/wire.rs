@@ -31,10 +31,7 @@ pub(in crate::chat) fn body(request: &ModelRequest, model: &str) -> Value {
     let fields = [
         ("messages", messages(&request.messages).into()),
         ("tools", has_tools.then(|| Value::from_iter(tools)).into()),
-        (
-            "tool_choice",
-            (has_tools && request.must_answer).then_some("none").into(),
-        ),
+        ("tool_choice", (has_tools && request.must_answer).then_some("none").into()),
         ("grammar", request.grammar.as_deref().into()),
         ("response_format", format.into()),
         ("temperature", request.temperature.into()),
@@ -47,14 +44,12 @@ pub(in crate::chat) fn body(request: &ModelRequest, model: &str) -> Value {
 
 pub(in crate::chat) fn messages(messages: &[ModelMessage]) -> Vec<Value> {
     let are_results = |a: &ModelMessage, b: &ModelMessage| [a.role, b.role] == [ModelRole::Tool; 2];
-    let written = messages
-        .chunk_by(are_results)
-        .flat_map(|run| match run[0].role {
-            ModelRole::Tool => for_openai_chat(run),
-            ModelRole::Assistant => vec![of_assistant(&run[0])],
-            ModelRole::System => vec![json!({ "role": "system", "content": run[0].text() })],
-            ModelRole::User => vec![of_user(&run[0])],
-        });
+    let written = messages.chunk_by(are_results).flat_map(|run| match run[0].role {
+        ModelRole::Tool => for_openai_chat(run),
+        ModelRole::Assistant => vec![of_assistant(&run[0])],
+        ModelRole::System => vec![json!({ "role": "system", "content": run[0].text() })],
+        ModelRole::User => vec![of_user(&run[0])],
+    });
     written.collect()
 }
 
@@ -74,11 +69,7 @@ fn of_assistant(message: &ModelMessage) -> Value {
     for part in &message.parts {
         match part {
             MessagePart::Reasoning { text } => written[REASONING] = text.as_str().into(),
-            MessagePart::ToolCall {
-                id,
-                name,
-                arguments_json,
-            } => {
+            MessagePart::ToolCall { id, name, arguments_json } => {
                 let function = json!({ "name": name, "arguments": arguments_json });
                 calls.push(json!({ "id": id, "type": "function", "function": function }));
             }
@@ -127,9 +118,7 @@ pub(in crate::chat) fn read_body(body: &Value, request: &mut ModelRequest) -> Re
     });
     request.tools = tools.collect();
     request.temperature = body["temperature"].as_f64();
-    request.max_tokens = body["max_tokens"]
-        .as_u64()
-        .and_then(|it| it.try_into().ok());
+    request.max_tokens = body["max_tokens"].as_u64().and_then(|it| it.try_into().ok());
     Ok(())
 }
 
@@ -209,11 +198,7 @@ fn picture_at(url: &str) -> Option<MessagePart> {
     if url.starts_with("data:") {
         return encoded_media::decode(url, "");
     }
-    Some(MessagePart::Resource {
-        uri: url.to_owned(),
-        media_type: String::new(),
-        data: Vec::new(),
-    })
+    Some(MessagePart::Resource { uri: url.to_owned(), media_type: String::new(), data: Vec::new() })
 }
 
 /// Some servers give the arguments as an object, and not as its JSON.

@@ -50,12 +50,7 @@ const MOST_COLUMNS: u32 = 6;
 
 /// Takes a page that has its queries and actions.
 pub(super) fn read(nodes: &[Node], ui: &mut Ui, warnings: &mut Warnings) {
-    let mut reader = Reader {
-        ui,
-        warnings,
-        counts: HashMap::new(),
-        add_buttons: Vec::new(),
-    };
+    let mut reader = Reader { ui, warnings, counts: HashMap::new(), add_buttons: Vec::new() };
     nodes.iter().for_each(|node| reader.component(node));
     if reader.ui.first_form().is_none() {
         for button in reader.add_buttons {
@@ -89,7 +84,7 @@ impl<'a> Reader<'a, '_> {
             number => format!("{kind}-{number}"),
         };
         let block = self.block(kind, &mut props);
-        (self.ui.components).extend(block.map(|block| Component { id, block }));
+        self.ui.components.extend(block.map(|block| Component { id, block }));
         if kind == "section" {
             for child in props.list("components", self.warnings) {
                 self.component(&child);
@@ -107,7 +102,7 @@ impl<'a> Reader<'a, '_> {
             },
             "filter_bar" => Block::Filter {
                 query: self.needed_query(props),
-                field: (props.text("filterField", self.warnings)).unwrap_or(CATEGORY.into()),
+                field: props.text("filterField", self.warnings).unwrap_or(CATEGORY.into()),
                 all_label: props.text("allLabel", self.warnings),
             },
             "card_list" => Block::Cards(self.cards(props)),
@@ -118,17 +113,16 @@ impl<'a> Reader<'a, '_> {
                 let form = has_form.then(|| self.form(props));
                 Block::Buttons { buttons, form }
             }
-            "dialog_form" => Block::Buttons {
-                buttons: vec![self.trigger(props)],
-                form: Some(self.form(props)),
-            },
+            "dialog_form" => {
+                Block::Buttons { buttons: vec![self.trigger(props)], form: Some(self.form(props)) }
+            }
             "section" => Block::Text {
                 content: props.text("title", self.warnings)?,
                 emphasis: Emphasis::Title,
             },
             "text" => Block::Text {
                 content: props.needed("content", self.warnings),
-                emphasis: (props.choice("style", &STYLES, self.warnings)).unwrap_or(Emphasis::Body),
+                emphasis: props.choice("style", &STYLES, self.warnings).unwrap_or(Emphasis::Body),
             },
             _ => Block::Empty {
                 query: self.query(props, "queryName"),
@@ -169,11 +163,8 @@ impl<'a> Reader<'a, '_> {
         let value = props.text("value", self.warnings);
         let query = self.query(props, "queryName");
         let field = props.text("field", self.warnings);
-        let is_distinct = props.choice(
-            "compute",
-            &[("count", false), ("unique", true)],
-            self.warnings,
-        );
+        let is_distinct =
+            props.choice("compute", &[("count", false), ("unique", true)], self.warnings);
         let figure = match (value, query, is_distinct, field.as_deref()) {
             (Some(value), ..) => Figure::Literal(value),
             (_, None, ..) | (.., None, None) => Figure::Literal("0".into()),
@@ -193,8 +184,9 @@ impl<'a> Reader<'a, '_> {
         Cards {
             query: self.needed_query(props),
             columns: None,
-            title_field: (props.text("titleField", self.warnings)).unwrap_or("name".into()),
-            subtitle_field: (props.text("subtitleField", self.warnings))
+            title_field: props.text("titleField", self.warnings).unwrap_or("name".into()),
+            subtitle_field: props
+                .text("subtitleField", self.warnings)
                 .unwrap_or("description".into()),
             tag_field: props.text("tagField", self.warnings),
             filter_field: props.text("filterField", self.warnings),
@@ -227,7 +219,7 @@ impl<'a> Reader<'a, '_> {
         key: &'static str,
         field_key: &'static str,
     ) -> Option<RowAction> {
-        let key_field = (props.text(field_key, self.warnings)).unwrap_or(KEY_FIELD.into());
+        let key_field = props.text(field_key, self.warnings).unwrap_or(KEY_FIELD.into());
         let action = props.text(key, self.warnings)?;
         check_name(props, "action", &action, &self.ui.actions, self.warnings);
         Some(RowAction { action, key_field })
@@ -248,7 +240,8 @@ impl<'a> Reader<'a, '_> {
         Button {
             label: props.text("label", self.warnings),
             icon: props.text("icon", self.warnings),
-            variant: (props.choice("variant", &VARIANTS, self.warnings))
+            variant: props
+                .choice("variant", &VARIANTS, self.warnings)
                 .unwrap_or(Variant::Secondary),
             opens_form,
             action,
@@ -298,7 +291,7 @@ impl<'a> Reader<'a, '_> {
             Vec::new()
         });
         let is_multiline = props.flag("multiline", self.warnings);
-        let input = match (props.choice("type", &INPUTS, self.warnings)).unwrap_or(Input::String) {
+        let input = match props.choice("type", &INPUTS, self.warnings).unwrap_or(Input::String) {
             Input::String if is_multiline => Input::Multiline,
             Input::Select if options.is_empty() => Input::String,
             input => input,
@@ -309,7 +302,7 @@ impl<'a> Reader<'a, '_> {
             _ => props.text("default", self.warnings).unwrap_or_default(),
         };
         Field {
-            label: (props.text("label", self.warnings)).unwrap_or_else(|| name.clone()),
+            label: props.text("label", self.warnings).unwrap_or_else(|| name.clone()),
             required: props.flag("required", self.warnings),
             placeholder: props.text("placeholder", self.warnings).unwrap_or_default(),
             name,

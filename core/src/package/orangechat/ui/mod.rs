@@ -40,11 +40,11 @@ pub(super) fn read(node: &Node, manifest: &Manifest, warnings: &mut Warnings) ->
     };
     ui.title = props.text("title", warnings);
     for (name, node) in props.members("queries", warnings) {
-        (ui.queries).extend(query(&node, warnings).map(|query| (name.to_owned(), query)));
+        ui.queries.extend(query(&node, warnings).map(|query| (name.to_owned(), query)));
     }
     for (name, node) in props.members("actions", warnings) {
         let action = action(&node, &ui.queries, manifest, warnings);
-        (ui.actions).extend(action.map(|action| (name.to_owned(), action)));
+        ui.actions.extend(action.map(|action| (name.to_owned(), action)));
     }
     components::read(&props.list("components", warnings), &mut ui, warnings);
     props.finish(warnings);
@@ -77,9 +77,7 @@ fn query(node: &Node, warnings: &mut Warnings) -> Option<Query> {
                 Vec::new()
             },
         },
-        "dataStore_get" => Query::Get {
-            key: props.needed("key", warnings),
-        },
+        "dataStore_get" => Query::Get { key: props.needed("key", warnings) },
         kind => {
             props.warn_of_unknown("type", kind, QUERIES, warnings);
             return None;
@@ -105,13 +103,12 @@ fn action(
             }
         }
     }
-    for name in (props.list("refreshQueries", warnings).iter()).filter_map(Node::as_text) {
+    for name in props.list("refreshQueries", warnings).iter().filter_map(Node::as_text) {
         check_name(&props, "query", &name, queries, warnings);
     }
     let confirmation = props.get("confirmDialog");
     let action = Action {
-        on_success: (props.choice("onSuccess", &OUTCOMES, warnings))
-            .unwrap_or(OnSuccess::CloseForm),
+        on_success: props.choice("onSuccess", &OUTCOMES, warnings).unwrap_or(OnSuccess::CloseForm),
         confirmation: confirmation.and_then(|node| self::confirmation(&node, warnings)),
         effect,
     };
@@ -128,20 +125,14 @@ fn effect(props: &mut Props, manifest: &Manifest, warnings: &mut Warnings) -> Ef
             key_field: props.text("keyField", warnings),
             value: props.template("value").unwrap_or(WHOLE_FORM.into()),
         },
-        "dataStore_delete" => Effect::Delete {
-            key: props.text("key", warnings),
-        },
-        "file_delete" => Effect::DeleteFile {
-            name: props.needed("fileName", warnings),
-        },
+        "dataStore_delete" => Effect::Delete { key: props.text("key", warnings) },
+        "file_delete" => Effect::DeleteFile { name: props.needed("fileName", warnings) },
         "call_js_function" | "tool_call" => tool_call(props, &manifest.tools, warnings),
         "call_ai" => {
             if !manifest.permissions.iter().any(|name| name == "ai_chat") {
-                (props.node).warn(warnings, "needs \"ai_chat\" in the permissions");
+                props.node.warn(warnings, "needs \"ai_chat\" in the permissions");
             }
-            Effect::CallAi {
-                prompt: props.needed("promptTemplate", warnings),
-            }
+            Effect::CallAi { prompt: props.needed("promptTemplate", warnings) }
         }
         kind => {
             if UNDEFINED_ACTIONS.contains(&kind) {
@@ -166,9 +157,7 @@ fn tool_call(props: &mut Props, tools: &[Tool], warnings: &mut Warnings) -> Effe
         let names = tools.iter().map(|tool| tool.name.as_str());
         props.warn_of_unknown("tool", &tool, names, warnings);
     }
-    let arguments = props
-        .is_innermost("params")
-        .then(|| props.template("params"));
+    let arguments = props.is_innermost("params").then(|| props.template("params"));
     let arguments = arguments.flatten().unwrap_or(WHOLE_FORM.into());
     if !Template::new(&arguments).is_json() {
         props.node.warn(warnings, "has params that are not JSON");

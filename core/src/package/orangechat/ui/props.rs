@@ -39,7 +39,7 @@ impl<'a> Props<'a> {
     /// The outer `type`.
     pub(super) fn kind(&mut self) -> &'a str {
         self.known.push("type");
-        let kind = (self.layers.last()).and_then(|outer| outer.get("type")?.text().ok());
+        let kind = self.layers.last().and_then(|outer| outer.get("type")?.text().ok());
         kind.unwrap_or_default()
     }
 
@@ -75,7 +75,7 @@ impl<'a> Props<'a> {
 
     /// Whether the nested object has this key, or without one, the outer object.
     pub(super) fn is_innermost(&self, key: &str) -> bool {
-        (self.layers.first()).is_some_and(|layer| layer.get(key).is_some())
+        self.layers.first().is_some_and(|layer| layer.get(key).is_some())
     }
 
     /// Takes what looked like the nested object as an ordinary value.

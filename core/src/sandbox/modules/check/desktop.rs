@@ -3,14 +3,8 @@
 use super::tokens::Token::{self, Mark, Text, Word};
 
 const OWN_FILES: &str = "a plugin sees only its package and its data folder";
-const FOLDER_VARIABLES: [&str; 6] = [
-    "APPDATA",
-    "HANA_HOME",
-    "HOME",
-    "LOCALAPPDATA",
-    "ProgramFiles",
-    "USERPROFILE",
-];
+const FOLDER_VARIABLES: [&str; 6] =
+    ["APPDATA", "HANA_HOME", "HOME", "LOCALAPPDATA", "ProgramFiles", "USERPROFILE"];
 const DESKTOP_FOLDERS: [&str; 5] = ["/Applications/", "/Users/", "/opt/", "/usr/", "/etc/"];
 /// Without a port, such a URL is mostly a base for parsing.
 const LOCAL_SERVERS: [&str; 2] = ["://127.0.0.1:", "://localhost:"];
@@ -33,12 +27,9 @@ pub(super) fn obstacle(code: &[Token]) -> Option<String> {
         [Word("env"), Mark(b'.'), Word(name), ..] if FOLDER_VARIABLES.contains(name) => {
             format!("{name} leads to no folder of a desktop: {OWN_FILES}")
         }
-        [
-            Word(own @ ("dataDir" | "pluginDir")),
-            Mark(b','),
-            Text(path),
-            ..,
-        ] if path.starts_with("..") => {
+        [Word(own @ ("dataDir" | "pluginDir")), Mark(b','), Text(path), ..]
+            if path.starts_with("..") =>
+        {
             format!("nothing of the host lies above {own}: {OWN_FILES}")
         }
         [Word("dirname"), Mark(b'('), argument @ ..] => {
@@ -58,12 +49,9 @@ pub(super) fn obstacle(code: &[Token]) -> Option<String> {
         }
         [Word("WebAssembly"), Mark(b'.'), ..] => "the engine has no WebAssembly".to_owned(),
         [Word("dlopen"), Mark(b'('), ..] => NATIVE_CODE.to_owned(),
-        [
-            Word("kind") | Text("kind"),
-            Mark(b':'),
-            Text("local-cli"),
-            ..,
-        ] => "a local-cli provider starts a program, which a plugin cannot".to_owned(),
+        [Word("kind") | Text("kind"), Mark(b':'), Text("local-cli"), ..] => {
+            "a local-cli provider starts a program, which a plugin cannot".to_owned()
+        }
         [Text(text), ..] if text.len() <= LONGEST_PATH => return in_text(text),
         _ => return None,
     })

@@ -39,17 +39,13 @@ pub(crate) fn check(files: &Files, modules: &Modules, limits: &Limits) -> Result
         &modules.providers,
     ];
     let entries = folders.into_iter().flatten().chain(&modules.lifecycle);
-    let survey = Survey {
-        files,
-        limits,
-        unread: entries.cloned().collect(),
-        findings: Vec::new(),
-    };
+    let survey = Survey { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
-        let thread = (thread.spawn_scoped(scope, || survey.run()))
+        let thread = thread
+            .spawn_scoped(scope, || survey.run())
             .map_err(|cause| error!(Internal, "cannot start a thread: {cause}"))?;
-        (thread.join()).map_err(|_| error!(Internal, "the check has panicked"))?
+        thread.join().map_err(|_| error!(Internal, "the check has panicked"))?
     })
 }
 
@@ -64,7 +60,7 @@ impl Survey<'_> {
         for path in self.files.index.paths().filter(|it| desktop::is_native(it)) {
             self.note(path, (1, 1), (desktop::NATIVE_CODE.to_owned(), false));
         }
-        (self.findings).sort_by_key(|it| (it.location.file.clone(), it.location.line));
+        self.findings.sort_by_key(|it| (it.location.file.clone(), it.location.line));
         Ok(self.findings)
     }
 
@@ -93,23 +89,17 @@ impl Survey<'_> {
         }
         let (tokens, offsets) = tokens::split(&source);
         let has = |word| tokens.contains(&Word(word));
-        let (is_module, makes_require) = (
-            has("export") || has("import"),
-            is_common_js || has("createRequire"),
-        );
+        let (is_module, makes_require) =
+            (has("export") || has("import"), is_common_js || has("createRequire"));
         let (mut said, mut computes_imports) = (HashSet::new(), false);
         for (place, offset) in offsets.into_iter().enumerate() {
             let is_member = place > 0 && tokens[place - 1] == Mark(b'.');
             let fault = match &tokens[place..] {
                 code if is_member => desktop::obstacle(code).map(|reason| (reason, false)),
                 [Word("import" | "from"), Text(name), ..] => self.import(path, name, true),
-                [
-                    Word("import"),
-                    Mark(b'('),
-                    Text(name),
-                    Mark(b')' | b','),
-                    ..,
-                ] => self.import(path, name, false),
+                [Word("import"), Mark(b'('), Text(name), Mark(b')' | b','), ..] => {
+                    self.import(path, name, false)
+                }
                 [Word("import"), Mark(b'('), ..] => {
                     computes_imports = true;
                     None
@@ -143,7 +133,7 @@ impl Survey<'_> {
             return Some((reason, is_static && desktop::is_native(specifier)));
         }
         match resolve(self.files, &format!("{PACKAGE_ROOT}{importer}"), specifier) {
-            Ok(name) => (self.unread).extend(name.strip_prefix(PACKAGE_ROOT).map(Into::into)),
+            Ok(name) => self.unread.extend(name.strip_prefix(PACKAGE_ROOT).map(Into::into)),
             Err(failure) => return Some((failure.reason, is_static)),
         }
         None
@@ -161,7 +151,7 @@ impl Survey<'_> {
             parts.next().is_some_and(|name| names.contains(name))
                 && !parts.any(|folder| ["assets", "node_modules"].contains(&folder))
         };
-        (self.unread).extend(self.files.index.paths().filter(is_meant).map(Into::into));
+        self.unread.extend(self.files.index.paths().filter(is_meant).map(Into::into));
     }
 }
 

@@ -50,14 +50,11 @@ pub(super) fn mistake(source: &str, heap_bytes: u64) -> Result<Option<Mistake>> 
     Ok(Context::full(&runtime)?.with(|ctx| {
         Module::declare(ctx.clone(), NAME, source.replace('\0', "\\0")).err()?;
         let thrown = ctx.catch().into_exception();
-        let stack = thrown
-            .as_ref()
-            .and_then(|it| it.stack())
-            .unwrap_or_default();
+        let stack = thrown.as_ref().and_then(|it| it.stack()).unwrap_or_default();
         let place = stack.lines().next().unwrap_or_default().split(':');
         let mut numbers = place.filter_map(|number| number.parse().ok());
         Some(Mistake {
-            message: (thrown.and_then(|it| it.message())).unwrap_or("out of memory".to_owned()),
+            message: thrown.and_then(|it| it.message()).unwrap_or("out of memory".to_owned()),
             line: numbers.next().unwrap_or(1),
             column: numbers.next().unwrap_or(1),
         })

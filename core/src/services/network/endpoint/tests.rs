@@ -43,30 +43,19 @@ async fn exchange(head: Option<&str>, headers: &[(String, String)], timeout: Dur
         socket.set_nodelay(true).unwrap();
         let lines = BufReader::new(&socket).lines().map_while(Result::ok);
         let asked = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-        socket
-            .write_all(head.unwrap_or_default().as_bytes())
-            .unwrap();
+        socket.write_all(head.unwrap_or_default().as_bytes()).unwrap();
         (asked, socket)
     });
     let endpoint = endpoint(&base_url, &Hosts::default());
     let url = endpoint.url("chat").unwrap();
-    let response = endpoint
-        .open("POST", url, headers, Some(Vec::new()), timeout)
-        .await;
+    let response = endpoint.open("POST", url, headers, Some(Vec::new()), timeout).await;
     let (asked, socket) = server.join().unwrap();
-    Exchange {
-        endpoint,
-        asked,
-        socket,
-        response,
-    }
+    Exchange { endpoint, asked, socket, response }
 }
 
 fn write_chunk(socket: &mut TcpStream, bytes: &[u8]) {
     let size = format!("{:x}\r\n", bytes.len());
-    socket
-        .write_all(&[size.as_bytes(), bytes, b"\r\n"].concat())
-        .unwrap();
+    socket.write_all(&[size.as_bytes(), bytes, b"\r\n"].concat()).unwrap();
 }
 
 async fn expect_next(response: &mut Response, expected: &[u8]) {
@@ -154,9 +143,7 @@ async fn a_broken_stream_gives_what_came_and_then_keeps_failing() {
 #[tokio::test]
 async fn a_body_that_is_not_pulled_holds_the_server_back() {
     let mut it = exchange(Some("200 X\r\nConnection: close"), &[], PATIENT).await;
-    it.socket
-        .set_write_timeout(Some(Duration::from_millis(500)))
-        .unwrap();
+    it.socket.set_write_timeout(Some(Duration::from_millis(500))).unwrap();
     let megabyte = vec![0; 1 << 20];
     assert!((0..256).any(|_| it.socket.write_all(&megabyte).is_err()));
     assert!(it.response.unwrap().chunk().await.unwrap().is_some());
@@ -167,9 +154,7 @@ async fn extra_headers_replace_the_usual_ones() {
     let extra = [("Authorization".to_owned(), "Key other".to_owned())];
     for (headers, sent) in [(&[][..], "Bearer sk-sesame"), (&extra, "Key other")] {
         let asked = exchange(Some("204 X"), headers, PATIENT).await.asked;
-        let keys = asked
-            .iter()
-            .filter_map(|line| line.strip_prefix("authorization: "));
+        let keys = asked.iter().filter_map(|line| line.strip_prefix("authorization: "));
         assert_eq!(Vec::from_iter(keys), [sent]);
         assert_eq!(asked[0], "POST /v1/chat HTTP/1.1");
         assert!(asked.contains(&"content-type: application/json".to_owned()));
@@ -188,10 +173,7 @@ async fn a_refusal_has_the_status_and_the_complaint_without_the_key() {
         drop(it.socket);
         let refusal = it.endpoint.refusal(it.response.unwrap()).await;
         let reason = format!("127.0.0.1 answered {status}: Not ********");
-        assert_eq!(
-            refusal,
-            error!(ModelFailed, "{reason}").with_http_status(status)
-        );
+        assert_eq!(refusal, error!(ModelFailed, "{reason}").with_http_status(status));
     }
 }
 
@@ -212,10 +194,7 @@ async fn an_apps_body_is_pulled_only_a_little_ahead() {
         }
     }
     let endless = Endless::default();
-    let hosts = Hosts {
-        streaming_transport: Some(Arc::new(endless.clone())),
-        ..Hosts::default()
-    };
+    let hosts = Hosts { streaming_transport: Some(Arc::new(endless.clone())), ..Hosts::default() };
     let endpoint = endpoint("http://127.0.0.1/", &hosts);
     let opened = endpoint.open("GET", endpoint.url("").unwrap(), &[], None, PATIENT);
     let mut response = opened.await.unwrap();

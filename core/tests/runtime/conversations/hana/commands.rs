@@ -39,10 +39,7 @@ async fn an_execute_command_is_listed_under_its_plugins_id_however_long() {
     }
     let listed = chat.commands().await.unwrap().into_iter();
     let listed = listed.filter_map(|it| it.plugin_id.map(|_| it.name));
-    assert_eq!(
-        Vec::from_iter(listed),
-        [format!("{id}.one"), format!("{id}.two")]
-    );
+    assert_eq!(Vec::from_iter(listed), [format!("{id}.one"), format!("{id}.two")]);
     let card = chat.run_command("/one", Injected).await.unwrap();
     assert!(card.injected_text.unwrap().ends_with("]\n> first"));
 }
@@ -69,10 +66,7 @@ async fn every_listed_name_runs_its_own_command() {
             replies.push(output(&chat, &format!("/{}", command.name)).await);
         }
     }
-    assert_eq!(
-        replies,
-        ["added", "listed", "not the host", "a", "b", "later"]
-    );
+    assert_eq!(replies, ["added", "listed", "not the host", "a", "b", "later"]);
     for (text, reply) in [
         ("/list", "listed"),
         ("/n", "added"),
@@ -105,22 +99,10 @@ async fn a_command_replies_fails_or_stays_silent() {
         ("/h ({ silent: true })", "", false),
         ("/h ({ error: 'no' })", "no", true),
         ("/h ({ error: new Error('no') })", "no", true),
-        (
-            "/h ctx.senderRole + ctx.sessionRef.sessionId",
-            "ownerc1",
-            false,
-        ),
+        ("/h ctx.senderRole + ctx.sessionRef.sessionId", "ownerc1", false),
         ("/e ({ content: [{ text: 'a' }] })", "a", false),
-        (
-            "/e ({ content: [{ text: 'no' }], isError: true })",
-            "no",
-            true,
-        ),
-        (
-            "/root",
-            "it is only for an admin, and the user is the owner",
-            true,
-        ),
+        ("/e ({ content: [{ text: 'no' }], isError: true })", "no", true),
+        ("/root", "it is only for an admin, and the user is the owner", true),
     ] {
         let card = chat.run_command(text, KeptOut).await.unwrap();
         let outcome = (&*card.output, card.error_code.is_some());

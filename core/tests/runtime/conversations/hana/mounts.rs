@@ -43,7 +43,8 @@ async fn reload_runs_an_edited_indirect_import_after_the_old_disposers() {
         this.register(() => ctx.log.info('dispose', mark));
         ctx.bus.handle(`p:${mark}`, () => 1);
         ctx.registerTool({ name: mark, description: 'd', execute: () => mark });";
-    let source = (hana("p").onload(onload))
+    let source = hana("p")
+        .onload(onload)
         .file("lib/near.js", "export * from './far.js';")
         .file("lib/far.js", "export const mark = 'old';");
     let mut zip = zip::ZipArchive::new(std::io::Cursor::new(source.zip())).unwrap();
@@ -58,16 +59,14 @@ async fn reload_runs_an_edited_indirect_import_after_the_old_disposers() {
     assert_eq!(app.conversation("c1").names().await, [format!("p_{mark}")]);
     let requests = app.bus().capabilities().await.unwrap();
     assert!(requests.contains(&mark) && !requests.contains("p:old"));
-    assert_eq!(
-        plugin.log_lines().await,
-        ["load old", "dispose old", &format!("load {mark}")]
-    );
+    assert_eq!(plugin.log_lines().await, ["load old", "dispose old", &format!("load {mark}")]);
 }
 
 /// Its trial cannot get as far as its tool, which is named after its version.
 fn late(version: u32) -> Source {
     let tool = registering(&format!("v{version}"), "1");
-    (hana("p").with("version", format!("{version}.0.0")))
+    hana("p")
+        .with("version", format!("{version}.0.0"))
         .onload(&format!("await ctx.bus.request('other:ping'); {tool}"))
 }
 
@@ -96,10 +95,7 @@ async fn a_cold_plugins_registrations_wait_with_its_version_and_then_all_arrive(
     app.add(late(3)).await;
     app.restart(|options| options.manual_delivery = true).await;
     app.deliver_events().await.unwrap();
-    assert_eq!(
-        [after_turning_hot, new_list(&app).await],
-        [["p_v2"], ["p_v3"]]
-    );
+    assert_eq!([after_turning_hot, new_list(&app).await], [["p_v2"], ["p_v3"]]);
 }
 
 #[tokio::test]
@@ -117,7 +113,8 @@ async fn a_cold_plugin_that_no_longer_starts_can_be_updated() {
 /// Has a tool, a command, a skill and a subscription.
 fn whole() -> Source {
     let onload = registering("a", "'called'") + "ctx.bus.subscribe(() => {});";
-    let source = (hana("p").onload(&onload))
+    let source = hana("p")
+        .onload(&onload)
         .with("capabilities", json!(["session.read"]))
         .file("skills/tea/SKILL.md", skill_text("tea", "Steep"));
     with_command(source, "c", "name = 'c', handler = () => 'ran'")
@@ -136,11 +133,7 @@ async fn a_pooled_plugin_serves_and_hears_only_the_conversations_that_attach_it(
     let refused = other.run_command("/c", KeptOut).await;
     assert_refused(refused, "command_not_found", "/c");
     for (conversation, hearers) in [(Some("mine"), 1), (None, 1), (Some("other"), 0)] {
-        let emitted = app
-            .bus()
-            .emit(r#"{"type":"x"}"#, conversation)
-            .await
-            .unwrap();
+        let emitted = app.bus().emit(r#"{"type":"x"}"#, conversation).await.unwrap();
         assert_eq!(emitted.queued_for.len(), hearers, "{conversation:?}");
         assert_eq!(emitted.refused_for, [""; 0]);
     }

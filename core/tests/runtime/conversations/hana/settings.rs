@@ -61,10 +61,7 @@ async fn a_conversations_settings_and_secrets_go_with_it_even_from_a_removed_plu
     assert!(!app.has_on_disk("gone-") && !app.has_on_disk("\"unique\""));
     assert_eq!(vault.values().len(), 2, "{:?}", vault.values());
     app.add(scoped()).await;
-    assert_eq!(
-        at(&app, "unique", "").await,
-        json!([null, null, "kept-key"])
-    );
+    assert_eq!(at(&app, "unique", "").await, json!([null, null, "kept-key"]));
     assert_eq!(at(&app, "unique2", "").await, kept);
 }
 

@@ -13,10 +13,7 @@ async fn served_by(server: &Server, app: &App) -> Memories {
     let mut options = Options::default();
     options.embedding_endpoint = Some(ModelEndpoint::new("mini", server.url("/v1/"), "sk-secret"));
     options.limits.recall_timeout = Duration::from_secs(600);
-    Carpel::open(app.folder.path(), options)
-        .await
-        .unwrap()
-        .memories()
+    Carpel::open(app.folder.path(), options).await.unwrap().memories()
 }
 
 #[tokio::test]
@@ -26,11 +23,7 @@ async fn the_built_in_client_speaks_the_embeddings_protocol() {
         let texts = body["input"].as_array().unwrap().iter().enumerate();
         let item = |(index, text): (usize, &Value)| json!({"index": index, "embedding": meaning(text.as_str().unwrap())});
         let data: Value = texts.rev().map(item).collect();
-        response(
-            200,
-            &[],
-            json!({"object": "list", "data": data}).to_string(),
-        )
+        response(200, &[], json!({"object": "list", "data": data}).to_string())
     });
     let plain = App::new().await;
     save_all(&plain.memories(), &TEXTS).await;
@@ -40,10 +33,7 @@ async fn the_built_in_client_speaks_the_embeddings_protocol() {
     assert_eq!(recall(&bank, "coffee", 1).await, ["drinks latte"]);
 
     let request = &server.requests()[0];
-    assert_eq!(
-        (&*request.method, &*request.path),
-        ("POST", "/v1/embeddings")
-    );
+    assert_eq!((&*request.method, &*request.path), ("POST", "/v1/embeddings"));
     assert_eq!(request.header("authorization"), Some("Bearer sk-secret"));
     let input = [TEXTS[0], TEXTS[1], TEXTS[2], &"长".repeat(2000)];
     let body: Value = serde_json::from_slice(&request.body).unwrap();
@@ -53,23 +43,11 @@ async fn the_built_in_client_speaks_the_embeddings_protocol() {
 #[tokio::test]
 async fn an_endpoints_bad_answer_is_reported_without_the_key() {
     for (status, body, complaint) in [
-        (
-            401,
-            r#"{"error": {"message": "bad key sk-secret"}}"#,
-            "401: bad key",
-        ),
+        (401, r#"{"error": {"message": "bad key sk-secret"}}"#, "401: bad key"),
         (200, "<html>", "<html>"),
-        (
-            200,
-            r#"{"data": [{"embedding": [null]}]}"#,
-            "no list of embeddings",
-        ),
+        (200, r#"{"data": [{"embedding": [null]}]}"#, "no list of embeddings"),
         (200, r#"{"data": [{"embedding": [1e300]}]}"#, "no number"),
-        (
-            200,
-            r#"{"data": [{"index": 4, "embedding": [1]}]}"#,
-            "not numbered",
-        ),
+        (200, r#"{"data": [{"index": 4, "embedding": [1]}]}"#, "not numbered"),
         (200, r#"{"data": []}"#, "0 vectors"),
     ] {
         let server = Server::start(move |_| response(status, &[], body));
@@ -78,9 +56,6 @@ async fn an_endpoints_bad_answer_is_reported_without_the_key() {
         bank.save("has a cat").await.unwrap();
         assert_eq!(recall(&bank, "cat", 1).await, ["has a cat"]);
         let reason = bank.embed_pending().await.unwrap_err().to_string();
-        assert!(
-            reason.contains(complaint) && !reason.contains("sk-secret"),
-            "{reason}"
-        );
+        assert!(reason.contains(complaint) && !reason.contains("sk-secret"), "{reason}");
     }
 }

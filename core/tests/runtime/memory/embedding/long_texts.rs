@@ -25,19 +25,14 @@ impl Small {
         let mut outage = self.outage.lock().unwrap();
         let works = *outage == 0 && lengths.clone().all(|length| length <= 300);
         *outage = outage.saturating_sub(1);
-        self.sent
-            .lock()
-            .unwrap()
-            .extend(lengths.map(|length| (length, works)));
+        self.sent.lock().unwrap().extend(lengths.map(|length| (length, works)));
         works.then(|| texts.iter().map(|text| meaning(text)).collect())
     }
 
     /// Leaves out the short text that tells whether it is down.
     fn lengths(&self, were_embedded: bool) -> Vec<usize> {
         let sent = self.sent.lock().unwrap();
-        let chosen = sent
-            .iter()
-            .filter(|sent| sent.0 > 5 && sent.1 == were_embedded);
+        let chosen = sent.iter().filter(|sent| sent.0 > 5 && sent.1 == were_embedded);
         chosen.map(|sent| sent.0).collect()
     }
 
@@ -81,11 +76,7 @@ impl Embedder for Small {
 }
 
 fn padded(start: &str, length: usize) -> String {
-    start
-        .chars()
-        .chain(std::iter::repeat('长'))
-        .take(length)
-        .collect()
+    start.chars().chain(std::iter::repeat('长')).take(length).collect()
 }
 
 #[tokio::test]
@@ -95,11 +86,7 @@ async fn a_long_memory_or_query_is_halved_until_it_fits_and_no_other_is() {
         let app = model.app(status).await;
         let bank = app.memories();
         let (cat, latte) = (padded("cat ", 290), padded("latte ", 3000));
-        save_all(
-            &bank,
-            &[&cat, &latte, &padded("", 280), &padded("train ", 400)],
-        )
-        .await;
+        save_all(&bank, &[&cat, &latte, &padded("", 280), &padded("train ", 400)]).await;
         bank.embed_pending().await.unwrap();
         assert_eq!(model.lengths(true), [290, 250, 280, 200], "{status:?}");
 
@@ -135,10 +122,7 @@ async fn a_rate_limit_that_lets_short_texts_through_shortens_nothing() {
     let app = model.app(Some(429)).await;
     let (bank, text) = (app.memories(), padded("cat ", 400));
     bank.save(&text).await.unwrap();
-    assert_eq!(
-        bank.embed_pending().await.unwrap_err().http_status(),
-        Some(429)
-    );
+    assert_eq!(bank.embed_pending().await.unwrap_err().http_status(), Some(429));
     recall(&bank, &text, 1).await;
     assert!(model.lengths(true).is_empty());
 }
