@@ -2,38 +2,17 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use carpel::HostResult;
+use carpel::AbilityRequest;
 
-use crate::callback_mark::call_out;
-use crate::convert::{Convert, records};
-use crate::error::{HostError, Result};
-use crate::hosts::App;
+use crate::error::Result;
+use crate::hosts::{App, interfaces};
 use crate::runtime::Carpel;
 
-records! {
-    /// A plugin's call to an ability, which the user has allowed it.
-    struct AbilityRequest: carpel::AbilityRequest {
-        /// The name that the ability was set under.
-        ability: String,
-        plugin_id: String,
-        /// Any JSON value, as the plugin wrote it, or `null` if it gave none.
-        input_json: String,
-    }
-}
-
-/// Carries out an ability, such as finding the device's location.
-#[uniffi::export(with_foreign)]
-#[async_trait]
-pub(crate) trait AbilityHandler: Send + Sync {
-    /// Gives the answer as JSON. It is cancelled when the plugin stops waiting.
-    async fn answer(&self, request: AbilityRequest) -> Result<String, HostError>;
-}
-
-#[async_trait]
-impl carpel::AbilityHandler for App<dyn AbilityHandler> {
-    async fn answer(&self, request: carpel::AbilityRequest) -> HostResult<String> {
-        call_out(self.0.answer(request.convert())).await
+interfaces! {
+    /// Carries out an ability, such as finding the device's location.
+    trait AbilityHandler {
+        /// Gives the ability's answer as JSON. The call is cancelled when the plugin stops waiting.
+        async fn answer(&self, request: AbilityRequest) -> Result<String, HostError>;
     }
 }
 

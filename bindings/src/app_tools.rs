@@ -3,31 +3,14 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use carpel::HostResult;
+use carpel::{AppTool, AppToolCall, AuditEntry, HostResult, MessagePart, ToolPolicy, ToolSetting};
 
-use crate::background::AuditEntry;
 use crate::callback_mark::{call_in, call_out};
 use crate::conversation::Conversation;
-use crate::convert::{Convert, enums, objects, records, unsigned};
+use crate::convert::unsigned;
 use crate::error::{HostError, Result};
 use crate::hosts::App;
-use crate::parts::{MessagePart, core_parts};
 use crate::runtime::Carpel;
-
-/// A tool of the app's own, as the model and the user are told of it.
-#[derive(uniffi::Record)]
-pub(crate) struct AppTool {
-    /// The name that the model calls the tool by: up to 64 ASCII letters, digits, `_` and `-`.
-    name: String,
-    /// What the tool does, and when to use it.
-    description: String,
-    /// A JSON Schema of type `object`. Arguments are checked against it.
-    #[uniffi(default = "{}")]
-    parameters_json: String,
-    /// The tool changes nothing, and so runs in every permission mode without a yes.
-    #[uniffi(default = false)]
-    is_read_only: bool,
-}
 
 /// Runs one of the app's tools.
 #[uniffi::export(with_foreign)]
@@ -45,67 +28,24 @@ pub(crate) trait ToolHandler: Send + Sync {
 impl carpel::ToolHandler for App<dyn ToolHandler> {
     async fn call(
         &self,
-        call: carpel::AppToolCall,
+        call: AppToolCall,
         progress: carpel::ProgressReporter,
-    ) -> HostResult<Vec<carpel::MessagePart>> {
-        let parts = call_out(self.0.call(call.convert(), progress.convert()));
-        Ok(core_parts(parts.await?))
+    ) -> HostResult<Vec<MessagePart>> {
+        call_out(self.0.call(call, Arc::new(ToolProgressReporter(progress)))).await
     }
 }
 
-objects! {
-    /// Tells the user how far one call has come.
-    // Foundation has a `ProgressReporter` of its own.
-    struct ToolProgressReporter(carpel::ProgressReporter);
-}
+/// Tells the user how far one call has come.
+// Foundation has a `ProgressReporter` of its own.
+#[derive(uniffi::Object)]
+pub(crate) struct ToolProgressReporter(carpel::ProgressReporter);
 
 #[uniffi::export]
 impl ToolProgressReporter {
-    /// `fraction` runs from 0 to 1.
+    /// Reports what the tool is doing. `fraction` runs from 0 to 1.
     #[uniffi::method(default(fraction = None))]
     fn report(&self, message: String, fraction: Option<f64>) {
         self.0.report(&message, fraction);
-    }
-}
-
-records! {
-    /// A model's call to one of the app's tools. It has been checked and approved.
-    struct AppToolCall: carpel::AppToolCall {
-        /// The call's id, as in its approval and its events.
-        id: String,
-        conversation_id: String,
-        /// The tool's name, as the app registered it.
-        tool: String,
-        /// A JSON object that suits the tool's schema.
-        arguments_json: String,
-    }
-
-    /// A tool, with what the user has decided for it.
-    struct ToolSetting: carpel::ToolSetting {
-        /// The name that the model calls the tool by.
-        name: String,
-        /// The id of the tool's plugin or MCP server, or `@app` for the app's own.
-        plugin_id: String,
-        plugin_name: String,
-        /// The tool's name in its plugin or server.
-        tool: String,
-        description: String,
-        /// The tool's own policy. Without one, the permission mode decides.
-        policy: Option<ToolPolicy>,
-        /// The tool is offered even when only some are.
-        is_pinned: bool,
-    }
-}
-
-enums! {
-    /// Whether one tool runs, in place of what the permission mode would say.
-    enum ToolPolicy: carpel::ToolPolicy {
-        /// The model is not offered the tool, and a call to it is refused.
-        Off,
-        /// Each call needs a yes, in every mode.
-        Ask,
-        /// No call needs a yes. Read-only mode still refuses a tool that changes something.
-        Allow,
     }
 }
 
@@ -114,9 +54,7 @@ impl Carpel {
     /// Gives the assistant a tool of the app's own, or replaces the one of that name. Add it after
     /// each `open`. A conversation whose list is fixed gets it at its next `refresh`.
     fn add_tool(&self, tool: AppTool, handler: Arc<dyn ToolHandler>) -> Result<()> {
-        let mut added = carpel::AppTool::new(tool.name, tool.description, tool.parameters_json);
-        added.is_read_only = tool.is_read_only;
-        Ok(self.0.add_tool(added, App::shared(handler))?)
+        Ok(self.0.add_tool(tool, App::shared(handler))?)
     }
 
     /// Takes one of the app's tools away. Gives whether there was one of that name.
@@ -144,7 +82,6 @@ impl Carpel {
         tool: String,
         policy: Option<ToolPolicy>,
     ) -> Result<()> {
-        let policy = policy.map(Into::into);
         call_in(self.0.set_tool_policy(&plugin_id, &tool, policy)).await
     }
 

@@ -1,59 +1,10 @@
 //! Hooks and cron, and the record of what plugins did.
 
+use carpel::{AuditEntry, Emitted, ScheduledJob};
+
 use crate::callback_mark::call_in;
-use crate::convert::{enums, records};
 use crate::error::Result;
 use crate::runtime::Carpel;
-
-records! {
-    /// One thing that a plugin did or was refused.
-    struct AuditEntry: carpel::AuditEntry {
-        /// Rises with each entry in the store. An entry is made when its work ends.
-        sequence: i64,
-        plugin_id: String,
-        kind: AuditKind,
-        /// A tool, handler, host or grant.
-        target: String,
-        /// When it began, since 1970.
-        time_ms: i64,
-        duration_ms: i64,
-        /// Why it failed, if it did. A run that a kill cut off has `interrupted`.
-        error_code: Option<String>,
-        conversation_id: Option<String>,
-    }
-
-    /// One schedule of an enabled plugin.
-    struct ScheduledJob: carpel::ScheduledJob {
-        plugin_id: String,
-        handler: String,
-        /// Five-field cron.
-        schedule: String,
-        /// Since 1970. It is in the past if a run was missed.
-        due_ms: i64,
-        last_run_ms: Option<i64>,
-    }
-
-    /// What became of an emitted event.
-    struct Emitted: carpel::Emitted {
-        /// The plugins that it is stored for.
-        queued_for: Vec<String>,
-        /// The plugins whose queue is full, and which will not get it.
-        refused_for: Vec<String>,
-    }
-}
-
-enums! {
-    /// What an audit entry is about.
-    enum AuditKind: carpel::AuditKind, else Tool {
-        Tool,
-        Hook,
-        Cron,
-        /// A request to a host, or a call to the ability `app:NAME`.
-        Host,
-        /// A refusal of a grant, or of `tool:NAME`.
-        Denial,
-    }
-}
 
 #[uniffi::export]
 impl Carpel {

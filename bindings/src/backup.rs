@@ -3,60 +3,65 @@
 use std::sync::Arc;
 
 use crate::callback_mark::call_in;
-use crate::convert::{Convert, objects, records};
+use crate::convert::{each, twins};
 use crate::error::{ErrorDetails, Result};
 use crate::records::InstallPreview;
 use crate::runtime::Carpel;
 
-objects! {
-    /// A backup that has been read and checked. None of its code has run.
-    struct Backup(carpel::Backup);
-}
+/// A backup that has been read and checked. None of its code has run.
+#[derive(uniffi::Object)]
+pub(crate) struct Backup(carpel::Backup);
 
-records! {
+twins! {
     /// What a backup holds.
     struct BackupPreview: carpel::BackupPreview {
-        /// Since 1970.
+        /// When the backup was made, in milliseconds since 1970.
         created_at_ms: i64,
-        plugins: Vec<BackupPlugin>,
-        /// The number of memories that belong to none of them.
-        app_memories: i64,
-        /// The names of the skills that belong to none of them.
+        /// The plugins in the backup.
+        plugins: Vec<BackupPlugin> => each,
+        /// The number of memories that belong to none of the backup's plugins.
+        app_memories: u64,
+        /// The names of the skills that belong to none of the backup's plugins.
         skills: Vec<String>,
         /// Each MCP server's name and origin. Restoring connects to them.
         mcp_servers: Vec<String>,
-        conversations: i64,
+        /// The number of conversations.
+        conversations: u64,
     }
 
     /// One plugin in a backup.
     struct BackupPlugin: carpel::BackupPlugin {
-        /// What it asks for. If this says "downgrade", the installed code stays and gets the data.
+        /// What the plugin asks for. If this says "downgrade", the installed code stays and gets
+        /// the data.
         preview: InstallPreview,
         /// The names of the settings in the backup that are not secret.
         settings: Vec<String>,
         /// The names of the secrets in the backup.
         secrets: Vec<String>,
-        data_bytes: i64,
-        files_bytes: i64,
-        memories: i64,
+        /// The size of the plugin's data store.
+        data_bytes: u64,
+        /// The size of the plugin's files.
+        files_bytes: u64,
+        /// The number of the plugin's memories.
+        memories: u64,
     }
 
-    /// What came of restoring.
+    /// What came of restoring a backup.
     struct Restored: carpel::Restored {
         /// The plugins that are restored in full.
         plugin_ids: Vec<String>,
-        /// Why the others are not, or a skill or an MCP server. Each reason names which.
-        failures: Vec<ErrorDetails>,
+        /// Why a plugin, a skill or an MCP server was not restored. Each reason names which.
+        failures: Vec<ErrorDetails> => each,
         /// The number of memories that were new.
-        memories: i64,
+        memories: u64,
     }
 }
 
 #[uniffi::export]
 impl Backup {
-    /// What to show the user before they say yes.
+    /// The preview to show the user before they say yes.
     fn preview(&self) -> BackupPreview {
-        self.0.preview().clone().convert()
+        self.0.preview().clone().into()
     }
 }
 
@@ -71,15 +76,13 @@ impl Carpel {
         include_secrets: bool,
         include_conversations: bool,
     ) -> Result<()> {
-        let mut options = carpel::ExportOptions::default();
-        (options.plugin_id, options.include_secrets) = (plugin_id, include_secrets);
-        options.include_conversations = include_conversations;
+        let options = carpel::ExportOptions { plugin_id, include_secrets, include_conversations };
         call_in(self.0.export_backup(path, options)).await
     }
 
     /// Reads and checks a whole backup. Nothing is written.
-    async fn inspect_backup(&self, path: String) -> Result<Arc<Backup>> {
-        call_in(self.0.inspect_backup(path)).await
+    async fn inspect_backup(&self, path: String) -> Result<Backup> {
+        call_in(self.0.inspect_backup(path)).await.map(Backup)
     }
 
     /// Installs a backup's plugins, or those named, and adds what they had stored. Call it after the
@@ -91,8 +94,7 @@ impl Carpel {
         plugin_ids: Option<Vec<String>>,
         skip_app_memories: bool,
     ) -> Result<Restored> {
-        let mut options = carpel::RestoreOptions::default();
-        (options.plugin_ids, options.skip_app_memories) = (plugin_ids, skip_app_memories);
-        call_in(self.0.restore(&backup.0, options)).await
+        let options = carpel::RestoreOptions { plugin_ids, skip_app_memories };
+        call_in(self.0.restore(&backup.0, options)).await.map(Into::into)
     }
 }

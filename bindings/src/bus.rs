@@ -2,78 +2,38 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use carpel::HostResult;
+use carpel::{BusEvent, BusRequest, Emitted};
 
-use crate::background::Emitted;
-use crate::callback_mark::{call_in, call_out};
+use crate::callback_mark::call_in;
 use crate::chat_options::ChatOptions;
-use crate::convert::{Convert, objects, records};
-use crate::error::{HostError, Result};
-use crate::hosts::App;
+use crate::error::Result;
+use crate::hosts::{App, interfaces};
 use crate::runtime::Carpel;
 
-objects! {
-    /// What HanaAgent plugins reach as `ctx.bus`.
-    struct Bus(carpel::Bus);
-}
+/// What HanaAgent plugins reach as `ctx.bus`.
+#[derive(uniffi::Object)]
+pub(crate) struct Bus(carpel::Bus);
 
-records! {
-    /// A request that has passed the caller's grants.
-    struct BusRequest: carpel::BusRequest {
-        /// Its type, such as `session:create`.
-        kind: String,
-        /// As the caller wrote it. A plugin id in there proves nothing.
-        payload_json: String,
-        /// The plugin that asks, unless it is the app itself.
-        plugin_id: Option<String>,
+interfaces! {
+    /// Answers one type of request.
+    trait BusHandler {
+        /// Gives the answer as JSON, or nothing to leave the request to Carpel's built-in handler,
+        /// if it has one. No plugin answers in the app's place.
+        async fn answer(&self, request: BusRequest) -> Result<Option<String>, HostError>;
     }
 
-    /// An event that a plugin has emitted.
-    struct BusEvent: carpel::BusEvent {
-        /// Its type.
-        kind: String,
-        event_json: String,
-        plugin_id: String,
-        /// The conversation that the plugin says it is about.
-        conversation_id: Option<String>,
-    }
-}
-
-/// Answers one type of request.
-#[uniffi::export(with_foreign)]
-#[async_trait]
-pub(crate) trait BusHandler: Send + Sync {
-    /// Gives the answer as JSON, or nothing to leave the request to Carpel's built-in handler, if
-    /// it has one. No plugin answers in the app's place.
-    async fn answer(&self, request: BusRequest) -> Result<Option<String>, HostError>;
-}
-
-#[async_trait]
-impl carpel::BusHandler for App<dyn BusHandler> {
-    async fn answer(&self, request: carpel::BusRequest) -> HostResult<Option<String>> {
-        call_out(self.0.answer(request.convert())).await
-    }
-}
-
-/// Hears plugins' events, one at a time and in order.
-#[uniffi::export(with_foreign)]
-#[async_trait]
-pub(crate) trait BusListener: Send + Sync {
-    async fn hear(&self, event: BusEvent) -> Result<(), HostError>;
-}
-
-#[async_trait]
-impl carpel::BusListener for App<dyn BusListener> {
-    async fn hear(&self, event: carpel::BusEvent) -> HostResult<()> {
-        call_out(self.0.hear(event.convert())).await
+    /// Hears plugins' events, one at a time and in order.
+    trait BusListener {
+        /// Hears one event. A failure is only logged.
+        async fn hear(&self, event: BusEvent) -> Result<(), HostError>;
     }
 }
 
 #[uniffi::export]
 impl Carpel {
-    fn bus(&self) -> Arc<Bus> {
-        self.0.bus().convert()
+    /// A handle on the bus, which carries requests and events between plugins and the app.
+    fn bus(&self) -> Bus {
+        Bus(self.0.bus())
     }
 }
 

@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use carpel::{CallbackContext, HostResult};
 use parking_lot::Mutex;
 
-use crate::convert::Convert;
 use crate::error::{HostError, Result};
 
 const UNMARKED: i64 = 0;
@@ -56,17 +55,17 @@ pub(crate) async fn call_out<T>(
 }
 
 /// Every call from an app that can wait goes through here.
-pub(crate) fn call_in<'a, T: Convert<U>, U>(
+pub(crate) fn call_in<'a, T>(
     call: impl Future<Output = carpel::Result<T>> + Send + 'a,
-) -> impl Future<Output = Result<U>> {
+) -> impl Future<Output = Result<T>> {
     // Boxed, so that the library holds this code once for each type of result, not for each method.
     marked(Box::pin(call))
 }
 
-async fn marked<T: Convert<U>, U>(
+async fn marked<T>(
     call: Pin<Box<dyn Future<Output = carpel::Result<T>> + Send + '_>>,
-) -> Result<U> {
-    Ok(incoming().scope(call).await?.convert())
+) -> Result<T> {
+    Ok(incoming().scope(call).await?)
 }
 
 fn incoming() -> CallbackContext {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::commands::CommandOutput;
-use crate::convert::{count, enums};
+use carpel::{CommandOutput, ToolCallMode};
+
+use crate::convert::count;
 use crate::error::Result;
 use crate::hosts::ModelEndpoint;
 
@@ -16,21 +17,23 @@ pub(crate) struct ContextLimits {
     /// With `maxTools`, choose the tools that best match this text: the user's message.
     #[uniffi(default = None)]
     relevant_to: Option<String>,
-    /// The plugins' part of the system prompt.
+    /// The most characters in the plugins' part of the system prompt.
     #[uniffi(default = None)]
     max_prompt_chars: Option<i32>,
-    /// One tool result.
+    /// The most characters in one tool result.
     #[uniffi(default = None)]
     max_result_chars: Option<i32>,
 }
 
 pub(crate) fn core_limits(given: Option<ContextLimits>) -> Result<carpel::ContextLimits> {
-    let (given, mut limits) = (given.unwrap_or_default(), carpel::ContextLimits::default());
-    limits.max_tools = count("maxTools", given.max_tools)?;
-    limits.relevant_to = given.relevant_to;
-    limits.max_prompt_chars = count("maxPromptChars", given.max_prompt_chars)?;
-    limits.max_result_chars = count("maxResultChars", given.max_result_chars)?;
-    Ok(limits)
+    let ContextLimits { max_tools, relevant_to, max_prompt_chars, max_result_chars } =
+        given.unwrap_or_default();
+    Ok(carpel::ContextLimits {
+        max_tools: count("maxTools", max_tools)?,
+        relevant_to,
+        max_prompt_chars: count("maxPromptChars", max_prompt_chars)?,
+        max_result_chars: count("maxResultChars", max_result_chars)?,
+    })
 }
 
 /// How the built-in assistant answers.
@@ -43,7 +46,7 @@ pub(crate) struct ChatOptions {
     /// The app's own instructions. The plugins' follow them.
     #[uniffi(default = None)]
     system_prompt: Option<String>,
-    /// What hooks are told of which assistant this is.
+    /// The assistant's id, as hooks are told it.
     #[uniffi(default = None)]
     assistant_id: Option<String>,
     /// How often the model may call tools before it must answer. The default is 8.
@@ -53,9 +56,11 @@ pub(crate) struct ChatOptions {
     /// then the oldest turns are left out. The default is 100,000.
     #[uniffi(default = None)]
     max_history_chars: Option<i32>,
+    /// The model's temperature. Without one, the provider's default applies.
     #[uniffi(default = None)]
     temperature: Option<f64>,
-    /// Tools are chosen by the message, unless `relevantTo` is set.
+    /// Bounds on tools, prompts and results. Tools are chosen by the message, unless `relevantTo`
+    /// is set.
     #[uniffi(default = None)]
     context: Option<ContextLimits>,
     /// Whether the model gets the output of a slash command. The default is that it does not.
@@ -71,36 +76,37 @@ pub(crate) struct ChatOptions {
 
 impl ChatOptions {
     pub(crate) fn into_core(self) -> Result<carpel::ChatOptions> {
-        let mut options = carpel::ChatOptions::default();
-        options.endpoint = self.endpoint.map(Into::into);
-        options.system_prompt = self.system_prompt;
-        options.assistant_id = self.assistant_id;
-        options.max_steps = count("maxSteps", self.max_steps)?.unwrap_or(options.max_steps);
-        options.max_history_chars =
-            count("maxHistoryChars", self.max_history_chars)?.unwrap_or(options.max_history_chars);
-        options.temperature = self.temperature;
-        options.context = core_limits(self.context)?;
-        options.command_output = self.command_output.map(Into::into).unwrap_or_default();
-        options.model_options = self.model_options.map(ModelOptions::into_core).transpose()?;
-        options.slash_commands = self.slash_commands.unwrap_or(options.slash_commands);
-        Ok(options)
+        let Self {
+            endpoint,
+            system_prompt,
+            assistant_id,
+            max_steps,
+            max_history_chars,
+            temperature,
+            context,
+            command_output,
+            model_options,
+            slash_commands,
+        } = self;
+        let default = carpel::ChatOptions::default();
+        Ok(carpel::ChatOptions {
+            endpoint: endpoint.map(Into::into),
+            system_prompt,
+            assistant_id,
+            max_steps: count("maxSteps", max_steps)?.unwrap_or(default.max_steps),
+            max_history_chars: count("maxHistoryChars", max_history_chars)?
+                .unwrap_or(default.max_history_chars),
+            temperature,
+            context: core_limits(context)?,
+            command_output: command_output.unwrap_or_default(),
+            model_options: model_options.map(ModelOptions::into_core).transpose()?,
+            slash_commands: slash_commands.unwrap_or(default.slash_commands),
+        })
     }
 }
 
 pub(crate) fn core_options(given: Option<ChatOptions>) -> Result<carpel::ChatOptions> {
     given.unwrap_or_default().into_core()
-}
-
-enums! {
-    /// How a model is told of tools, and how its calls are read.
-    enum ToolCallMode: carpel::ToolCallMode {
-        /// Natively, unless the model or its server says that it cannot.
-        Auto,
-        /// As the request's list of tools.
-        Native,
-        /// In the prompt, with the calls read from the reply's text.
-        Text,
-    }
 }
 
 /// How a model is driven. What is left out is taken from the model, or learnt from its server.
@@ -143,15 +149,26 @@ impl std::fmt::Display for ModelOptions {
 
 impl ModelOptions {
     pub(crate) fn into_core(self) -> Result<carpel::ModelOptions> {
-        let mut options = carpel::ModelOptions::default();
-        options.tool_calls = self.tool_calls.map(Into::into).unwrap_or_default();
-        options.context_tokens = count("contextTokens", self.context_tokens)?;
-        options.max_output_tokens = count("maxOutputTokens", self.max_output_tokens)?;
-        options.takes_images = self.takes_images;
-        options.takes_json_schema = self.takes_json_schema;
-        options.headers = self.headers.into_iter().collect();
-        options.body_json = self.body_json;
-        options.max_retries = count("maxRetries", self.max_retries)?.unwrap_or(options.max_retries);
-        Ok(options)
+        let Self {
+            tool_calls,
+            context_tokens,
+            max_output_tokens,
+            takes_images,
+            takes_json_schema,
+            headers,
+            body_json,
+            max_retries,
+        } = self;
+        let default = carpel::ModelOptions::default();
+        Ok(carpel::ModelOptions {
+            tool_calls: tool_calls.unwrap_or_default(),
+            context_tokens: count("contextTokens", context_tokens)?,
+            max_output_tokens: count("maxOutputTokens", max_output_tokens)?,
+            takes_images,
+            takes_json_schema,
+            headers: headers.into_iter().collect(),
+            body_json,
+            max_retries: count("maxRetries", max_retries)?.unwrap_or(default.max_retries),
+        })
     }
 }

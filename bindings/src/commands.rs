@@ -1,49 +1,10 @@
 //! Slash commands and their cards.
 
+use carpel::{CommandCard, CommandInfo, CommandOutput};
+
 use crate::callback_mark::call_in;
 use crate::conversation::Conversation;
-use crate::convert::{enums, records};
 use crate::error::Result;
-
-records! {
-    /// A slash command that a user can type.
-    struct CommandInfo: carpel::CommandInfo {
-        /// Without the slash.
-        name: String,
-        aliases: Vec<String>,
-        description: String,
-        /// What it takes. May be empty.
-        usage: String,
-        /// None for a built-in command.
-        plugin_id: Option<String>,
-    }
-
-    /// How a command ended.
-    struct CommandCard: carpel::CommandCard {
-        /// Its name, without the slash.
-        command: String,
-        /// None for a built-in command.
-        plugin_id: Option<String>,
-        /// Its reply, or why it failed. It is empty if the command had nothing to say.
-        output: String,
-        /// Set if it failed.
-        error_code: Option<String>,
-        /// What the model gets, if anything. An app with its own loop sends it as a user's message.
-        injected_text: Option<String>,
-        /// Says in English whether the model sees the output.
-        label: String,
-    }
-}
-
-enums! {
-    /// Whether the model gets a command's output.
-    enum CommandOutput: carpel::CommandOutput {
-        /// Only the user sees it.
-        KeptOut,
-        /// The model sees it in the next turn, marked with its plugin. A failure is still kept out.
-        Injected,
-    }
-}
 
 #[uniffi::export]
 impl Conversation {
@@ -60,6 +21,6 @@ impl Conversation {
         text: String,
         output: Option<CommandOutput>,
     ) -> Result<CommandCard> {
-        call_in(self.0.run_command(&text, output.map(Into::into).unwrap_or_default())).await
+        call_in(self.0.run_command(&text, output.unwrap_or_default())).await
     }
 }

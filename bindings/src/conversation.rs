@@ -1,108 +1,25 @@
 //! What an app's assistant does within one conversation.
 
-use std::sync::Arc;
+use carpel::{
+    ChatMessage, ConversationInfo, ConversationSettings, Emitted, MessageRole, PermissionMode,
+};
 
-use crate::background::Emitted;
 use crate::callback_mark::call_in;
-use crate::commands::CommandCard;
-use crate::convert::{Convert, enums, objects, records, unsigned};
+use crate::convert::unsigned;
 use crate::error::Result;
-use crate::hosts::PermissionMode;
 use crate::observe::ChangeFeed;
-use crate::parts::{MessagePart, StopReason};
 use crate::runtime::Carpel;
-use crate::tools::{ChatToolCall, StagedFile, ToolCard};
 
-objects! {
-    /// A handle on one of the app's conversations. An app with its own assistant loop uses `tools`,
-    /// `prompt`, `call` and `emit`; `send` does all of that itself.
-    struct Conversation(carpel::Conversation);
-}
-
-records! {
-    /// A conversation for which something is stored.
-    struct ConversationInfo: carpel::ConversationInfo {
-        id: String,
-        /// The title that a plugin has given it.
-        title: Option<String>,
-        /// The plugin that created it.
-        owner_plugin_id: Option<String>,
-        /// Its owner keeps it from other plugins, and wants it left out of the user's list.
-        is_hidden: bool,
-        /// When its last message was stored, since 1970. Zero if that is not known.
-        updated_at_ms: i64,
-    }
-
-    /// What an app has decided for one conversation.
-    struct ConversationSettings: carpel::ConversationSettings {
-        /// It is kept from all plugins.
-        is_private: bool,
-        /// In place of the app's mode.
-        permission_mode: Option<PermissionMode>,
-    }
-
-    /// One message of the built-in assistant's history.
-    struct ChatMessage: carpel::ChatMessage {
-        /// Rises with each message in the store.
-        sequence: i64,
-        /// Since 1970.
-        time_ms: i64,
-        role: ChatRole,
-        /// May be empty when the model calls tools.
-        text: String,
-        tool_calls: Vec<ChatToolCall>,
-        /// The call that this is the result of.
-        tool_call_id: Option<String>,
-        /// The id of the plugin that wrote it in the user's place.
-        #[uniffi(default = None)]
-        injected_by: Option<String>,
-        /// How a command ended.
-        #[uniffi(default = None)]
-        command_card: Option<CommandCard>,
-        /// The view that came with a tool's result.
-        #[uniffi(default = None)]
-        tool_card: Option<ToolCard>,
-        /// The files that came with a tool's result.
-        #[uniffi(default = [])]
-        files: Vec<StagedFile>,
-        /// The whole message: its text, reasoning, pictures and calls.
-        #[uniffi(default = [])]
-        parts: Vec<MessagePart>,
-        /// The code of a call's refusal or failure, on its result.
-        #[uniffi(default = None)]
-        error_code: Option<String>,
-        /// Why the model stopped, on a reply that is not whole.
-        #[uniffi(default = None)]
-        stop_reason: Option<StopReason>,
-    }
-}
-
-enums! {
-    /// Who wrote a message that hooks are told of.
-    enum MessageRole: carpel::MessageRole {
-        /// The event is `message_sent`.
-        User,
-        /// The event is `message_received`.
-        Assistant,
-    }
-
-    /// Who a message of the built-in assistant's history is from.
-    enum ChatRole: carpel::ChatRole {
-        User,
-        Assistant,
-        Tool,
-        /// The user, starting a slash command. The model does not see it.
-        Command,
-        /// A slash command, with its card.
-        Card,
-    }
-}
+/// A handle on one of the app's conversations. An app with its own assistant loop uses `tools`,
+/// `prompt`, `call` and `emit`; `send` does all of that itself.
+#[derive(uniffi::Object)]
+pub(crate) struct Conversation(pub carpel::Conversation);
 
 #[uniffi::export]
 impl Carpel {
     /// A handle on a conversation, by the app's own id for it. Nothing has to be created first.
-    fn conversation(&self, id: String) -> Arc<Conversation> {
-        self.0.conversation(id).convert()
+    fn conversation(&self, id: String) -> Conversation {
+        Conversation(self.0.conversation(id))
     }
 
     /// The conversations for which something is stored, the most recently changed first.
@@ -111,18 +28,19 @@ impl Carpel {
     }
 
     /// Wakes when a plugin creates or changes a conversation, and when one is deleted.
-    fn watch_conversations(&self) -> Arc<ChangeFeed> {
-        self.0.watch_conversations().convert()
+    fn watch_conversations(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch_conversations())
     }
 
     /// Changes the mode of every conversation that has none of its own.
     fn set_permission_mode(&self, mode: PermissionMode) {
-        self.0.set_permission_mode(mode.into());
+        self.0.set_permission_mode(mode);
     }
 }
 
 #[uniffi::export]
 impl Conversation {
+    /// The conversation's id.
     fn id(&self) -> String {
         self.0.id().to_owned()
     }
@@ -147,8 +65,7 @@ impl Conversation {
         assistant_id: Option<String>,
         time_ms: Option<i64>,
     ) -> Result<Emitted> {
-        let mut message = carpel::MessageEvent::new(role.into(), text);
-        (message.assistant_id, message.time_ms) = (assistant_id, time_ms);
+        let message = carpel::MessageEvent { role, text, assistant_id, time_ms };
         call_in(self.0.emit(message)).await
     }
 
@@ -165,10 +82,11 @@ impl Conversation {
     }
 
     /// Wakes when the history changes, also in the middle of a turn.
-    fn watch_messages(&self) -> Arc<ChangeFeed> {
-        self.0.watch_messages().convert()
+    fn watch_messages(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch_messages())
     }
 
+    /// What the app has decided for this conversation.
     async fn settings(&self) -> Result<ConversationSettings> {
         call_in(self.0.settings()).await
     }
@@ -180,7 +98,7 @@ impl Conversation {
 
     /// Gives the conversation a mode of its own, or with none, the app's again.
     async fn set_permission_mode(&self, mode: Option<PermissionMode>) -> Result<()> {
-        call_in(self.0.set_permission_mode(mode.map(Into::into))).await
+        call_in(self.0.set_permission_mode(mode)).await
     }
 
     /// Erases the history, the settings, the attachments, the MCP servers and the waiting events.

@@ -1,65 +1,23 @@
 //! Development slots, and a manifest's scenarios.
 
-use std::sync::Arc;
+use carpel::{AuditEntry, Scenario, ScenarioRun, Slot};
 
-use crate::background::AuditEntry;
 use crate::callback_mark::call_in;
-use crate::convert::{Convert, objects, records, unsigned};
+use crate::convert::unsigned;
 use crate::error::Result;
 use crate::plugin::Plugin;
 use crate::runtime::Carpel;
 
-objects! {
-    /// Loads plugins from the folders under one root into development slots. Its methods take a
-    /// plugin's own id. With a `runId` they throw if the slot has been loaded again since.
-    struct Development(carpel::Development);
-}
-
-records! {
-    /// A plugin under development.
-    struct DevelopmentSlot: carpel::Slot {
-        /// The plugin's own id.
-        plugin_id: String,
-        /// Its id for `Carpel.plugin` and in listings.
-        slot_id: String,
-        /// New with each install and reload.
-        dev_run_id: String,
-        /// Its folder, from the root.
-        source_path: String,
-        /// While it is, an installed copy offers nothing and does not run.
-        enabled: bool,
-    }
-
-    /// One of a manifest's `dev.scenarios`.
-    struct Scenario: carpel::Scenario {
-        id: String,
-        /// Its author says that it changes something outside the plugin.
-        destructive: bool,
-    }
-
-    /// How a scenario went.
-    struct ScenarioRun: carpel::ScenarioRun {
-        passed: bool,
-        /// Up to and including the first that failed.
-        steps: Vec<ScenarioStep>,
-    }
-
-    /// How one step went.
-    struct ScenarioStep: carpel::ScenarioStep {
-        /// Such as `invokeTool`.
-        kind: String,
-        /// The text that a tool gave.
-        text: Option<String>,
-        /// Why it failed.
-        failure: Option<String> = error,
-    }
-}
+/// Loads plugins from the folders under one root into development slots. Its methods take a
+/// plugin's own id. With a `runId` they throw if the slot has been loaded again since.
+#[derive(uniffi::Object)]
+pub(crate) struct Development(carpel::Development);
 
 #[uniffi::export]
 impl Carpel {
     /// The development slots, with the only folder that their code may come from.
-    fn development(&self, root: String) -> Arc<Development> {
-        self.0.development(root).convert()
+    fn development(&self, root: String) -> Development {
+        Development(self.0.development(root))
     }
 }
 
@@ -73,32 +31,26 @@ impl Development {
         folder: String,
         allow_full_access: bool,
         allow_grants: Vec<String>,
-    ) -> Result<DevelopmentSlot> {
-        let mut options = carpel::SlotOptions::default();
-        (options.allow_full_access, options.allow_grants) = (allow_full_access, allow_grants);
+    ) -> Result<Slot> {
+        let options = carpel::SlotOptions { allow_full_access, allow_grants };
         call_in(self.0.install(folder, options)).await
     }
 
     /// Loads the slot's folder again. It keeps its data and its grants, and gains none.
     #[uniffi::method(default(run_id = None))]
-    async fn reload(&self, id: String, run_id: Option<String>) -> Result<DevelopmentSlot> {
+    async fn reload(&self, id: String, run_id: Option<String>) -> Result<Slot> {
         call_in(self.0.reload(&id, run_id.as_deref())).await
     }
 
-    /// As `reload`, and then erases all that the slot has stored.
+    /// Reloads the slot's folder, and then erases all that the slot has stored.
     #[uniffi::method(default(run_id = None))]
-    async fn reset(&self, id: String, run_id: Option<String>) -> Result<DevelopmentSlot> {
+    async fn reset(&self, id: String, run_id: Option<String>) -> Result<Slot> {
         call_in(self.0.reset(&id, run_id.as_deref())).await
     }
 
-    /// Disabling it brings the installed copy back.
+    /// Enables or disables the slot. Disabling it brings the installed copy back.
     #[uniffi::method(default(run_id = None))]
-    async fn set_enabled(
-        &self,
-        id: String,
-        enabled: bool,
-        run_id: Option<String>,
-    ) -> Result<DevelopmentSlot> {
+    async fn set_enabled(&self, id: String, enabled: bool, run_id: Option<String>) -> Result<Slot> {
         call_in(self.0.set_enabled(&id, enabled, run_id.as_deref())).await
     }
 
@@ -109,7 +61,7 @@ impl Development {
     }
 
     /// Every slot, by id.
-    async fn slots(&self) -> Result<Vec<DevelopmentSlot>> {
+    async fn slots(&self) -> Result<Vec<Slot>> {
         call_in(self.0.slots()).await
     }
 
@@ -119,7 +71,7 @@ impl Development {
         self.0.set_model_tools(is_on);
     }
 
-    /// The models' calls of those tools whose sequence number is above `after`.
+    /// The models' calls of the `plugin_dev_…` tools whose sequence number is above `after`.
     #[uniffi::method(default(after = 0))]
     async fn audit(&self, after: i64) -> Result<Vec<AuditEntry>> {
         call_in(self.0.audit(unsigned("after", after)?)).await

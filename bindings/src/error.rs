@@ -1,33 +1,19 @@
 //! Errors on their way to an app, and on their way back from its callbacks.
 
-use carpel::ErrorKind;
-
-use crate::convert::{Convert, records};
+use carpel::{ErrorKind, Location};
 
 pub(crate) type Result<T, E = CarpelError> = std::result::Result<T, E>;
 
-records! {
-    /// A place in one of a plugin's files.
-    struct FileLocation: carpel::Location {
-        /// The path inside the package.
-        file: String,
-        /// From 1.
-        line: i32,
-        /// From 1.
-        column: i32,
-    }
-}
-
 /// What went wrong.
-#[derive(Clone, Debug, uniffi::Record)]
+#[derive(Debug, uniffi::Record)]
 pub(crate) struct ErrorDetails {
-    /// A string that stays the same in every release, such as `timeout`.
+    /// The error's code, which stays the same in every release, such as `timeout`.
     pub code: String,
-    /// For people, in English.
+    /// What went wrong, for people, in English.
     pub reason: String,
-    /// Where in the plugin's files, when that is known.
+    /// The failure's place in the plugin's files, when that is known.
     #[uniffi(default = None)]
-    pub location: Option<FileLocation>,
+    pub location: Option<Location>,
     /// The JavaScript stack, when the plugin threw.
     #[uniffi(default = None)]
     pub stack: Option<String>,
@@ -74,21 +60,21 @@ impl ErrorDetails {
     }
 }
 
-impl Convert<ErrorDetails> for carpel::Error {
-    fn convert(self) -> ErrorDetails {
-        ErrorDetails {
-            code: self.code().to_owned(),
-            reason: self.reason().to_owned(),
-            location: self.location().cloned().convert(),
-            stack: self.stack().map(str::to_owned),
-            http_status: self.http_status().convert(),
+impl From<carpel::Error> for ErrorDetails {
+    fn from(error: carpel::Error) -> Self {
+        Self {
+            code: error.code().to_owned(),
+            reason: error.reason().to_owned(),
+            location: error.location().cloned(),
+            stack: error.stack().map(str::to_owned),
+            http_status: error.http_status().map(Into::into),
         }
     }
 }
 
 impl From<carpel::Error> for CarpelError {
     fn from(error: carpel::Error) -> Self {
-        let (kind, details) = (error.kind(), error.convert());
+        let (kind, details) = (error.kind(), error.into());
         match kind {
             ErrorKind::Invalid => Self::Invalid { details },
             ErrorKind::NotFound => Self::NotFound { details },
@@ -101,10 +87,11 @@ impl From<carpel::Error> for CarpelError {
     }
 }
 
-/// For an app's callback to throw. Any other error works too, and is passed on as its description.
+/// An error for an app's callback to throw. Any other error works too, and is passed on as its
+/// description.
 #[derive(Debug, thiserror::Error, uniffi::Error)]
 pub(crate) enum HostError {
-    /// The plugin may see the reason.
+    /// The callback failed. The plugin may see the reason.
     #[error("{reason}")]
     Failed { reason: String },
 }

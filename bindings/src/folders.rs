@@ -19,8 +19,8 @@ impl Carpel {
         self.0.unmount_folder(&name);
     }
 
-    /// Tells the plugins that watch it of a path in a mounted folder that was written or deleted.
-    /// Carpel itself sees only the changes that plugins make.
+    /// Reports a written or deleted path in a mounted folder to the plugins that watch it. Carpel
+    /// itself sees only the changes that plugins make.
     async fn report_folder_change(&self, name: String, path: String) -> Result<()> {
         call_in(self.0.report_folder_change(&name, &path)).await
     }

@@ -2,6 +2,11 @@
 //!
 //! Doc comments become the documentation of both languages. Numbers are signed and times are in
 //! milliseconds, which suits Kotlin, Java and Swift alike.
+//!
+//! Most records and enums are the core's own, which derive UniFFI there. The rest have a twin here,
+//! whose conversion names every field on both sides, so that a forgotten one does not compile.
+
+#![deny(unused_variables)]
 
 mod abilities;
 mod app_tools;
@@ -25,14 +30,12 @@ mod memories;
 mod observe;
 mod options;
 mod pages;
-mod parts;
 mod plugin;
 mod records;
 mod runtime;
 mod skills;
 mod tools;
 mod turns;
-mod views;
 mod web_page;
 
 uniffi::setup_scaffolding!();

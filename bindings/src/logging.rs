@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Once};
 
+use carpel::LogLevel;
 use log::{Level, LevelFilter, Metadata, Record};
 use parking_lot::Mutex;
 
 use crate::error::{CarpelError, HostError, Result};
-use crate::records::LogLevel;
 
 /// A sink that falls this far behind loses lines, and holds up no plugin.
 const MOST_WAITING_LINES: usize = 1000;
@@ -17,7 +17,8 @@ const OWN_TAG: &str = "Carpel";
 /// Receives log lines in order, on one background thread.
 #[uniffi::export(with_foreign)]
 pub(crate) trait LogSink: Send + Sync {
-    /// The tag is `PluginSandbox` for a plugin's lines and `Carpel` for the library's own.
+    /// Receives one line. The tag is `PluginSandbox` for a plugin's lines and `Carpel` for the
+    /// library's own.
     fn log(&self, level: LogLevel, tag: String, text: String) -> Result<(), HostError>;
 }
 

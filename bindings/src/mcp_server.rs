@@ -1,35 +1,33 @@
 //! Connections to MCP servers.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use crate::background::AuditEntry;
+use carpel::{AuditEntry, Grant};
+
 use crate::callback_mark::call_in;
 use crate::conversation::Conversation;
-use crate::convert::{Convert, objects, unsigned};
+use crate::convert::unsigned;
 use crate::error::Result;
-use crate::records::Grant;
 use crate::runtime::Carpel;
 
-objects! {
-    /// A handle on an MCP server of the app or of one conversation.
-    struct McpServer(carpel::McpServer);
-}
+/// A handle on an MCP server of the app or of one conversation.
+#[derive(uniffi::Object)]
+pub(crate) struct McpServer(carpel::McpServer);
 
 #[uniffi::export]
 impl Carpel {
     /// A handle on a server for every conversation. Its name is up to 24 ASCII letters, digits, `_`
     /// and `-`, and goes in front of its tools' names.
-    fn mcp_server(&self, name: String) -> Arc<McpServer> {
-        self.0.mcp_server(name).convert()
+    fn mcp_server(&self, name: String) -> McpServer {
+        McpServer(self.0.mcp_server(name))
     }
 }
 
 #[uniffi::export]
 impl Conversation {
     /// A handle on a server for this conversation alone, in place of the app's of that name.
-    fn mcp_server(&self, name: String) -> Arc<McpServer> {
-        self.0.mcp_server(name).convert()
+    fn mcp_server(&self, name: String) -> McpServer {
+        McpServer(self.0.mcp_server(name))
     }
 }
 
@@ -56,6 +54,7 @@ impl McpServer {
         call_in(self.0.disconnect()).await
     }
 
+    /// The hosts that the server has been granted and refused.
     async fn grants(&self) -> Result<Vec<Grant>> {
         call_in(self.0.grants()).await
     }
@@ -70,7 +69,7 @@ impl McpServer {
         call_in(self.0.revoke(&name)).await
     }
 
-    /// Its calls, contacts and denials, oldest first.
+    /// The server's calls, contacts and denials, oldest first.
     #[uniffi::method(default(after = 0))]
     async fn audit(&self, after: i64) -> Result<Vec<AuditEntry>> {
         call_in(self.0.audit(unsigned("after", after)?)).await

@@ -1,59 +1,35 @@
 //! The memory bank.
 
-use std::sync::Arc;
+use carpel::{EmbeddingProgress, Memory};
 
 use crate::callback_mark::call_in;
-use crate::convert::{Convert, objects, records, unsigned};
+use crate::convert::unsigned;
 use crate::error::Result;
 use crate::observe::ChangeFeed;
 use crate::runtime::Carpel;
 
-objects! {
-    /// A handle on the memory bank. It sees the app's memories and every plugin's.
-    struct Memories(carpel::Memories);
-}
-
-records! {
-    /// One text in the memory bank.
-    struct MemoryEntry: carpel::Memory {
-        id: i64,
-        content: String,
-        /// `manual` for what the app or a plugin has saved.
-        kind: String,
-        /// Who said it, for a memory that was taken from a chat.
-        role: Option<String>,
-        /// Since 1970.
-        created_at_ms: i64,
-        /// The plugin that saved it, unless the app did.
-        plugin_id: Option<String>,
-    }
-
-    /// How many memories can be recalled by meaning.
-    struct EmbeddingProgress: carpel::EmbeddingProgress {
-        embedded: i64,
-        total: i64,
-        /// Why the embedder last failed, until it works again.
-        last_error: Option<String>,
-    }
-}
+/// A handle on the memory bank. It sees the app's memories and every plugin's.
+#[derive(uniffi::Object)]
+pub(crate) struct Memories(carpel::Memories);
 
 #[uniffi::export]
 impl Carpel {
-    fn memories(&self) -> Arc<Memories> {
-        self.0.memories().convert()
+    /// A handle on the memory bank.
+    fn memories(&self) -> Memories {
+        Memories(self.0.memories())
     }
 }
 
 #[uniffi::export]
 impl Memories {
     /// Stores a text. It can be recalled at once by its words, and never waits for the embedder.
-    async fn save(&self, text: String) -> Result<MemoryEntry> {
+    async fn save(&self, text: String) -> Result<Memory> {
         call_in(self.0.save(&text)).await
     }
 
-    /// The most relevant memories first.
+    /// Recalls memories by a query, the most relevant first.
     #[uniffi::method(default(count = 5))]
-    async fn recall(&self, query: String, count: i32) -> Result<Vec<MemoryEntry>> {
+    async fn recall(&self, query: String, count: i32) -> Result<Vec<Memory>> {
         call_in(self.0.recall(&query, unsigned("count", count)?)).await
     }
 
@@ -64,15 +40,16 @@ impl Memories {
         keyword: String,
         kind: Option<String>,
         limit: i32,
-    ) -> Result<Vec<MemoryEntry>> {
+    ) -> Result<Vec<Memory>> {
         call_in(self.0.search(&keyword, kind.as_deref(), unsigned("limit", limit)?)).await
     }
 
-    /// Gives whether there was such a memory.
+    /// Deletes a memory, and gives whether there was one.
     async fn delete(&self, id: i64) -> Result<bool> {
         call_in(self.0.delete(id)).await
     }
 
+    /// How many memories can be recalled by meaning.
     async fn progress(&self) -> Result<EmbeddingProgress> {
         call_in(self.0.progress()).await
     }
@@ -83,7 +60,7 @@ impl Memories {
     }
 
     /// Wakes when a memory is saved or deleted, and when the progress changes.
-    fn watch(&self) -> Arc<ChangeFeed> {
-        self.0.watch().convert()
+    fn watch(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch())
     }
 }

@@ -1,10 +1,10 @@
 //! What the Flows and AsyncSequences are made from.
 
+use carpel::LogEntry;
 use tokio::sync::Mutex;
 
 use crate::callback_mark::call_in;
 use crate::error::Result;
-use crate::records::LogEntry;
 
 /// Tells an observer when to read something again. Changes in between merge into one.
 #[derive(uniffi::Object)]
@@ -25,8 +25,8 @@ impl Observer {
     }
 }
 
-impl From<carpel::Changes> for ChangeFeed {
-    fn from(changes: carpel::Changes) -> Self {
+impl ChangeFeed {
+    pub(crate) fn new(changes: carpel::Changes) -> Self {
         Self(Mutex::new(Observer::new(changes)))
     }
 }
@@ -57,7 +57,8 @@ impl LogFeed {
 
 #[uniffi::export]
 impl LogFeed {
-    /// Waits for lines that it has not given yet, beginning with the kept ones. None after shutdown.
+    /// Waits for log lines that the feed has not given yet, beginning with the kept ones. Gives
+    /// nothing after shutdown.
     async fn next(&self) -> Result<Option<Vec<LogEntry>>> {
         call_in(async {
             let (observer, after) = &mut *self.observer.lock().await;

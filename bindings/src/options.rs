@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use carpel::PermissionMode;
+
 use crate::chat_options::ModelOptions;
-use crate::convert::{Convert, duration, unsigned};
+use crate::convert::{duration, milliseconds, unsigned};
 use crate::error::Result;
 use crate::hosts::device::{
     AppConversations, ClipboardWriter, DeviceInfo, FilePicker, Haptics, LinkOpener, OverlayWindow,
@@ -12,8 +14,8 @@ use crate::hosts::device::{
 };
 use crate::hosts::{
     App, AssistantModel, ChatModel, Embedder, GrantApprover, HttpTransport, ModelEndpoint,
-    ModelResolver, MusicPlayer, PdfReader, PermissionMode, SecretStore, StreamingTransport,
-    TokenCounter, ToolApprover,
+    ModelResolver, MusicPlayer, PdfReader, SecretStore, StreamingTransport, TokenCounter,
+    ToolApprover,
 };
 
 /// What an app supplies and decides. Everything is optional.
@@ -79,6 +81,7 @@ pub(crate) struct CarpelOptions {
     /// Replaces the built-in HTTP client.
     #[uniffi(default = None)]
     transport: Option<Arc<dyn HttpTransport>>,
+    /// The bounds on packages and plugins.
     #[uniffi(default = None)]
     limits: Option<CarpelLimits>,
     /// The names of the app's own tools. No plugin's tool gets one of them.
@@ -96,10 +99,10 @@ pub(crate) struct CarpelOptions {
     /// Run hooks and schedules only within `deliverEvents` and `runDue`.
     #[uniffi(default = false)]
     manual_delivery: bool,
-    /// Added to the system's clock for schedules, so that a test need not wait.
+    /// The time added to the system's clock for schedules, so that a test need not wait.
     #[uniffi(default = 0)]
     clock_offset_ms: i64,
-    /// Is offered each request first, and may stream its response or hand it back.
+    /// A transport that is offered each request first, and may stream its response or hand it back.
     #[uniffi(default = None)]
     streaming_transport: Option<Arc<dyn StreamingTransport>>,
     /// Answers conversations, `callAI` and the bus, in place of the chat endpoint.
@@ -115,130 +118,168 @@ pub(crate) struct CarpelOptions {
 
 impl CarpelOptions {
     pub(crate) fn into_core(self) -> Result<carpel::Options> {
-        let mut options = carpel::Options::default();
-        let hosts = &mut options.hosts;
-        hosts.grant_approver = self.grant_approver.map(|host| App::shared(host) as _);
-        hosts.tool_approver = self.tool_approver.map(|host| App::shared(host) as _);
-        hosts.chat_model = self.chat_model.map(|host| App::shared(host) as _);
-        hosts.embedder = self.embedder.map(|host| App::shared(host) as _);
-        hosts.files = self.files.map(|host| App::shared(host) as _);
-        hosts.links = self.links.map(|host| App::shared(host) as _);
-        hosts.clipboard = self.clipboard.map(|host| App::shared(host) as _);
-        hosts.haptics = self.haptics.map(|host| App::shared(host) as _);
-        hosts.user_verifier = self.user_verifier.map(|host| App::shared(host) as _);
-        hosts.device_info = self.device_info.map(|host| App::shared(host) as _);
-        hosts.overlay = self.overlay.map(|host| App::shared(host) as _);
-        hosts.conversations = self.conversations.map(|host| App::shared(host) as _);
-        hosts.secrets = self.secrets.map(|host| App::shared(host) as _);
-        hosts.models = self.models.map(|host| App::shared(host) as _);
-        hosts.music = self.music.map(|host| App::shared(host) as _);
-        hosts.pdf_reader = self.pdf_reader.map(|host| App::shared(host) as _);
-        hosts.transport = self.transport.map(|host| App::shared(host) as _);
-        hosts.streaming_transport = self.streaming_transport.map(|host| App::shared(host) as _);
-        hosts.assistant_model = self.assistant_model.map(|host| App::shared(host) as _);
-        hosts.token_counter = self.token_counter.map(|host| App::shared(host) as _);
-        if let Some(given) = self.model_options {
-            options.model_options = given.into_core()?;
-        }
-        if let Some(limits) = self.limits {
-            limits.apply(&mut options.limits)?;
-        }
-        options.reserved_tool_names = self.reserved_tool_names;
-        options.proxy = self.proxy;
-        options.extra_roots_pem = self.extra_roots_pem;
-        options.permission_mode = self.permission_mode.map(Into::into).unwrap_or_default();
-        options.chat_endpoint = self.chat_endpoint.map(Into::into);
-        options.embedding_endpoint = self.embedding_endpoint.map(Into::into);
-        options.time_zone = self.time_zone;
-        options.manual_delivery = self.manual_delivery;
-        options.clock = Some(Arc::new(move || {
-            let now: i64 = UNIX_EPOCH.elapsed().unwrap_or_default().convert();
-            now.saturating_add(self.clock_offset_ms)
-        }));
-        Ok(options)
+        let Self {
+            grant_approver,
+            tool_approver,
+            permission_mode,
+            chat_endpoint,
+            chat_model,
+            embedder,
+            embedding_endpoint,
+            secrets,
+            models,
+            music,
+            pdf_reader,
+            files,
+            haptics,
+            links,
+            clipboard,
+            user_verifier,
+            device_info,
+            overlay,
+            conversations,
+            transport,
+            limits,
+            reserved_tool_names,
+            proxy,
+            extra_roots_pem,
+            time_zone,
+            manual_delivery,
+            clock_offset_ms,
+            streaming_transport,
+            assistant_model,
+            model_options,
+            token_counter,
+        } = self;
+        let hosts = carpel::Hosts {
+            grant_approver: grant_approver.map(|host| App::shared(host) as _),
+            tool_approver: tool_approver.map(|host| App::shared(host) as _),
+            chat_model: chat_model.map(|host| App::shared(host) as _),
+            embedder: embedder.map(|host| App::shared(host) as _),
+            files: files.map(|host| App::shared(host) as _),
+            links: links.map(|host| App::shared(host) as _),
+            clipboard: clipboard.map(|host| App::shared(host) as _),
+            haptics: haptics.map(|host| App::shared(host) as _),
+            user_verifier: user_verifier.map(|host| App::shared(host) as _),
+            device_info: device_info.map(|host| App::shared(host) as _),
+            overlay: overlay.map(|host| App::shared(host) as _),
+            conversations: conversations.map(|host| App::shared(host) as _),
+            secrets: secrets.map(|host| App::shared(host) as _),
+            models: models.map(|host| App::shared(host) as _),
+            music: music.map(|host| App::shared(host) as _),
+            pdf_reader: pdf_reader.map(|host| App::shared(host) as _),
+            transport: transport.map(|host| App::shared(host) as _),
+            streaming_transport: streaming_transport.map(|host| App::shared(host) as _),
+            assistant_model: assistant_model.map(|host| App::shared(host) as _),
+            token_counter: token_counter.map(|host| App::shared(host) as _),
+        };
+        let clock = move || {
+            let now = milliseconds(UNIX_EPOCH.elapsed().unwrap_or_default());
+            now.saturating_add(clock_offset_ms)
+        };
+        Ok(carpel::Options {
+            hosts,
+            model_options: model_options
+                .map(ModelOptions::into_core)
+                .transpose()?
+                .unwrap_or_default(),
+            limits: limits.unwrap_or_default().into_core()?,
+            reserved_tool_names,
+            proxy,
+            extra_roots_pem,
+            permission_mode: permission_mode.unwrap_or_default(),
+            chat_endpoint: chat_endpoint.map(Into::into),
+            embedding_endpoint: embedding_endpoint.map(Into::into),
+            time_zone,
+            manual_delivery,
+            clock: Some(Arc::new(clock)),
+        })
     }
 }
 
 macro_rules! limits {
     ($($(#[$about:meta])* $field:ident = $convert:ident($limit:ident),)+) => {
         /// The bounds on packages and plugins. One that is left out keeps its default.
-        #[derive(uniffi::Record)]
+        #[derive(Default, uniffi::Record)]
         pub(crate) struct CarpelLimits {
             $($(#[$about])* #[uniffi(default = None)] $field: Option<i64>,)+
         }
 
         impl CarpelLimits {
-            fn apply(self, limits: &mut carpel::Limits) -> Result<()> {
-                $(if let Some(value) = self.$field {
-                    limits.$limit = $convert(concat!("the limit ", stringify!($limit)), value)?;
-                })+
-                Ok(())
+            fn into_core(self) -> Result<carpel::Limits> {
+                let default = carpel::Limits::default();
+                Ok(carpel::Limits {$(
+                    $limit: match self.$field {
+                        Some(value) => $convert(concat!("the limit ", stringify!($limit)), value)?,
+                        None => default.$limit,
+                    },
+                )+})
             }
         }
     };
 }
 
 limits! {
-    /// A package's ZIP file.
+    /// The largest ZIP file of a package.
     zip_bytes = unsigned(zip_bytes),
-    /// A package's files together, unpacked.
+    /// The most that a package's files may take together, unpacked.
     unpacked_bytes = unsigned(unpacked_bytes),
-    /// The number of files in a package.
+    /// The most files in a package.
     package_files = unsigned(package_files),
-    /// A package's manifest.
+    /// The largest manifest of a package.
     manifest_bytes = unsigned(manifest_bytes),
-    /// One plugin's JavaScript heap.
+    /// The largest JavaScript heap of one plugin.
     heap_bytes = unsigned(heap_bytes),
-    /// All JavaScript heaps together.
+    /// The most that all JavaScript heaps may take together.
     total_heap_bytes = unsigned(total_heap_bytes),
-    /// The number of plugins that have a running engine.
+    /// The most plugins that have a running engine.
     awake_plugins = unsigned(awake_plugins),
-    /// How deeply arguments, results and stored values nest.
+    /// How deeply arguments, results and stored values may nest.
     json_depth = unsigned(json_depth),
-    /// Evaluating a plugin's entry script.
+    /// The time for evaluating a plugin's entry script.
     load_timeout_ms = duration(load_timeout),
-    /// One tool call.
+    /// The time for one tool call.
     tool_timeout_ms = duration(tool_timeout),
     /// How far the user can raise one plugin's tool timeout.
     max_tool_timeout_ms = duration(max_tool_timeout),
-    /// One hook handler, or one timer that outlives its call.
+    /// The time for one hook handler, or one timer that outlives its call.
     hook_timeout_ms = duration(hook_timeout),
-    /// One `fetch`, with all its redirects.
+    /// The time for one `fetch`, with all its redirects.
     fetch_timeout_ms = duration(fetch_timeout),
-    /// Downloading one package from a marketplace.
+    /// The time for downloading one package from a marketplace.
     download_timeout_ms = duration(download_timeout),
     /// How long a question to the user stays open.
     prompt_timeout_ms = duration(prompt_timeout),
-    /// A response body, after decompression.
+    /// The largest response body, after decompression.
     response_bytes = unsigned(response_bytes),
-    /// A call's arguments, its result, a request body and one stored value, each.
+    /// The largest size of a call's arguments, its result, a request body and a stored value, each.
     value_bytes = unsigned(value_bytes),
-    /// One plugin's stored keys and values together.
+    /// The most that one plugin's stored keys and values may take together.
     data_bytes = unsigned(data_bytes),
-    /// One message from a WebView page.
+    /// The largest message from a WebView page. A file in it takes a third more, as Base64.
     bridge_bytes = unsigned(bridge_bytes),
-    /// One plugin's files together.
+    /// The most that one plugin's files may take together.
     files_bytes = unsigned(files_bytes),
-    /// The number of events waiting for one plugin.
+    /// The most events waiting for one plugin.
     queued_events = unsigned(queued_events),
-    /// The least time between two runs of a schedule.
+    /// The least time between two runs of a schedule. Less than a minute has no effect.
     schedule_interval_ms = duration(schedule_interval),
     /// The longest that a model may be silent during a request.
     model_timeout_ms = duration(model_timeout),
     /// The number of audit entries of each kind kept for a plugin.
     audit_entries = unsigned(audit_entries),
-    /// One memory, and one query to the memory bank.
+    /// The largest memory, and the largest query to the memory bank.
     memory_bytes = unsigned(memory_bytes),
-    /// One plugin's memories together.
+    /// The most that one plugin's memories may take, each counted as its text and 1 KiB.
     plugin_memory_bytes = unsigned(plugin_memory_bytes),
     /// The number of memories that one recall or search can ask for.
     memory_results = unsigned(memory_results),
     /// How long a recall waits for the embedder before it goes by words alone.
     recall_timeout_ms = duration(recall_timeout),
-    /// Embedding one batch of memories.
+    /// The time for embedding one batch of memories.
     embedding_timeout_ms = duration(embedding_timeout),
     /// The number of log lines kept for a plugin.
     log_lines = unsigned(log_lines),
-    /// One log line.
+    /// The longest log line.
     log_line_bytes = unsigned(log_line_bytes),
 }

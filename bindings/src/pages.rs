@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
+use carpel::PageView;
+
 use crate::callback_mark::call_in;
 use crate::conversation::Conversation;
-use crate::convert::{Convert, objects, unsigned};
+use crate::convert::unsigned;
 use crate::error::Result;
 use crate::marketplace::Marketplace;
 use crate::observe::ChangeFeed;
 use crate::plugin::Plugin;
 use crate::runtime::{Carpel, Offer};
-use crate::views::PageView;
 
-objects! {
-    /// An open page. It holds all the state, so a renderer only draws views and sends events.
-    struct Page(carpel::Page);
-}
+/// An open page. It holds all the state, so a renderer only draws views and sends events.
+#[derive(uniffi::Object)]
+pub(crate) struct Page(carpel::Page);
 
 /// How to show a page.
 #[derive(uniffi::Record)]
 pub(crate) struct PageOptions {
-    /// A BCP 47 tag. Built-in labels are in Chinese for `zh…`, and otherwise in English.
+    /// The page's language, as a BCP 47 tag. Built-in labels are in Chinese for `zh…`, and
+    /// otherwise in English.
     #[uniffi(default = "en")]
     language: String,
     /// The most cards of one list in a view, from 1 to 1,000.
@@ -29,15 +30,14 @@ pub(crate) struct PageOptions {
 }
 
 fn into_core(given: Option<PageOptions>) -> Result<carpel::PageOptions> {
-    let mut options = carpel::PageOptions::default();
-    if let Some(given) = given {
-        options.language = given.language;
-        options.window = unsigned("window", given.window)?;
-    }
-    Ok(options)
+    let Some(PageOptions { language, window }) = given else {
+        return Ok(carpel::PageOptions::default());
+    };
+    Ok(carpel::PageOptions { language, window: unsigned("window", window)? })
 }
 
-/// Something that the user did. One whose id is no longer on the page changes nothing.
+/// Something that the user did on a page. An event whose id is no longer on the page changes
+/// nothing.
 #[derive(uniffi::Enum)]
 pub(crate) enum PageEvent {
     /// A button, chip or card was tapped.
@@ -68,66 +68,65 @@ impl PageEvent {
 
 #[uniffi::export]
 impl Carpel {
-    /// The offer's preview in plain words. The page installs it on the user's yes, and finishes.
+    /// Opens a page with the offer's preview in plain words. The page installs it on the user's
+    /// yes, and finishes.
     #[uniffi::method(default(options = None))]
-    async fn open_install(
-        &self,
-        offer: Arc<Offer>,
-        options: Option<PageOptions>,
-    ) -> Result<Arc<Page>> {
-        call_in(self.0.open_install(&offer.0, &into_core(options)?)).await
+    async fn open_install(&self, offer: Arc<Offer>, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_install(&offer.0, &into_core(options)?)).await.map(Page)
     }
 
-    /// The memory bank, to search, add to and delete from.
+    /// Opens a page of the memory bank, to search, add to and delete from.
     #[uniffi::method(default(options = None))]
-    async fn open_memories(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_memories(&into_core(options)?)).await
+    async fn open_memories(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_memories(&into_core(options)?)).await.map(Page)
     }
 
-    /// The app's plugins and MCP servers, and in a second view its skills.
+    /// Opens a page of the app's plugins and MCP servers, and in a second view its skills.
     #[uniffi::method(default(options = None))]
-    async fn open_inventory(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_inventory(&into_core(options)?)).await
+    async fn open_inventory(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_inventory(&into_core(options)?)).await.map(Page)
     }
 }
 
 #[uniffi::export]
 impl Marketplace {
-    /// The list, each plugin with its README, and the way from a download through its preview to
-    /// the install. If the index cannot be read, the page says so.
+    /// Opens a page with the marketplace's list, each plugin with its README, and the way from a
+    /// download through its preview to the install. If the index cannot be read, the page says so.
     #[uniffi::method(default(options = None))]
-    async fn open_page(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_page(&into_core(options)?)).await
+    async fn open_page(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_page(&into_core(options)?)).await.map(Page)
     }
 }
 
 #[uniffi::export]
 impl Conversation {
-    /// What this conversation has, with the ways to attach, detach, connect and refresh.
+    /// Opens a page of what this conversation has, with the ways to attach, detach, connect and
+    /// refresh.
     #[uniffi::method(default(options = None))]
-    async fn open_inventory(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_inventory(&into_core(options)?)).await
+    async fn open_inventory(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_inventory(&into_core(options)?)).await.map(Page)
     }
 }
 
 #[uniffi::export]
 impl Plugin {
-    /// The plugin's own page, if that is a native one.
+    /// Opens the plugin's own page, if that is a native one.
     #[uniffi::method(default(options = None))]
-    async fn open_page(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_page(&into_core(options)?)).await
+    async fn open_page(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_page(&into_core(options)?)).await.map(Page)
     }
 
-    /// Its settings, grants and tool timeout, and the ways to disable, roll back and remove it.
+    /// Opens a page of the plugin's settings, grants and tool timeout, and the ways to disable,
+    /// roll back and remove it.
     #[uniffi::method(default(options = None))]
-    async fn open_settings(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_settings(&into_core(options)?)).await
+    async fn open_settings(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_settings(&into_core(options)?)).await.map(Page)
     }
 
-    /// Its log and its audit log.
+    /// Opens a page of the plugin's log and its audit log.
     #[uniffi::method(default(options = None))]
-    async fn open_logs(&self, options: Option<PageOptions>) -> Result<Arc<Page>> {
-        call_in(self.0.open_logs(&into_core(options)?)).await
+    async fn open_logs(&self, options: Option<PageOptions>) -> Result<Page> {
+        call_in(self.0.open_logs(&into_core(options)?)).await.map(Page)
     }
 }
 
@@ -150,7 +149,7 @@ impl Page {
     }
 
     /// Wakes when the view may differ.
-    fn watch(&self) -> Arc<ChangeFeed> {
-        self.0.watch().convert()
+    fn watch(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch())
     }
 }

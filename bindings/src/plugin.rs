@@ -1,29 +1,29 @@
 //! Everything that is done to one installed plugin.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use crate::background::AuditEntry;
+use carpel::{AuditEntry, Grant, LogEntry, SavedSettings};
+
 use crate::callback_mark::call_in;
-use crate::convert::{Convert, objects, timeout, unsigned};
+use crate::convert::{each, timeout, unsigned};
 use crate::error::Result;
 use crate::observe::{ChangeFeed, LogFeed};
-use crate::records::{Grant, LogEntry, PluginInfo, SavedSettings, Setting};
+use crate::records::{PluginInfo, Setting};
 
-objects! {
-    /// A handle on a plugin, by id. It stays valid across upgrades.
-    struct Plugin(carpel::Plugin);
-}
+/// A handle on a plugin, by id. It stays valid across upgrades.
+#[derive(uniffi::Object)]
+pub(crate) struct Plugin(pub carpel::Plugin);
 
 #[uniffi::export]
 impl Plugin {
+    /// The plugin's id.
     fn id(&self) -> String {
         self.0.id().to_owned()
     }
 
-    /// What is installed, and its state.
+    /// The plugin's installed version, and its state.
     async fn info(&self) -> Result<PluginInfo> {
-        call_in(self.0.info()).await
+        call_in(self.0.info()).await.map(Into::into)
     }
 
     /// Calls a tool by its name in the plugin, with a JSON object of arguments. Gives what the tool
@@ -35,8 +35,7 @@ impl Plugin {
         arguments_json: String,
         timeout_ms: Option<i64>,
     ) -> Result<String> {
-        let mut options = carpel::CallOptions::default();
-        options.timeout = timeout(timeout_ms)?;
+        let options = carpel::CallOptions { timeout: timeout(timeout_ms)? };
         call_in(self.0.call_with(&tool, &arguments_json, &options)).await
     }
 
@@ -51,7 +50,7 @@ impl Plugin {
         call_in(self.0.wake()).await
     }
 
-    /// Disabling ends the plugin's running calls at once.
+    /// Enables or disables the plugin. Disabling ends its running calls at once.
     async fn set_enabled(&self, enabled: bool) -> Result<()> {
         call_in(self.0.set_enabled(enabled)).await
     }
@@ -63,7 +62,7 @@ impl Plugin {
 
     /// Swaps the current version with the previous one. Data, settings and revoked grants stay.
     async fn rollback(&self) -> Result<PluginInfo> {
-        call_in(self.0.rollback()).await
+        call_in(self.0.rollback()).await.map(Into::into)
     }
 
     /// Takes away the plugin's code and grants. Its settings and data stay for a later install.
@@ -78,7 +77,7 @@ impl Plugin {
 
     /// The plugin's settings with their values. Secrets are masked.
     async fn settings(&self) -> Result<Vec<Setting>> {
-        call_in(self.0.settings()).await
+        call_in(self.0.settings()).await.map(each)
     }
 
     /// Saves all of these values or none. They are text, as a form gives them, and empty text clears
@@ -119,7 +118,7 @@ impl Plugin {
         call_in(self.0.set_data(&key, &json)).await
     }
 
-    /// Gives whether there was such a key.
+    /// Deletes a stored value, and gives whether there was one.
     async fn delete_data(&self, key: String) -> Result<bool> {
         call_in(self.0.delete_data(&key)).await
     }
@@ -143,12 +142,12 @@ impl Plugin {
     }
 
     /// Wakes when the plugin's stored data changes.
-    fn watch_data(&self) -> Arc<ChangeFeed> {
-        self.0.watch_data().convert()
+    fn watch_data(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch_data())
     }
 
     /// The kept log lines, and then each new one.
-    fn watch_logs(&self) -> Arc<LogFeed> {
-        Arc::new(LogFeed::new(self.0.clone()))
+    fn watch_logs(&self) -> LogFeed {
+        LogFeed::new(self.0.clone())
     }
 }

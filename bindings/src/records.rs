@@ -1,35 +1,46 @@
-//! What the core says about packages and plugins.
+//! What the core says about packages and plugins, where an app sees it in another shape.
 
-use crate::convert::{enums, records};
-use crate::web_page::SurfaceInfo;
+use carpel::{
+    AgentTemplate, ConfigField, Inherited, InstallAction, PageKind, ProviderInfo, SurfaceInfo,
+    ToolInfo,
+};
 
-records! {
+use crate::convert::twins;
+
+// The fields of `PackageInfo` and `PluginInfo` were released in another order than the core's.
+twins! {
     /// What one version of a plugin is.
     struct PackageInfo: carpel::PackageInfo {
-        /// Such as `com.example.weather`.
+        /// The plugin's id, such as `com.example.weather`.
         id: String,
+        /// The plugin's display name.
         name: String,
+        /// The author's description of the plugin.
         description: String,
+        /// The version, as the manifest writes it.
         version: String,
-        /// As the manifest writes it. Nothing proves it.
+        /// The author, as the manifest writes it. Nothing proves it.
         author: String,
-        /// An emoji or a URL.
+        /// The plugin's icon: an emoji or a URL.
         icon: String,
         /// SHA-256 over the package's paths and files, in hex.
         digest: String,
+        /// The tools that the plugin declares. Until a HanaAgent plugin is installed, only their
+        /// files' names are known.
         tools: Vec<ToolInfo>,
+        /// The settings that the plugin declares.
         settings: Vec<ConfigField>,
-        /// The names of its skills.
+        /// The names of the plugin's skills.
         #[uniffi(default = [])]
         skills: Vec<String>,
-        /// The names of its slash commands, as it declares them.
+        /// The names of the plugin's slash commands, as it declares them.
         #[uniffi(default = [])]
         commands: Vec<String>,
-        /// The page that it has, if any.
+        /// The kind of page that the plugin has, if any.
         page: Option<PageKind>,
-        /// It lists no hosts, so the user is asked about each one that it tries.
+        /// The plugin lists no hosts, so the user is asked about each one that it tries.
         asks_for_hosts: bool,
-        /// The assistants that it suggests.
+        /// The assistants that the plugin suggests.
         agent_templates: Vec<AgentTemplate>,
         /// What is odd about the package, for its author.
         warnings: Vec<String>,
@@ -38,235 +49,82 @@ records! {
         surfaces: Vec<SurfaceInfo>,
     }
 
-    /// An assistant that a plugin suggests. Carpel only hands it on.
-    struct AgentTemplate: carpel::AgentTemplate {
-        name: String,
-        system_prompt: String,
-        default_model: Option<String>,
-        default_tools: Vec<String>,
-    }
-
-    /// A model provider that a plugin declares. Carpel only hands it on.
-    struct ProviderInfo: carpel::ProviderInfo {
-        id: String,
-        name: String,
-        /// All that its file exports, such as `defaultBaseUrl` and `capabilities`.
-        declaration_json: String = declaration,
-    }
-
-    /// A tool that a plugin declares.
-    struct ToolInfo: carpel::ToolInfo {
-        /// Its name in the plugin.
-        name: String,
-        /// The unique name that models call it by. It is given at install.
-        model_name: Option<String>,
-        description: String,
-        /// The JSON Schema of its arguments.
-        parameters_json: String = parameters,
-    }
-
     /// An installed plugin.
     struct PluginInfo: carpel::PluginInfo {
         /// The current version.
         current: PackageInfo = package,
         /// A disabled plugin offers no tools and runs no code.
         enabled: bool,
-        /// The app bundles it.
+        /// The app bundles the plugin.
         built_in: bool,
         /// The version that a rollback would bring back.
         previous_version: Option<String>,
-        /// Only the conversations that attach it have it.
+        /// The plugin is only for the conversations that attach it.
         #[uniffi(default = false)]
         is_pooled: bool,
-        /// New code waits for the next open.
+        /// The plugin's new code waits until the store is next opened.
         #[uniffi(default = false)]
         is_cold: bool,
+        /// The version of a cold plugin that waits for the next open.
         #[uniffi(default = None)]
         waiting_version: Option<String>,
-        tool_timeout_ms: i64,
-        /// The size of its data store.
-        data_bytes: i64,
-        /// Since 1970.
+        /// How long one of the plugin's tools may run.
+        tool_timeout_ms: u64,
+        /// The size of the plugin's data store.
+        data_bytes: u64,
+        /// When the plugin was installed, in milliseconds since 1970.
         installed_at_ms: i64,
-        /// When its code last changed, since 1970.
+        /// When the plugin's code last changed, in milliseconds since 1970.
         updated_at_ms: i64,
-        /// The model providers that it declares.
+        /// The model providers that the plugin declares.
         providers: Vec<ProviderInfo>,
-        /// Its development slot has taken its place, so it acts as if it were disabled.
+        /// A development slot has taken the plugin's place, so the plugin acts as if it were
+        /// disabled.
         #[uniffi(default = false)]
         is_shadowed: bool,
     }
 
     /// What installing a package would do.
     struct InstallPreview: carpel::Preview {
-        /// What the package is.
+        /// The package on offer.
         offered: PackageInfo = package,
+        /// How the package relates to what is installed under its id.
         action: InstallAction,
-        /// The version that it would replace.
+        /// The version that the package would replace.
         installed_version: Option<String>,
-        /// The author of that version. Packages are unsigned, so a change deserves the user's eye.
+        /// The author of the installed version. Packages are unsigned, so a change deserves the
+        /// user's eye.
         installed_author: Option<String>,
-        /// What it asks for, and would have.
+        /// The grants that the package asks for, and would have.
         grants: Vec<String>,
-        /// Those of `grants` that the installed version lacks.
+        /// The grants that the package would have, and the installed version lacks.
         new_grants: Vec<String>,
-        /// What it asks for, but the user has revoked. These stay revoked.
+        /// The grants that the package asks for, but the user has revoked. They stay revoked.
         withheld_grants: Vec<String>,
+        /// What the package would take over from an earlier plugin with its id.
         inherits: Inherited,
-        unpacked_bytes: i64,
-    }
-
-    /// What new code would take over from an earlier plugin with its id.
-    struct Inherited: carpel::Inherited {
-        data_bytes: i64,
-        /// The names of the saved settings that are not secret.
-        settings: Vec<String>,
-        /// The names of the saved secrets.
-        secrets: Vec<String>,
-        /// The grants that the user gave beyond what a manifest asked for.
-        grants: Vec<String>,
-    }
-
-    /// One setting that a plugin declares.
-    struct ConfigField: carpel::ConfigField {
-        /// The key in the plugin's `config`.
-        name: String,
-        kind: ConfigKind,
-        label: String,
-        description: Option<String>,
-        /// The plugin expects a value. Calls go ahead without one.
-        required: bool,
-        /// The value goes to the secret store, and is masked in listings, logs and errors.
-        secret: bool,
-        /// The value until the user saves one.
-        default_json: Option<String> = default,
-        placeholder: Option<String>,
-        /// The choices of a select.
-        options: Vec<ConfigOption>,
-        min: Option<f64>,
-        max: Option<f64>,
-    }
-
-    /// One choice of a select.
-    struct ConfigOption: carpel::ConfigOption {
-        /// What the plugin gets.
-        value: String,
-        /// What the user sees.
-        label: String,
-    }
-
-    /// What came of saving settings.
-    struct SavedSettings: carpel::SavedSettings {
-        /// `host:` grants for the URLs that were saved. They are pending: offer them to the user.
-        offered_grants: Vec<String>,
-    }
-
-    /// One thing that a plugin may do, or has asked to.
-    struct Grant: carpel::Grant {
-        /// Such as `host:NAME`, `script:NAME`, `app:NAME`, `memory`, or a manifest's permission.
-        name: String,
-        state: GrantState,
-        /// For `app:NAME`, the description that the app gave that ability, while it is set.
-        #[uniffi(default = None)]
-        description: Option<String>,
-    }
-
-    /// One line of a plugin's log, with its secrets masked.
-    struct LogEntry: carpel::LogEntry {
-        /// Rises with each line of this plugin, from 1.
-        sequence: i64,
-        /// Since 1970.
-        time_ms: i64,
-        level: LogLevel,
-        text: String,
+        /// The size of the package's files.
+        unpacked_bytes: u64,
     }
 }
 
 /// A setting and its current value.
-#[derive(Clone, Debug, uniffi::Record)]
+#[derive(uniffi::Record)]
 pub(crate) struct Setting {
-    pub field: ConfigField,
+    /// The setting, as the plugin declares it.
+    field: ConfigField,
     /// The saved value, else the default, as a form shows it. A secret shows as `********`.
-    pub value: Option<String>,
-    pub is_saved: bool,
+    value: Option<String>,
+    /// Whether the user has saved a value.
+    is_saved: bool,
 }
 
-impl crate::convert::Convert<Setting> for carpel::Setting {
-    fn convert(self) -> Setting {
+impl From<carpel::Setting> for Setting {
+    fn from(carpel::Setting { field, value, is_saved }: carpel::Setting) -> Self {
         let text = |value: serde_json::Value| match value {
             serde_json::Value::String(text) => text,
             other => other.to_string(),
         };
-        Setting {
-            field: self.field.convert(),
-            value: self.value.map(text),
-            is_saved: self.is_saved,
-        }
-    }
-}
-
-enums! {
-    /// How a package relates to the installed version.
-    enum InstallAction: carpel::InstallAction {
-        /// Nothing is installed under its id.
-        Install,
-        Upgrade,
-        /// Its version is the same, or cannot be compared.
-        Replace,
-        Downgrade,
-    }
-
-    /// How a plugin's page is shown.
-    enum PageKind: carpel::PageKind {
-        /// As a view tree, from `openPage`.
-        Native,
-        /// In a WebView, from `openWebPage`.
-        Web,
-    }
-
-    /// The type of a setting.
-    enum ConfigKind: carpel::ConfigKind, else String {
-        String,
-        Multiline,
-        Password,
-        Number,
-        Integer,
-        Boolean,
-        Select,
-        /// A reference to one of the app's chat models.
-        Model,
-        /// A JSON object.
-        Object,
-        /// A JSON array.
-        Array,
-    }
-
-    /// Where a grant stands.
-    enum GrantState: carpel::GrantState {
-        Granted,
-        /// The user refused or revoked it, and is not asked again.
-        Denied,
-        /// The plugin wants it, and the user has not answered.
-        Pending,
-    }
-
-    /// How serious a log line is.
-    enum LogLevel: carpel::LogLevel {
-        Debug,
-        Info,
-        Warn,
-        Error,
-    }
-
-    /// The API that a tool list is for.
-    enum ToolFormat: carpel::ToolFormat, else OpenAi {
-        /// The `tools` of OpenAI's Chat Completions, and of the servers that copy it.
-        OpenAi,
-        /// The `tools` of Anthropic's Messages.
-        Anthropic,
-        /// The `functionDeclarations` of a Gemini tool.
-        Gemini,
-        /// The `tools` of MCP's `tools/list`.
-        Mcp,
+        Self { field, value: value.map(text), is_saved }
     }
 }

@@ -3,26 +3,27 @@
 use std::sync::Arc;
 
 use crate::callback_mark::call_in;
-use crate::convert::{Convert, objects};
+use crate::convert::each;
 use crate::error::Result;
 use crate::observe::ChangeFeed;
 use crate::options::CarpelOptions;
 use crate::plugin::Plugin;
-use crate::records::{InstallPreview, PluginInfo, ToolFormat};
+use crate::records::{InstallPreview, PluginInfo};
+use crate::tools::ToolFormat;
 
-objects! {
-    /// A store of plugins, and the sandboxes that run them. Keep one for the life of the app.
-    struct Carpel(carpel::Carpel);
+/// A store of plugins, and the sandboxes that run them. Keep one for the life of the app.
+#[derive(uniffi::Object)]
+pub(crate) struct Carpel(pub carpel::Carpel);
 
-    /// A package that has been read but not run. Installing it installs exactly those bytes.
-    struct Offer(carpel::Offer);
-}
+/// A package that has been read but not run. Installing it installs exactly those bytes.
+#[derive(uniffi::Object)]
+pub(crate) struct Offer(pub carpel::Offer);
 
 #[uniffi::export]
 impl Offer {
-    /// What to show the user before they say yes.
+    /// The preview to show the user before they say yes.
     fn preview(&self) -> InstallPreview {
-        self.0.preview().clone().convert()
+        self.0.preview().clone().into()
     }
 }
 
@@ -31,44 +32,44 @@ impl Carpel {
     /// Opens the store in a folder, creating it if need be. No JavaScript runs, except in the
     /// background for events and schedules that were left waiting.
     #[uniffi::constructor(default(options = None))]
-    async fn open(folder: String, options: Option<CarpelOptions>) -> Result<Arc<Self>> {
+    async fn open(folder: String, options: Option<CarpelOptions>) -> Result<Self> {
         let options = options.unwrap_or_default().into_core()?;
-        call_in(carpel::Carpel::open(folder, options)).await
+        call_in(carpel::Carpel::open(folder, options)).await.map(Self)
     }
 
     /// Reads a ZIP file or a folder. Nothing is written, and none of its code runs.
-    async fn inspect(&self, path: String) -> Result<Arc<Offer>> {
-        call_in(self.0.inspect(path)).await
+    async fn inspect(&self, path: String) -> Result<Offer> {
+        call_in(self.0.inspect(path)).await.map(Offer)
     }
 
-    /// As `inspect`, for the contents of a ZIP file.
-    async fn inspect_bytes(&self, zip: Vec<u8>) -> Result<Arc<Offer>> {
-        call_in(self.0.inspect_bytes(zip)).await
+    /// Reads a package from the contents of a ZIP file. Nothing is written, and none of its code
+    /// runs.
+    async fn inspect_bytes(&self, zip: Vec<u8>) -> Result<Offer> {
+        call_in(self.0.inspect_bytes(zip)).await.map(Offer)
     }
 
     /// Installs a package and grants what its preview showed. Call it after the user's yes.
     /// If the code fails to load, nothing changes.
     #[uniffi::method(default(allow_downgrade = false))]
     async fn install(&self, offer: Arc<Offer>, allow_downgrade: bool) -> Result<PluginInfo> {
-        let mut options = carpel::InstallOptions::default();
-        options.allow_downgrade = allow_downgrade;
-        call_in(self.0.install(&offer.0, options)).await
+        let options = carpel::InstallOptions { allow_downgrade };
+        call_in(self.0.install(&offer.0, options)).await.map(Into::into)
     }
 
     /// Installs a plugin that the app bundles. Call it at every start: it does nothing when these
     /// bytes are installed, or when the user has put another package in their place.
     async fn install_built_in(&self, offer: Arc<Offer>) -> Result<PluginInfo> {
-        call_in(self.0.install_built_in(&offer.0)).await
+        call_in(self.0.install_built_in(&offer.0)).await.map(Into::into)
     }
 
     /// The installed plugins, by id.
     async fn plugins(&self) -> Result<Vec<PluginInfo>> {
-        call_in(self.0.plugins()).await
+        call_in(self.0.plugins()).await.map(each)
     }
 
     /// A handle on the plugin with this id. Its methods throw if none is installed.
-    fn plugin(&self, id: String) -> Arc<Plugin> {
-        self.0.plugin(id).convert()
+    fn plugin(&self, id: String) -> Plugin {
+        Plugin(self.0.plugin(id))
     }
 
     /// The tools that a new conversation gets, as a JSON array. No JavaScript runs.
@@ -82,8 +83,8 @@ impl Carpel {
     }
 
     /// Wakes when a plugin is installed or removed, or its state, settings or grants change.
-    fn watch_plugins(&self) -> Arc<ChangeFeed> {
-        self.0.watch_plugins().convert()
+    fn watch_plugins(&self) -> ChangeFeed {
+        ChangeFeed::new(self.0.watch_plugins())
     }
 
     /// Puts every plugin to sleep that is not busy. Call it when the system is short of memory, and
@@ -92,8 +93,9 @@ impl Carpel {
         self.0.release_memory();
     }
 
-    /// Call it before the system suspends the app. It finishes the writes, lets go of the database,
-    /// and holds back timers, hooks and schedules. Calls still work, `runDue` too, but more slowly.
+    /// Pauses the runtime: call it before the system suspends the app. It finishes the writes, lets
+    /// go of the database, and holds back timers, hooks and schedules. Calls still work, `runDue`
+    /// too, but more slowly.
     async fn pause(&self) -> Result<()> {
         call_in(self.0.pause()).await
     }

@@ -1,46 +1,28 @@
 //! Adding skills, and attaching them to conversations.
 
+use carpel::{AddedSkills, SkillLayer};
+
 use crate::callback_mark::call_in;
 use crate::conversation::Conversation;
-use crate::convert::{enums, records};
 use crate::error::Result;
 use crate::runtime::Carpel;
-
-records! {
-    /// What came of adding skills.
-    struct AddedSkills: carpel::AddedSkills {
-        names: Vec<String>,
-        /// What was left out, and why.
-        warnings: Vec<String>,
-    }
-}
-
-enums! {
-    /// Where a skill is kept. Each layer has its own names.
-    enum SkillLayer: carpel::SkillLayer {
-        /// Every conversation has it.
-        Global,
-        /// Only the conversations that attach it have it.
-        Pool,
-    }
-}
 
 #[uniffi::export]
 impl Carpel {
     /// Copies in the skills of a folder, a ZIP or one Markdown file. Each replaces one of its name
     /// in that layer.
     async fn add_skills(&self, path: String, layer: SkillLayer) -> Result<AddedSkills> {
-        call_in(self.0.add_skills(path, layer.into())).await
+        call_in(self.0.add_skills(path, layer)).await
     }
 
-    /// As `addSkills`, for the contents of a ZIP or Markdown file.
+    /// Copies in skills as `addSkills` does, from the contents of a ZIP or Markdown file.
     async fn add_skills_bytes(&self, bytes: Vec<u8>, layer: SkillLayer) -> Result<AddedSkills> {
-        call_in(self.0.add_skills_bytes(bytes, layer.into())).await
+        call_in(self.0.add_skills_bytes(bytes, layer)).await
     }
 
     /// Deletes a skill with its files.
     async fn remove_skill(&self, name: String, layer: SkillLayer) -> Result<()> {
-        call_in(self.0.remove_skill(&name, layer.into())).await
+        call_in(self.0.remove_skill(&name, layer)).await
     }
 }
 
@@ -51,7 +33,7 @@ impl Conversation {
         call_in(self.0.attach_skill(&name)).await
     }
 
-    /// The skill stays in the pool.
+    /// Takes an attached skill from this conversation. The skill stays in the pool.
     async fn detach_skill(&self, name: String) -> Result<()> {
         call_in(self.0.detach_skill(&name)).await
     }

@@ -2,28 +2,29 @@
 
 use std::sync::Arc;
 
+use carpel::{
+    ChatToolCall, CommandCard, ContextTrim, MessagePart, ModelMessage, StopReason, TokenUsage,
+    ToolProgress, ToolResult,
+};
+
 use crate::callback_mark::call_in;
 use crate::chat_options::{ChatOptions, ModelOptions, core_options};
-use crate::commands::CommandCard;
 use crate::conversation::Conversation;
-use crate::convert::{Convert, objects, records, unsigned};
+use crate::convert::{milliseconds, unsigned};
 use crate::error::{ErrorDetails, Result};
 use crate::hosts::{App, AssistantModel, ModelEndpoint};
-use crate::parts::{MessagePart, ModelMessage, StopReason, core_parts};
 use crate::runtime::Carpel;
-use crate::tools::{ChatToolCall, ToolProgress, ToolResult};
 
-objects! {
-    /// One turn of the built-in assistant. It begins at the first `next` or `answer`, and goes on
-    /// until it ends, is cancelled, or is released.
-    struct ChatTurn(carpel::ChatTurn);
-}
+/// One turn of the built-in assistant. It begins at the first `next` or `answer`, and goes on
+/// until it ends, is cancelled, or is released.
+#[derive(uniffi::Object)]
+pub(crate) struct ChatTurn(carpel::ChatTurn);
 
 #[uniffi::export]
 impl ChatTurn {
     /// Waits for the next event. Gives nothing after the last one, and after the turn's failure.
     async fn next(&self) -> Result<Option<TurnEvent>> {
-        call_in(self.0.next()).await
+        Ok(call_in(self.0.next()).await?.map(Into::into))
     }
 
     /// Waits for the turn's end, passing over its events, and gives the answer. Cancelling the wait
@@ -68,50 +69,25 @@ pub(crate) enum TurnEvent {
     Other { kind: String, json: String },
 }
 
-impl Convert<TurnEvent> for carpel::TurnEvent {
-    fn convert(self) -> TurnEvent {
-        match self {
-            Self::Text(text) => TurnEvent::Text { text },
-            Self::TextWithdrawn => TurnEvent::TextWithdrawn,
-            Self::Reasoning(text) => TurnEvent::Reasoning { text },
-            Self::CallStarted(call) => TurnEvent::CallStarted { call: call.convert() },
-            Self::CallProgress(it) => TurnEvent::CallProgress { progress: it.convert() },
-            Self::CallEnded(it) => TurnEvent::CallEnded { result: it.convert() },
-            Self::Usage(it) => TurnEvent::Usage { usage: it.convert() },
-            Self::Trimmed(it) => TurnEvent::Trimmed { trim: it.convert() },
-            Self::Retrying { failure, wait } => {
-                TurnEvent::Retrying { failure: failure.convert(), wait_ms: wait.convert() }
+impl From<carpel::TurnEvent> for TurnEvent {
+    fn from(event: carpel::TurnEvent) -> Self {
+        use carpel::TurnEvent as Core;
+        match event {
+            Core::Text(text) => Self::Text { text },
+            Core::TextWithdrawn => Self::TextWithdrawn,
+            Core::Reasoning(text) => Self::Reasoning { text },
+            Core::CallStarted(call) => Self::CallStarted { call },
+            Core::CallProgress(progress) => Self::CallProgress { progress },
+            Core::CallEnded(result) => Self::CallEnded { result },
+            Core::Usage(usage) => Self::Usage { usage },
+            Core::Trimmed(trim) => Self::Trimmed { trim },
+            Core::Retrying { failure, wait } => {
+                Self::Retrying { failure: failure.into(), wait_ms: milliseconds(wait) }
             }
-            Self::Command(it) => TurnEvent::Command { card: it.convert() },
-            Self::Finished { answer, reason } => {
-                TurnEvent::Finished { answer, reason: reason.convert() }
-            }
-            _ => TurnEvent::Other { kind: String::new(), json: "null".to_owned() },
+            Core::Command(card) => Self::Command { card },
+            Core::Finished { answer, reason } => Self::Finished { answer, reason },
+            _ => Self::Other { kind: String::new(), json: "null".to_owned() },
         }
-    }
-}
-
-records! {
-    /// The tokens of one request.
-    struct TokenUsage: carpel::TokenUsage {
-        /// The prompt's tokens, including the cached ones.
-        input_tokens: i32,
-        /// The reply's tokens, including its reasoning.
-        output_tokens: i32,
-        /// The prompt's tokens that came from the model's cache.
-        cached_tokens: i32,
-    }
-
-    /// What a request leaves out. The stored history keeps all of it.
-    struct ContextTrim: carpel::ContextTrim {
-        /// The number of turns at the start of the conversation that the model no longer sees.
-        dropped_turns: i32,
-        /// The number of tool results that the model sees only the start of.
-        shortened_results: i32,
-        /// The number of pictures that the model is only told of.
-        omitted_images: i32,
-        /// The number of tools that the model is not offered.
-        omitted_tools: i32,
     }
 }
 
@@ -150,29 +126,30 @@ impl Conversation {
         call_in(self.0.wake(&core_options(options)?)).await
     }
 
-    /// As `send`, as a stream of events. The attachments are pictures in PNG, JPEG, GIF or WebP.
+    /// Answers a message as `send` does, as a stream of events. The attachments are pictures in
+    /// PNG, JPEG, GIF or WebP.
     #[uniffi::method(default(attachments = [], options = None))]
     fn stream(
         &self,
         text: String,
         attachments: Vec<MessagePart>,
         options: Option<ChatOptions>,
-    ) -> Result<Arc<ChatTurn>> {
-        let (attachments, options) = (core_parts(attachments), core_options(options)?);
-        Ok(self.0.stream(&text, attachments, &options).convert())
+    ) -> Result<ChatTurn> {
+        let options = core_options(options)?;
+        Ok(ChatTurn(self.0.stream(&text, attachments, &options)))
     }
 
-    /// As `wake`, as a stream of events.
+    /// Answers what was injected as `wake` does, as a stream of events.
     #[uniffi::method(default(options = None))]
-    fn stream_wake(&self, options: Option<ChatOptions>) -> Result<Arc<ChatTurn>> {
-        Ok(self.0.stream_wake(&core_options(options)?).convert())
+    fn stream_wake(&self, options: Option<ChatOptions>) -> Result<ChatTurn> {
+        Ok(ChatTurn(self.0.stream_wake(&core_options(options)?)))
     }
 
     /// Answers the last message again. The old answer stays until the new one's first message is
     /// stored, so a failure loses nothing. What its calls did is not undone.
     #[uniffi::method(default(options = None))]
-    fn regenerate(&self, options: Option<ChatOptions>) -> Result<Arc<ChatTurn>> {
-        Ok(self.0.regenerate(&core_options(options)?).convert())
+    fn regenerate(&self, options: Option<ChatOptions>) -> Result<ChatTurn> {
+        Ok(ChatTurn(self.0.regenerate(&core_options(options)?)))
     }
 
     /// Replaces the user's message that has this sequence number, erases all after it, and answers.
@@ -183,10 +160,10 @@ impl Conversation {
         text: String,
         attachments: Vec<MessagePart>,
         options: Option<ChatOptions>,
-    ) -> Result<Arc<ChatTurn>> {
-        let (attachments, options) = (core_parts(attachments), core_options(options)?);
+    ) -> Result<ChatTurn> {
+        let options = core_options(options)?;
         let sequence = unsigned("sequence", sequence)?;
-        Ok(self.0.edit(sequence, &text, attachments, &options).convert())
+        Ok(ChatTurn(self.0.edit(sequence, &text, attachments, &options)))
     }
 
     /// Erases the message that has this sequence number, and all after it. It waits for a running
@@ -198,7 +175,12 @@ impl Conversation {
     /// Appends a history from elsewhere, all of it or none. No hook hears of it. System messages
     /// are passed over, since instructions belong in the options.
     async fn import_messages(&self, messages: Vec<ModelMessage>) -> Result<()> {
-        let messages = messages.into_iter().map(Into::into).collect();
         call_in(self.0.import_messages(messages)).await
     }
+}
+
+/// Reads a history in the shape of OpenAI's Chat Completions, for a conversation's `importMessages`.
+#[uniffi::export]
+fn messages_from_open_ai_json(json: String) -> Result<Vec<ModelMessage>> {
+    Ok(ModelMessage::from_openai_json(&json)?)
 }

@@ -123,6 +123,7 @@ codes! {
 
 /// A place in one of a plugin's files.
 #[derive(Clone, Debug, Eq, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record), uniffi(name = "FileLocation"))]
 #[non_exhaustive]
 pub struct Location {
     /// The path inside the package.
@@ -176,7 +177,7 @@ impl Error {
         self.code.kind()
     }
 
-    /// A string that stays the same in every release, such as `timeout`.
+    /// The error's code, which stays the same in every release, such as `timeout`.
     pub fn code(&self) -> &'static str {
         self.code.as_str()
     }
@@ -186,7 +187,7 @@ impl Error {
         &self.reason
     }
 
-    /// Where in the plugin's files, when that is known.
+    /// The failure's place in the plugin's files, when that is known.
     pub fn location(&self) -> Option<&Location> {
         self.location.as_ref()
     }

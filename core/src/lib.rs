@@ -21,6 +21,11 @@
 // The bus and some services have no caller without the optional features, and the linker drops them.
 #![cfg_attr(not(all(feature = "hana", feature = "mcp")), allow(dead_code))]
 
+// First, since its macro must be in scope wherever a type derives UniFFI.
+#[cfg(feature = "uniffi")]
+#[macro_use]
+mod ffi;
+
 mod backup;
 mod bus;
 mod changes;
@@ -45,6 +50,9 @@ mod skills;
 mod store;
 mod tools;
 mod web;
+
+#[cfg(feature = "uniffi")]
+use ffi::UniFfiTag;
 
 /// Put this on your implementations of the host interfaces.
 pub use async_trait::async_trait;

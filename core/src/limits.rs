@@ -7,49 +7,49 @@ const MIB: u64 = 1024 * KIB;
 
 /// The bounds on packages and plugins. Start from [`Limits::default`] and change what you need.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Limits {
-    /// A package's ZIP file.
+    /// The largest ZIP file of a package.
     pub zip_bytes: u64,
-    /// A package's files together, unpacked.
+    /// The most that a package's files may take together, unpacked.
     pub unpacked_bytes: u64,
-    /// The number of files in a package.
+    /// The most files in a package.
     pub package_files: u32,
-    /// A package's manifest.
+    /// The largest manifest of a package.
     pub manifest_bytes: u64,
-    /// One plugin's JavaScript heap.
+    /// The largest JavaScript heap of one plugin.
     pub heap_bytes: u64,
-    /// All JavaScript heaps together.
+    /// The most that all JavaScript heaps may take together.
     pub total_heap_bytes: u64,
-    /// The number of plugins that have a running engine.
+    /// The most plugins that have a running engine.
     pub awake_plugins: u32,
-    /// How deeply arguments, results and stored values nest.
+    /// How deeply arguments, results and stored values may nest.
     pub json_depth: u32,
-    /// Evaluating a plugin's entry script.
+    /// The time for evaluating a plugin's entry script.
     pub load_timeout: Duration,
-    /// One tool call.
+    /// The time for one tool call.
     pub tool_timeout: Duration,
     /// How far the user can raise one plugin's tool timeout.
     pub max_tool_timeout: Duration,
-    /// One hook handler, or one timer that outlives its call.
+    /// The time for one hook handler, or one timer that outlives its call.
     pub hook_timeout: Duration,
-    /// One `fetch`, with all its redirects.
+    /// The time for one `fetch`, with all its redirects.
     pub fetch_timeout: Duration,
-    /// Downloading one package from a marketplace.
+    /// The time for downloading one package from a marketplace.
     pub download_timeout: Duration,
     /// How long a question to the user stays open.
     pub prompt_timeout: Duration,
-    /// A response body, after decompression.
+    /// The largest response body, after decompression.
     pub response_bytes: u64,
-    /// A call's arguments, its result, a request body and one stored value, each.
+    /// The largest size of a call's arguments, its result, a request body and a stored value, each.
     pub value_bytes: u64,
-    /// One plugin's stored keys and values together.
+    /// The most that one plugin's stored keys and values may take together.
     pub data_bytes: u64,
-    /// One message from a WebView page. A file in it takes a third more, as Base64.
+    /// The largest message from a WebView page. A file in it takes a third more, as Base64.
     pub bridge_bytes: u64,
-    /// One plugin's files together.
+    /// The most that one plugin's files may take together.
     pub files_bytes: u64,
-    /// The number of events waiting for one plugin.
+    /// The most events waiting for one plugin.
     pub queued_events: u32,
     /// The least time between two runs of a schedule. Less than a minute has no effect.
     pub schedule_interval: Duration,
@@ -57,19 +57,19 @@ pub struct Limits {
     pub model_timeout: Duration,
     /// The number of audit entries of each kind kept for a plugin.
     pub audit_entries: u32,
-    /// One memory, and one query to the memory bank.
+    /// The largest memory, and the largest query to the memory bank.
     pub memory_bytes: u64,
-    /// One plugin's memories together, each counted as its text and 1 KiB.
+    /// The most that one plugin's memories may take, each counted as its text and 1 KiB.
     pub plugin_memory_bytes: u64,
     /// The number of memories that one recall or search can ask for.
     pub memory_results: u32,
     /// How long a recall waits for the embedder before it goes by words alone.
     pub recall_timeout: Duration,
-    /// Embedding one batch of memories.
+    /// The time for embedding one batch of memories.
     pub embedding_timeout: Duration,
     /// The number of log lines kept for a plugin.
     pub log_lines: u32,
-    /// One log line.
+    /// The longest log line.
     pub log_line_bytes: u64,
 }
 

@@ -78,11 +78,18 @@ function listAll(sources, read) {
   return [...new Set(sources.flatMap((source) => list(withoutProse(source), read)))].sort();
 }
 
+/** Source as a Rust app compiles it, without the feature `uniffi`. */
+function withoutUniffi(source) {
+  return source
+    .replace(/#\[cfg_attr\(feature = "uniffi",.*?\)\]\s*/g, "")
+    .replace(/#\[cfg_attr\(not\(feature = "uniffi"\), (\w+)\)\]/g, "#[$1]");
+}
+
 /** The lint `unreachable_pub` sees to it that a `pub` type can be reached. */
 export function rust(sources) {
   const types = sources.flatMap((it) => [...it.matchAll(/^pub (?:struct|enum) (\w+)/gm)]);
   const isPublic = (name) => types.some((found) => found[1] === name);
-  return listAll(sources, (head, parent) => {
+  return listAll(sources.map(withoutUniffi), (head, parent) => {
     const text = head.replace(/#\[(?:allow|expect|error)\b[^\]]*\] ?/g, "");
     if (parent?.kind === "variant") return { text };
     if (parent?.kind === "enum") return { text, kind: "variant", name: text.match(/\w+$/)?.[0] };

@@ -11,7 +11,7 @@ test("a module imports only from those below it", () => {
   const rank = (name) => rows.findIndex((row) => row[1].includes(`\`${name}\``));
   const upward = filesIn(["core/src"], ".rs").flatMap((file) => {
     const own = file.split("/")[2].replace(".rs", "");
-    if (own === "lib") return [];
+    if (own === "lib" || own === "ffi") return [];
     assert.notEqual(rank(own), -1, `${own} is in no layer`);
     const code = fs.readFileSync(file, "utf8").replace(/^\s*\/\/.*$/gm, "");
     const paths = [...code.matchAll(/\bcrate::(\w+|\{[^}]*\})/g)];

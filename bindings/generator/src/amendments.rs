@@ -1,4 +1,4 @@
-//! Changes to UniFFI's shared helpers, so that every method is safe for apps to call directly.
+//! Changes to what UniFFI generates, so that apps can use every method and record directly.
 //!
 //! A wrapper would have to repeat these for each method, in each language, and could not reach what
 //! a callback returns. The functions that they call are in `BindingSupport.kt` and
@@ -47,6 +47,18 @@ pub(crate) const KOTLIN: &[Amendment] = &[
         pattern: r"fun (`(current|set)CallbackMark`)",
         replacement: "internal fun $1",
     },
+    Amendment {
+        purpose: "the core's unsigned fields are signed, since Java cannot use the unsigned types",
+        pattern: r"kotlin\.U(Int|Long)\b",
+        replacement: "kotlin.$1",
+    },
+    Amendment {
+        purpose: "a number too large for its signed field becomes the largest that fits",
+        pattern: r"(?s)object FfiConverterU(Int|Long): .*?\n\}",
+        replacement: "object FfiConverterU$1: FfiConverter<$1, $1> by FfiConverter$1 {
+    override fun read(buf: ByteBuffer) = FfiConverter$1.read(buf).takeIf { it >= 0 } ?: $1.MAX_VALUE
+}",
+    },
 ];
 
 pub(crate) const SWIFT: &[Amendment] = &[
@@ -81,6 +93,26 @@ pub(crate) const SWIFT: &[Amendment] = &[
         purpose: "the mark's functions are not for apps",
         pattern: r"public (func (current|set)CallbackMark)",
         replacement: "$1",
+    },
+    Amendment {
+        purpose: "a number too large for its signed field becomes the largest that fits",
+        pattern: r"(?s)(struct FfiConverterUInt(32|64): FfiConverterPrimitive \{).*?\n\}",
+        replacement: "$1
+    typealias FfiType = Int$2
+    typealias SwiftType = Int$2
+
+    static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> Int$2 {
+        Int$2(clamping: try readInt(&buf) as UInt$2)
+    }
+
+    static func write(_ value: Int$2, into buf: inout [UInt8]) { writeInt(&buf, value) }
+}",
+    },
+    Amendment {
+        purpose: "the core's unsigned fields are signed, as in Kotlin",
+        // A property, a documented parameter of an initialiser or a case, and an optional's converter.
+        pattern: r"(public let \S+: |\*/\S+: |typealias SwiftType = )UInt(32|64)",
+        replacement: "${1}Int$2",
     },
 ];
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use carpel::HostResult;
+use carpel::{HostResult, ModelRequest, StopReason};
 
 use super::App;
 use crate::callback_mark::call_out;
-use crate::convert::{Convert, count, objects, records, unsigned};
+use crate::convert::{count, unsigned};
 use crate::error::HostError;
-use crate::parts::{ModelMessage, StopReason};
 
 /// A language model that the app runs or reaches by itself, as with llama.cpp or LiteRT-LM.
 #[uniffi::export(with_foreign)]
@@ -30,24 +29,30 @@ pub(crate) trait AssistantModel: Send + Sync {
 #[async_trait]
 impl carpel::AssistantModel for App<dyn AssistantModel> {
     async fn describe(&self) -> HostResult<carpel::ModelInfo> {
-        let (given, mut info) = (call_out(self.0.describe()).await?, carpel::ModelInfo::default());
-        info.id = given.id;
-        info.context_tokens = count("contextTokens", given.context_tokens)?;
-        info.calls_tools = given.calls_tools;
-        info.takes_grammar = given.takes_grammar;
-        info.takes_json_schema = given.takes_json_schema;
-        info.takes_images = given.takes_images;
-        info.template = given.template.map(Into::into);
-        info.token_counter = given.token_counter.map(|host| App::shared(host) as _);
-        Ok(info)
+        let ModelInfo {
+            id,
+            context_tokens,
+            calls_tools,
+            takes_grammar,
+            takes_json_schema,
+            takes_images,
+            template,
+            token_counter,
+        } = call_out(self.0.describe()).await?;
+        Ok(carpel::ModelInfo {
+            id,
+            context_tokens: count("contextTokens", context_tokens)?,
+            calls_tools,
+            takes_grammar,
+            takes_json_schema,
+            takes_images,
+            template: template.map(Into::into),
+            token_counter: token_counter.map(|host| App::shared(host) as _),
+        })
     }
 
-    async fn generate(
-        &self,
-        request: carpel::ModelRequest,
-        output: carpel::ModelOutput,
-    ) -> HostResult<()> {
-        call_out(self.0.generate(request.convert(), output.convert())).await
+    async fn generate(&self, request: ModelRequest, output: carpel::ModelOutput) -> HostResult<()> {
+        call_out(self.0.generate(request, Arc::new(ModelOutput(output)))).await
     }
 }
 
@@ -55,6 +60,7 @@ impl carpel::AssistantModel for App<dyn AssistantModel> {
 #[uniffi::export(with_foreign)]
 #[async_trait]
 pub(crate) trait TokenCounter: Send + Sync {
+    /// The number of tokens in `text`.
     async fn count_tokens(&self, text: String) -> Result<i32, HostError>;
 }
 
@@ -99,80 +105,36 @@ pub(crate) struct ModelInfo {
 /// The markers between which a model expects each message. One that is left out is ChatML's.
 #[derive(uniffi::Record)]
 pub(crate) struct ChatTemplate {
-    /// What opens the instructions. If it is empty, they open the user's first message.
+    /// The marker that opens the instructions. If it is empty, they open the user's first message.
     #[uniffi(default = None)]
     system_start: Option<String>,
-    /// What opens a message of the user's.
+    /// The marker that opens a message of the user's.
     #[uniffi(default = None)]
     user_start: Option<String>,
-    /// What opens a message of the model's.
+    /// The marker that opens a message of the model's.
     #[uniffi(default = None)]
     assistant_start: Option<String>,
-    /// What closes any message. The reply ends where the model writes it.
+    /// The marker that closes any message. The reply ends where the model writes it.
     #[uniffi(default = None)]
     end: Option<String>,
 }
 
 impl From<ChatTemplate> for carpel::ChatTemplate {
-    fn from(given: ChatTemplate) -> Self {
-        let mut template = Self::default();
-        template.system_start = given.system_start.unwrap_or(template.system_start);
-        template.user_start = given.user_start.unwrap_or(template.user_start);
-        template.assistant_start = given.assistant_start.unwrap_or(template.assistant_start);
-        template.end = given.end.unwrap_or(template.end);
-        template
+    fn from(ChatTemplate { system_start, user_start, assistant_start, end }: ChatTemplate) -> Self {
+        let default = Self::default();
+        Self {
+            system_start: system_start.unwrap_or(default.system_start),
+            user_start: user_start.unwrap_or(default.user_start),
+            assistant_start: assistant_start.unwrap_or(default.assistant_start),
+            end: end.unwrap_or(default.end),
+        }
     }
 }
 
-records! {
-    /// What a model is asked. It holds only what the model's `ModelInfo` says that it takes, and it
-    /// fits the model's context.
-    struct ModelRequest: carpel::ModelRequest {
-        /// The instructions, if there are any, and then the conversation.
-        messages: Vec<ModelMessage>,
-        /// The tools that the model may call.
-        #[uniffi(default = [])]
-        tools: Vec<ModelTool>,
-        /// The model has used up its steps, and must call none of the tools.
-        #[uniffi(default = false)]
-        must_answer: bool,
-        /// The messages as one text to complete, for a model that has a template.
-        #[uniffi(default = None)]
-        prompt: Option<String>,
-        /// A GBNF grammar to decode under.
-        #[uniffi(default = None)]
-        grammar: Option<String>,
-        /// A JSON Schema to decode under.
-        #[uniffi(default = None)]
-        json_schema: Option<String>,
-        /// The temperature to sample at. Without one, use the model's usual temperature.
-        #[uniffi(default = None)]
-        temperature: Option<f64>,
-        /// The most tokens that the reply may have.
-        #[uniffi(default = None)]
-        max_tokens: Option<i32>,
-        /// The conversation that the request is for.
-        #[uniffi(default = None)]
-        conversation_id: Option<String>,
-        /// The plugin that asks, for a request outside any conversation.
-        #[uniffi(default = None)]
-        plugin_id: Option<String>,
-    }
-
-    /// A tool, as a model is told of it.
-    struct ModelTool: carpel::ModelTool {
-        name: String,
-        description: String,
-        /// A JSON Schema of type `object`, with no references.
-        parameters_json: String,
-    }
-}
-
-objects! {
-    /// Where a model writes its reply. The methods never block, and work on any thread. Those that
-    /// give `false` mean that the reply is no longer wanted, so that a native loop knows to stop.
-    struct ModelOutput(carpel::ModelOutput);
-}
+/// Where a model writes its reply. The methods never block, and work on any thread. Those that
+/// give `false` mean that the reply is no longer wanted, so that a native loop knows to stop.
+#[derive(uniffi::Object)]
+pub(crate) struct ModelOutput(carpel::ModelOutput);
 
 #[uniffi::export]
 impl ModelOutput {
@@ -207,6 +169,6 @@ impl ModelOutput {
 
     /// Says why the model stopped. Without this, the reply counts as whole.
     fn stop(&self, reason: StopReason) {
-        self.0.stop(reason.into());
+        self.0.stop(reason);
     }
 }

@@ -7,40 +7,49 @@ use carpel::HostResult;
 
 use super::App;
 use crate::callback_mark::call_out;
-use crate::convert::{Convert, records, unsigned};
+use crate::convert::{each, milliseconds, twins, unsigned};
 use crate::error::HostError;
 
 /// One header line. A name may repeat.
-#[derive(Clone, Debug, uniffi::Record)]
+#[derive(uniffi::Record)]
 pub(crate) struct HttpHeader {
     name: String,
     value: String,
 }
 
-impl Convert<HttpHeader> for (String, String) {
-    fn convert(self) -> HttpHeader {
-        let (name, value) = self;
-        HttpHeader { name, value }
+impl From<(String, String)> for HttpHeader {
+    fn from((name, value): (String, String)) -> Self {
+        Self { name, value }
     }
 }
 
-records! {
+impl From<HttpHeader> for (String, String) {
+    fn from(HttpHeader { name, value }: HttpHeader) -> Self {
+        (name, value)
+    }
+}
+
+twins! {
     /// One hop of a request. Its host has passed the plugin's grants.
     struct HttpRequest: carpel::HttpRequest {
-        /// Absent for a request to an endpoint that the app configured.
+        /// The plugin that sends the request or the MCP server that gets it. Absent for a request
+        /// to an endpoint that the app configured.
         plugin_id: Option<String>,
-        /// In capitals.
+        /// The HTTP method, in capitals.
         method: String,
+        /// An absolute `http` or `https` URL.
         url: String,
-        /// Names are lowercase.
-        headers: Vec<HttpHeader>,
+        /// The request's headers, with lowercase names.
+        headers: Vec<HttpHeader> => each,
+        /// The bytes to send.
         body: Option<Vec<u8>>,
         /// How long Carpel waits for the head. It keeps this deadline itself, and those of the
         /// body, which a model may stream for longer.
-        timeout_ms: i64 = timeout,
-        /// A longer body is refused, so stop reading there.
-        max_response_bytes: i64,
-        /// Unless this is set, refuse a name that resolves to a loopback or private address.
+        timeout_ms: i64 = timeout => milliseconds,
+        /// The size above which a response's body is refused, so stop reading there.
+        max_response_bytes: u64,
+        /// Whether the host may resolve to a loopback or private address. If not, refuse such a
+        /// host.
         allow_private_address: bool,
     }
 }
@@ -51,7 +60,7 @@ pub(crate) struct HttpResponse {
     status: i32,
     #[uniffi(default = [])]
     headers: Vec<HttpHeader>,
-    /// Decompressed.
+    /// The response's body, decompressed.
     body: Vec<u8>,
 }
 
@@ -67,10 +76,9 @@ pub(crate) trait HttpTransport: Send + Sync {
 #[async_trait]
 impl carpel::HttpTransport for App<dyn HttpTransport> {
     async fn send(&self, request: carpel::HttpRequest) -> HostResult<carpel::HttpResponse> {
-        let response = call_out(self.0.send(request.convert())).await?;
-        let status = unsigned("the status", response.status)?;
-        let headers = response.headers.into_iter().map(|h| (h.name, h.value));
-        Ok(carpel::HttpResponse::new(status, headers.collect(), response.body))
+        let HttpResponse { status, headers, body } = call_out(self.0.send(request.into())).await?;
+        let status = unsigned("the status", status)?;
+        Ok(carpel::HttpResponse { status, headers: each(headers), body })
     }
 }
 
@@ -90,8 +98,9 @@ pub(crate) trait HttpBody: Send + Sync {
     /// The next decompressed bytes, as soon as there are any, or nothing at the end.
     async fn chunk(&self) -> Result<Option<Vec<u8>>, HostError>;
 
-    /// Carpel wants no more of this body: abort the request if it still runs, and free its
-    /// connection. It is called once, also after the end or a failure, and maybe during `chunk`.
+    /// Says that Carpel wants no more of this body: abort the request if it still runs, and free
+    /// its connection. It is called once, also after the end or a failure, and maybe during
+    /// `chunk`.
     fn dispose(&self) -> Result<(), HostError>;
 }
 
@@ -110,13 +119,13 @@ pub(crate) trait StreamingTransport: Send + Sync {
 #[async_trait]
 impl carpel::StreamingTransport for App<dyn StreamingTransport> {
     async fn start(&self, request: carpel::HttpRequest) -> HostResult<Option<carpel::HttpStream>> {
-        let Some(stream) = call_out(self.0.start(request.convert())).await? else {
+        let stream = call_out(self.0.start(request.into())).await?;
+        let Some(HttpStream { status, headers, body }) = stream else {
             return Ok(None);
         };
-        let body = DisposedOnDrop(stream.body);
-        let status = unsigned("the status", stream.status)?;
-        let headers = stream.headers.into_iter().map(|h| (h.name, h.value));
-        Ok(Some(carpel::HttpStream::new(status, headers.collect(), body)))
+        let body = Box::new(DisposedOnDrop(body));
+        let status = unsigned("the status", status)?;
+        Ok(Some(carpel::HttpStream { status, headers: each(headers), body }))
     }
 }
 

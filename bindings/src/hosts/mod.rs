@@ -11,7 +11,7 @@ mod secrets;
 
 use std::sync::Arc;
 
-pub(crate) use approval::{GrantApprover, PermissionMode, ToolApprover};
+pub(crate) use approval::{GrantApprover, ToolApprover};
 pub(crate) use assistant_model::{AssistantModel, TokenCounter};
 pub(crate) use http::{HttpHeader, HttpTransport, StreamingTransport};
 pub(crate) use models::{ChatModel, Embedder, ModelEndpoint, ModelResolver};
@@ -27,3 +27,33 @@ impl<T: ?Sized> App<T> {
         Arc::new(Self(host))
     }
 }
+
+/// Declares interfaces whose methods take and give the core's own types, each with its adapter.
+macro_rules! interfaces {
+    ($(
+        $(#[$about:meta])*
+        trait $name:ident {$(
+            $(#[$method_about:meta])*
+            async fn $method:ident(&self $(, $argument:ident: $type:ty)* $(,)?)
+                -> Result<$answer:ty, HostError>;
+        )+}
+    )+) => {$(
+        $(#[$about])*
+        #[uniffi::export(with_foreign)]
+        #[async_trait::async_trait]
+        pub(crate) trait $name: Send + Sync {$(
+            $(#[$method_about])*
+            async fn $method(&self $(, $argument: $type)*)
+                -> Result<$answer, $crate::error::HostError>;
+        )+}
+
+        #[async_trait::async_trait]
+        impl carpel::$name for $crate::hosts::App<dyn $name> {$(
+            async fn $method(&self $(, $argument: $type)*) -> carpel::HostResult<$answer> {
+                $crate::callback_mark::call_out(self.0.$method($($argument),*)).await
+            }
+        )+}
+    )+};
+}
+
+pub(crate) use interfaces;

@@ -3,46 +3,26 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use carpel::HostResult;
+use carpel::{HostResult, MusicState, Track};
 
 use super::App;
 use crate::callback_mark::call_out;
-use crate::convert::{Convert, enums, records};
+use crate::convert::milliseconds;
 use crate::error::HostError;
-
-records! {
-    /// Something to play.
-    struct MusicTrack: carpel::Track {
-        plugin_id: String,
-        /// A `file:` URL of one of the plugin's own files, or a web URL on a granted host.
-        url: String,
-        /// May be empty.
-        title: String,
-        /// May be empty.
-        artist: String,
-    }
-}
-
-enums! {
-    /// Whether the player is playing.
-    enum MusicState: carpel::MusicState {
-        Playing,
-        Paused,
-        Stopped,
-    }
-}
 
 /// What the player is doing.
 #[derive(uniffi::Record)]
 pub(crate) struct MusicStatus {
+    /// Whether the player is playing.
     state: MusicState,
     #[uniffi(default = "")]
     title: String,
     #[uniffi(default = "")]
     artist: String,
+    /// How much of the track has played.
     #[uniffi(default = 0)]
     position_ms: i64,
-    /// Zero or less if it is not known.
+    /// The track's length, or zero or less if that is not known.
     #[uniffi(default = 0)]
     duration_ms: i64,
 }
@@ -52,18 +32,23 @@ pub(crate) struct MusicStatus {
 #[async_trait]
 pub(crate) trait MusicPlayer: Send + Sync {
     /// Starts a track, and returns without waiting for its end.
-    async fn play(&self, track: MusicTrack) -> Result<(), HostError>;
+    async fn play(&self, track: Track) -> Result<(), HostError>;
+    /// Pauses the track.
     async fn pause(&self) -> Result<(), HostError>;
+    /// Goes on with the track after a pause.
     async fn resume(&self) -> Result<(), HostError>;
+    /// Ends the track.
     async fn stop(&self) -> Result<(), HostError>;
+    /// Moves within the track.
     async fn seek(&self, position_ms: i64) -> Result<(), HostError>;
+    /// Says what the player is doing.
     async fn status(&self) -> Result<MusicStatus, HostError>;
 }
 
 #[async_trait]
 impl carpel::MusicPlayer for App<dyn MusicPlayer> {
-    async fn play(&self, track: carpel::Track) -> HostResult<()> {
-        call_out(self.0.play(track.convert())).await
+    async fn play(&self, track: Track) -> HostResult<()> {
+        call_out(self.0.play(track)).await
     }
 
     async fn pause(&self) -> HostResult<()> {
@@ -79,16 +64,14 @@ impl carpel::MusicPlayer for App<dyn MusicPlayer> {
     }
 
     async fn seek(&self, position: Duration) -> HostResult<()> {
-        call_out(self.0.seek(position.convert())).await
+        call_out(self.0.seek(milliseconds(position))).await
     }
 
     async fn status(&self) -> HostResult<carpel::MusicStatus> {
-        let given = call_out(self.0.status()).await?;
-        let time = |milliseconds: i64| Duration::from_millis(milliseconds.try_into().unwrap_or(0));
-        let mut status = carpel::MusicStatus::default();
-        status.state = given.state.into();
-        (status.title, status.artist) = (given.title, given.artist);
-        (status.position, status.duration) = (time(given.position_ms), time(given.duration_ms));
-        Ok(status)
+        let MusicStatus { state, title, artist, position_ms, duration_ms } =
+            call_out(self.0.status()).await?;
+        let time = |ms: i64| Duration::from_millis(ms.try_into().unwrap_or(0));
+        let (position, duration) = (time(position_ms), time(duration_ms));
+        Ok(carpel::MusicStatus { state, title, artist, position, duration })
     }
 }

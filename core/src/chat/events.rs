@@ -59,6 +59,7 @@ pub enum TurnEvent {
 
 /// What a request leaves out. The stored history keeps all of it.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContextTrim {

@@ -10,6 +10,7 @@ use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media
 
 /// Who a message of the built-in assistant's history is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum ChatRole {
     /// The user, or a plugin in the user's place.
@@ -18,7 +19,7 @@ pub enum ChatRole {
     Assistant,
     /// A tool, with its result.
     Tool,
-    /// The user, starting a slash command. The model does not see it.
+    /// The user, starting a slash command. The model does not see this message.
     Command,
     /// A slash command, with its card.
     Card,
@@ -26,6 +27,7 @@ pub enum ChatRole {
 
 /// One message of the built-in assistant's history.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatMessage {
@@ -39,21 +41,28 @@ pub struct ChatMessage {
     pub text: String,
     /// The calls that the model made. Their arguments are always a JSON object.
     pub tool_calls: Vec<ChatToolCall>,
-    /// The call that this is the result of.
+    /// The id of the call that this message is the result of.
     pub tool_call_id: Option<String>,
     /// The id of the plugin that wrote the message in the user's place.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub injected_by: Option<String>,
-    /// How a command ended.
+    /// How the slash command ended, on a message whose role is card.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub command_card: Option<CommandCard>,
     /// The view that came with a tool's result.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub tool_card: Option<ToolCard>,
     /// The files that came with a tool's result.
+    #[cfg_attr(feature = "uniffi", uniffi(default = []))]
     pub files: Vec<StagedFile>,
     /// The whole message: its text, reasoning, pictures and calls.
+    #[cfg_attr(feature = "uniffi", uniffi(default = []))]
     pub parts: Vec<MessagePart>,
     /// The code of a call's refusal or failure, on its result.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub error_code: Option<String>,
     /// Why the model stopped, on a reply that is not whole.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub stop_reason: Option<StopReason>,
 }
 

@@ -11,26 +11,27 @@ use crate::package::HookEvent;
 use crate::schedule::{Emitted, Event};
 use crate::tools::conversations;
 
-/// Who wrote a message.
+/// Who wrote a message that hooks are told of.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 pub enum MessageRole {
-    /// The event is `message_sent`.
+    /// The user wrote the message. The event is `message_sent`.
     User,
-    /// The event is `message_received`.
+    /// The assistant wrote the message. The event is `message_received`.
     Assistant,
 }
 
 /// A message that the app has stored.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct MessageEvent {
-    /// Who wrote it.
+    /// Who wrote the message.
     pub role: MessageRole,
-    /// Its text alone.
+    /// The message's text alone.
     pub text: String,
     /// Which of the app's assistants the conversation is with. The default is `default`.
     pub assistant_id: Option<String>,
-    /// Milliseconds since 1970. The default is now.
+    /// When the message was written, in milliseconds since 1970. The default is now.
     pub time_ms: Option<i64>,
 }
 

@@ -6,13 +6,13 @@ use crate::tools::ContextLimits;
 
 /// How the built-in assistant answers. Start from [`ChatOptions::default`].
 #[derive(Clone)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ChatOptions {
     /// An OpenAI-compatible model to use in place of the runtime's.
     pub endpoint: Option<ModelEndpoint>,
     /// The app's own instructions. The plugins' follow them.
     pub system_prompt: Option<String>,
-    /// What hooks are told of which assistant this is.
+    /// The assistant's id, as hooks are told it.
     pub assistant_id: Option<String>,
     /// How often the model may call tools before it must answer. The default is 8.
     pub max_steps: u32,
@@ -51,20 +51,21 @@ impl Default for ChatOptions {
 
 /// How a model is told of tools, and how its calls are read.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 pub enum ToolCallMode {
-    /// Natively, unless the model or its server says that it cannot.
+    /// Tools are native, unless the model or its server says that it cannot call them.
     #[default]
     Auto,
-    /// As the request's list of tools.
+    /// Tools go in the request's list of tools.
     Native,
-    /// In the prompt, with the calls read from the reply's text.
+    /// Tools go in the prompt, and calls are read from the reply's text.
     Text,
 }
 
 /// How a model is driven. Start from [`ModelOptions::default`]. What is left out is taken from the
 /// model, or learnt from its server.
 #[derive(Clone)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ModelOptions {
     /// How the model calls tools.
     pub tool_calls: ToolCallMode,

@@ -6,13 +6,14 @@ use super::HostResult;
 
 /// A plugin's call to an ability, which the user has allowed it.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct AbilityRequest {
     /// The name that the ability was set under.
     pub ability: String,
     /// The plugin that calls.
     pub plugin_id: String,
-    /// Any JSON value, as the plugin wrote it, or `null` if it gave none.
+    /// The call's input: any JSON value, as the plugin wrote it, or `null` if it gave none.
     pub input_json: String,
 }
 

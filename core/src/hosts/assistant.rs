@@ -7,11 +7,12 @@ use super::HostResult;
 /// Which of a model's tool calls need the user's yes. A tool that its manifest calls read-only
 /// runs in every mode.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]
 pub enum PermissionMode {
-    /// Every other tool is refused.
+    /// A tool that is not read-only is refused.
     ReadOnly,
-    /// Every other tool needs a yes.
+    /// A tool that is not read-only needs a yes.
     Ask,
     /// A tool runs if its plugin can reach nothing but its own data. The others need a yes.
     #[default]
@@ -21,7 +22,7 @@ pub enum PermissionMode {
 }
 
 impl PermissionMode {
-    /// The word for it in messages and in the store.
+    /// The word for this value in messages and in the store.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::ReadOnly => "read-only",
@@ -39,9 +40,10 @@ impl PermissionMode {
 
 /// A model wants to call a tool.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ToolRequest {
-    /// Where the call comes from.
+    /// The conversation that the call comes from.
     pub conversation_id: String,
     /// The plugin's id, or the MCP server's, which starts with `mcp:`. It is `@app` for the app's
     /// own tools.
@@ -52,13 +54,15 @@ pub struct ToolRequest {
     pub tool: String,
     /// What the plugin says that the tool does.
     pub description: String,
-    /// Exactly what the tool would get.
+    /// The exact arguments that the tool would get.
     pub arguments_json: String,
-    /// In [`PermissionMode::Auto`], the app may decide by a rule or a model instead of asking.
+    /// The permission mode. In auto, the app may decide by a rule or a model instead of asking.
     pub mode: PermissionMode,
     /// What the plugin says that this very call would do.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub side_effect: Option<String>,
     /// The call's id, as its events and its result have it.
+    #[cfg_attr(feature = "uniffi", uniffi(default = ""))]
     pub call_id: String,
 }
 
@@ -71,13 +75,14 @@ pub trait ToolApprover: Send + Sync {
 
 /// A plugin's question for the app's model.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct AiRequest {
     /// The plugin that asks, which has the grant to. It is empty for a conversation's turn.
     pub plugin_id: String,
-    /// Never blank.
+    /// The question, which is never blank.
     pub prompt: String,
-    /// JSON or plain text, as the plugin gave it. May be empty.
+    /// The question's context: JSON or plain text, as the plugin gave it. May be empty.
     pub context: String,
 }
 
@@ -85,6 +90,6 @@ pub struct AiRequest {
 /// small models call tools well, implement [`AssistantModel`](super::AssistantModel).
 #[async_trait]
 pub trait ChatModel: Send + Sync {
-    /// One turn, with no tools.
+    /// Answers one prompt, with no tools.
     async fn complete(&self, request: AiRequest) -> HostResult<String>;
 }

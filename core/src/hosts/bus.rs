@@ -4,15 +4,16 @@ use async_trait::async_trait;
 
 use super::HostResult;
 
-/// A request that has passed the caller's grants.
+/// A request on the bus that has passed the caller's grants.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct BusRequest {
-    /// Its type, such as `session:create`.
+    /// The request's type, such as `session:create`.
     pub kind: String,
-    /// As the caller wrote it. A plugin id in there proves nothing.
+    /// The payload, as the caller wrote it. A plugin id in there proves nothing.
     pub payload_json: String,
-    /// The plugin that asks. `None` for the app itself.
+    /// The plugin that asks. Absent if the app itself does.
     pub plugin_id: Option<String>,
 }
 
@@ -26,21 +27,22 @@ pub trait BusHandler: Send + Sync {
 
 /// An event that a plugin has emitted.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct BusEvent {
-    /// Its type.
+    /// The event's type.
     pub kind: String,
     /// The whole event.
     pub event_json: String,
-    /// The plugin that emitted it.
+    /// The plugin that emitted the event.
     pub plugin_id: String,
-    /// The conversation that the plugin says it is about.
+    /// The conversation that the plugin says the event is about.
     pub conversation_id: Option<String>,
 }
 
 /// Hears plugins' events, one at a time and in order.
 #[async_trait]
 pub trait BusListener: Send + Sync {
-    /// A failure is only logged.
+    /// Hears one event. A failure is only logged.
     async fn hear(&self, event: BusEvent) -> HostResult<()>;
 }

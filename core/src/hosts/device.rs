@@ -10,6 +10,7 @@ use super::HostResult;
 
 /// What a page wants the user to choose.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum PickKind {
     /// One file of any type.
@@ -22,28 +23,30 @@ pub enum PickKind {
 
 /// A page's request for files.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct PickRequest {
     /// The plugin that asks.
     pub plugin_id: String,
-    /// What to offer.
+    /// The kind of file to offer.
     pub kind: PickKind,
-    /// A larger file is refused, so stop reading there.
+    /// The size above which a file is refused, so stop reading there.
     pub max_bytes: u64,
 }
 
 /// A file that passes between a page and the user.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct UserFile {
-    /// A name without a folder.
+    /// The file's name, without a folder.
     pub name: String,
-    /// Its contents.
+    /// The file's contents.
     pub bytes: Vec<u8>,
 }
 
 impl UserFile {
-    /// Its media type is taken from the name.
+    /// A file whose media type is taken from its name.
     pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
         let name = name.into();
         Self { name, bytes }
@@ -53,16 +56,17 @@ impl UserFile {
 /// The system's open and save dialogs. The user's choice is the consent.
 #[async_trait]
 pub trait FilePicker: Send + Sync {
-    /// Gives nothing if the user cancels.
+    /// Lets the user choose files. Gives nothing if the user cancels.
     async fn pick(&self, request: PickRequest) -> HostResult<Vec<UserFile>>;
-    /// Gives the name that it was saved under, or `None` if the user cancels.
+    /// Offers a file for saving. Gives the name that it was saved under, or `None` if the user
+    /// cancels.
     async fn save(&self, plugin_id: String, file: UserFile) -> HostResult<Option<String>>;
 }
 
 /// Serves `Bridge.vibrate`.
 #[async_trait]
 pub trait Haptics: Send + Sync {
-    /// For at most five seconds.
+    /// Vibrates the device, for at most five seconds.
     async fn vibrate(&self, time: Duration) -> HostResult<()>;
 }
 
@@ -76,7 +80,8 @@ pub trait UserVerifier: Send + Sync {
 /// Serves `Bridge.getDeviceInfo`.
 #[async_trait]
 pub trait DeviceInfo: Send + Sync {
-    /// What every page may know, such as `platform` and `model`. The page waits, so be quick.
+    /// The facts about the device that every page may know, such as `platform` and `model`. The
+    /// page waits, so be quick.
     async fn describe(&self) -> HostResult<BTreeMap<String, String>>;
 }
 
@@ -86,7 +91,7 @@ pub trait OverlayWindow: Send + Sync {
     /// Loads the URL in a WebView that is wired to the plugin's open page, as its first one is.
     /// Give the user a way out, and take it away when that page closes.
     async fn show(&self, plugin_id: String, url: String) -> HostResult<()>;
-    /// Takes it away.
+    /// Takes the plugin's overlay away.
     async fn hide(&self, plugin_id: String) -> HostResult<()>;
 }
 
@@ -107,15 +112,18 @@ pub trait ClipboardWriter: Send + Sync {
 
 /// One of the app's conversations, as a page sees it.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ConversationSummary {
-    /// The id that the app gives Carpel for it.
+    /// The id that the app gives Carpel for the conversation.
     pub id: String,
-    /// Its title.
+    /// The conversation's title.
     pub title: String,
-    /// Which of the app's assistants it is with.
+    /// Which of the app's assistants the conversation is with.
+    #[cfg_attr(feature = "uniffi", uniffi(default = ""))]
     pub assistant_id: String,
-    /// Milliseconds since 1970.
+    /// When the conversation last changed, in milliseconds since 1970.
+    #[cfg_attr(feature = "uniffi", uniffi(default = 0))]
     pub updated_at_ms: i64,
 }
 
@@ -123,7 +131,7 @@ pub struct ConversationSummary {
 /// ones from them.
 #[async_trait]
 pub trait AppConversations: Send + Sync {
-    /// The most recent first. A page gets at most 80.
+    /// The app's conversations, the most recent first. A page gets at most 80.
     async fn list(&self) -> HostResult<Vec<ConversationSummary>>;
     /// Posts a plugin's text as the user, and gives the assistant's reply.
     async fn send(

@@ -8,41 +8,42 @@ use super::HostResult;
 
 /// One hop of a request. Its host has passed the plugin's grants.
 #[derive(Clone)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct HttpRequest {
-    /// The plugin that sends it or the MCP server that gets it, or `None` for the app's own.
+    /// The plugin that sends the request or the MCP server that gets it. Absent for a request to an
+    /// endpoint that the app configured.
     pub plugin_id: Option<String>,
-    /// In capitals.
+    /// The HTTP method, in capitals.
     pub method: String,
     /// An absolute `http` or `https` URL.
     pub url: String,
-    /// Names are lowercase.
+    /// The request's headers, with lowercase names.
     pub headers: Vec<(String, String)>,
     /// The bytes to send.
     pub body: Option<Vec<u8>>,
     /// How long Carpel waits for the head. It keeps this deadline itself, and those of the body,
     /// which a model may stream for longer.
     pub timeout: Duration,
-    /// A longer body is refused, so stop reading there.
+    /// The size above which a response's body is refused, so stop reading there.
     pub max_response_bytes: u64,
-    /// Unless this is set, refuse a name that resolves to a loopback or private address.
+    /// Whether the host may resolve to a loopback or private address. If not, refuse such a host.
     pub allow_private_address: bool,
 }
 
 /// The answer to one hop, whatever its status.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct HttpResponse {
     /// The status code.
     pub status: u16,
-    /// In any case; a name may repeat.
+    /// The response's headers. A name may be in any case, and may repeat.
     pub headers: Vec<(String, String)>,
     /// The body, decompressed.
     pub body: Vec<u8>,
 }
 
 impl HttpResponse {
-    /// The body must already be decompressed.
+    /// A response, whose body must already be decompressed.
     pub fn new(status: u16, headers: Vec<(String, String)>, body: Vec<u8>) -> Self {
         Self { status, headers, body }
     }
@@ -54,18 +55,18 @@ impl HttpResponse {
 }
 
 /// The head of the answer to one hop, whatever its status, with a body that is still arriving.
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct HttpStream {
     /// The status code.
     pub status: u16,
-    /// In any case; a name may repeat.
+    /// The response's headers. A name may be in any case, and may repeat.
     pub headers: Vec<(String, String)>,
     /// The body, decompressed.
     pub body: Box<dyn HttpBody>,
 }
 
 impl HttpStream {
-    /// The body must give decompressed bytes.
+    /// A streamed response, whose body must give decompressed bytes.
     pub fn new(status: u16, headers: Vec<(String, String)>, body: impl HttpBody + 'static) -> Self {
         Self { status, headers, body: Box::new(body) }
     }

@@ -49,7 +49,7 @@ pub type HostResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// The abilities that an app gives Carpel.
 #[derive(Clone, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Hosts {
     /// Asks the user for grants. Without it, requests are denied and listed as pending.
     pub grant_approver: Option<Arc<dyn GrantApprover>>,
@@ -89,33 +89,37 @@ pub struct Hosts {
     pub pdf_reader: Option<Arc<dyn PdfReader>>,
     /// Replaces the built-in HTTP client.
     pub transport: Option<Arc<dyn HttpTransport>>,
-    /// Is offered each request first, and may stream its response or hand it back.
+    /// A transport that is offered each request first, and may stream its response or hand it back.
     pub streaming_transport: Option<Arc<dyn StreamingTransport>>,
 }
 
 /// A plugin wants something that it has no grant for.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct GrantRequest {
     /// The plugin's id.
     pub plugin_id: String,
     /// The plugin's display name.
     pub plugin_name: String,
-    /// The grant, such as `host:api.example.com` or `music`.
-    /// [`describe_grant`](crate::describe_grant) puts it in plain words.
+    /// The grant, such as `host:api.example.com` or `music`. `describeGrant` (`describe_grant` in
+    /// Rust) puts it in plain words.
     pub grant: String,
-    /// For `app:NAME`, the description that the app gave that ability. Prefer it to those words.
+    /// For `app:NAME`, the description that the app gave that ability. Prefer it to Carpel's own
+    /// words for the grant.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub description: Option<String>,
 }
 
-/// The user's answer.
+/// The user's answer to a plugin's request for a grant.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 pub enum Approval {
-    /// Yes, and remember it.
+    /// The user allows the grant, and Carpel remembers that.
     Allow,
-    /// No, and remember it.
+    /// The user refuses the grant, and Carpel remembers that.
     Deny,
-    /// No for this call. The request stays pending.
+    /// The grant is refused for this call, and the request stays pending.
     NotNow,
 }
 
@@ -139,18 +143,18 @@ pub trait SecretStore: Send + Sync {
 
 /// Where one of the app's chat models is served.
 #[derive(Clone, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ModelEndpoint {
     /// The name that the provider knows the model by.
     pub model_id: String,
     /// The root of the provider's API, such as `https://api.example.com/v1`.
     pub base_url: String,
-    /// A plugin sees this only with the `model-key` grant.
+    /// The provider's key. A plugin sees it only with the `model-key` grant.
     pub api_key: String,
 }
 
 impl ModelEndpoint {
-    /// The key may be empty.
+    /// An endpoint, whose key may be empty.
     pub fn new(
         model_id: impl Into<String>,
         base_url: impl Into<String>,

@@ -30,7 +30,7 @@ pub trait TokenCounter: Send + Sync {
 
 /// What a model can do. The default is a model that only chats in text.
 #[derive(Clone, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ModelInfo {
     /// The model's name in usage records.
     pub id: String,
@@ -53,15 +53,15 @@ pub struct ModelInfo {
 
 /// The markers between which a model expects each message. The default is ChatML.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ChatTemplate {
-    /// What opens the instructions. If it is empty, they open the user's first message.
+    /// The marker that opens the instructions. If it is empty, they open the user's first message.
     pub system_start: String,
-    /// What opens a message of the user's.
+    /// The marker that opens a message of the user's.
     pub user_start: String,
-    /// What opens a message of the model's.
+    /// The marker that opens a message of the model's.
     pub assistant_start: String,
-    /// What closes any message. The reply ends where the model writes it.
+    /// The marker that closes any message. The reply ends where the model writes it.
     pub end: String,
 }
 
@@ -78,6 +78,7 @@ impl Default for ChatTemplate {
 
 /// Who a message for a model is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 pub enum ModelRole {
     /// The app and its plugins, with their instructions.
     System,
@@ -91,6 +92,7 @@ pub enum ModelRole {
 
 /// One message, as a model gets it.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ModelMessage {
     /// Who the message is from.
@@ -98,8 +100,10 @@ pub struct ModelMessage {
     /// The message's content.
     pub parts: Vec<MessagePart>,
     /// The id of the call that this message is the result of.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub tool_call_id: Option<String>,
     /// The call that this message is the result of was refused, or failed.
+    #[cfg_attr(feature = "uniffi", uniffi(default = false))]
     pub is_error: bool,
 }
 
@@ -121,6 +125,7 @@ impl ModelMessage {
 
 /// A tool, as a model is told of it.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ModelTool {
     /// The name to call the tool by.
@@ -131,35 +136,46 @@ pub struct ModelTool {
     pub parameters_json: String,
 }
 
-/// What a model is asked. It holds only what the model's [`ModelInfo`] says that it takes, and it
+/// What a model is asked. A request holds only what the model's `ModelInfo` says that it takes, and
 /// fits the model's context.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ModelRequest {
     /// The instructions, if there are any, and then the conversation.
     pub messages: Vec<ModelMessage>,
     /// The tools that the model may call.
+    #[cfg_attr(feature = "uniffi", uniffi(default = []))]
     pub tools: Vec<ModelTool>,
     /// The model has used up its steps, and must call none of the tools.
+    #[cfg_attr(feature = "uniffi", uniffi(default = false))]
     pub must_answer: bool,
     /// The messages as one text to complete, for a model that has a template.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub prompt: Option<String>,
     /// A GBNF grammar to decode under.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub grammar: Option<String>,
     /// A JSON Schema to decode under.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub json_schema: Option<String>,
-    /// The app's or the plugin's wish. Without one, use the model's usual temperature.
+    /// The temperature to sample at. Without one, use the model's usual temperature.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub temperature: Option<f64>,
     /// The most tokens that the reply may have.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub max_tokens: Option<u32>,
     /// The conversation that the request is for.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub conversation_id: Option<String>,
     /// The plugin that asks, for a request outside any conversation.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub plugin_id: Option<String>,
 }
 
 /// The tokens of one request.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TokenUsage {
@@ -173,6 +189,7 @@ pub struct TokenUsage {
 
 /// Why a model stopped writing.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[non_exhaustive]
 pub enum StopReason {
     /// The reply is whole.

@@ -6,22 +6,24 @@ use async_trait::async_trait;
 
 use super::HostResult;
 
-/// Something to play.
+/// A track for the app's player to play.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record), uniffi(name = "MusicTrack"))]
 #[non_exhaustive]
 pub struct Track {
     /// The plugin that asks.
     pub plugin_id: String,
     /// A `file:` URL of one of the plugin's own files, or a web URL on a granted host.
     pub url: String,
-    /// May be empty.
+    /// The track's title. May be empty.
     pub title: String,
-    /// May be empty.
+    /// The track's artist. May be empty.
     pub artist: String,
 }
 
 /// Whether the player is playing.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum MusicState {
     /// A track is playing.
@@ -35,9 +37,9 @@ pub enum MusicState {
 
 /// What the player is doing. The default is a stopped player.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct MusicStatus {
-    /// Whether it is playing.
+    /// Whether the player is playing.
     pub state: MusicState,
     /// The track's title.
     pub title: String,

@@ -11,15 +11,19 @@ const LONGEST_PROGRESS: usize = 500;
 
 /// A tool of the app's own, as the model and the user are told of it.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct AppTool {
-    /// The name that the model calls the tool by. It must match `[A-Za-z_][A-Za-z0-9_-]{0,63}`.
+    /// The name that the model calls the tool by: up to 64 ASCII letters, digits, `_` and `-`, the
+    /// first a letter or `_`.
     pub name: String,
     /// What the tool does, and when to use it.
     pub description: String,
-    /// A JSON Schema of type `object`. Arguments are checked against it.
+    /// A JSON Schema of type `object`, which the tool's arguments are checked against.
+    #[cfg_attr(feature = "uniffi", uniffi(default = "{}"))]
     pub parameters_json: String,
     /// The tool changes nothing, and so runs in every permission mode without a yes.
+    #[cfg_attr(feature = "uniffi", uniffi(default = false))]
     pub is_read_only: bool,
 }
 
@@ -41,6 +45,7 @@ impl AppTool {
 
 /// A model's call to one of the app's tools. It has been checked and approved.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct AppToolCall {
     /// The call's id, as in its approval and its events.
@@ -49,7 +54,7 @@ pub struct AppToolCall {
     pub conversation_id: String,
     /// The tool's name, as the app registered it.
     pub tool: String,
-    /// A JSON object that suits the tool's schema.
+    /// The call's arguments: a JSON object that suits the tool's schema.
     pub arguments_json: String,
 }
 
@@ -66,6 +71,7 @@ pub trait ToolHandler: Send + Sync {
 
 /// How far a running call has come.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolProgress {
@@ -88,7 +94,8 @@ pub struct ProgressReporter {
 }
 
 impl ProgressReporter {
-    /// `fraction` runs from 0 to 1. The message is cut to 500 characters.
+    /// Reports what the tool is doing. `fraction` runs from 0 to 1. The message is cut to 500
+    /// characters.
     pub fn report(&self, message: &str, fraction: Option<f64>) {
         if let Some(listener) = &self.listener {
             let fraction = fraction.filter(|fraction| !fraction.is_nan());

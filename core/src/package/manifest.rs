@@ -165,12 +165,13 @@ pub(crate) enum Page {
 
 /// One setting that a plugin declares.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ConfigField {
     /// The key in the plugin's `config`.
     pub name: String,
-    /// What it holds.
+    /// The type of the setting's value.
     #[serde(rename = "type")]
     pub kind: ConfigKind,
     /// The caption in a form.
@@ -181,7 +182,8 @@ pub struct ConfigField {
     pub required: bool,
     /// The value goes to the secret store, and is masked in listings, logs and errors.
     pub secret: bool,
-    /// The value until the user saves one.
+    /// The setting's value until the user saves one, as JSON.
+    #[cfg_attr(feature = "uniffi", uniffi(name = "default_json"))]
     pub default: Option<Value>,
     /// A hint for an empty box.
     pub placeholder: Option<String>,
@@ -195,6 +197,7 @@ pub struct ConfigField {
 
 /// The type of a setting.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ConfigKind {
@@ -222,10 +225,11 @@ pub enum ConfigKind {
 
 /// One choice of a select.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ConfigOption {
-    /// What the plugin gets.
+    /// The value that the plugin gets.
     pub value: String,
-    /// What the user sees.
+    /// The caption that the user sees.
     pub label: String,
 }

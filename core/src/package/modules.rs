@@ -41,15 +41,16 @@ impl Modules {
 
 /// An assistant that a plugin suggests. Carpel only hands it on.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AgentTemplate {
-    /// Its display name.
+    /// The assistant's display name.
     pub name: String,
-    /// Its instructions.
+    /// The assistant's instructions.
     pub system_prompt: String,
-    /// The model that its author had in mind.
+    /// The model that the plugin's author had in mind.
     pub default_model: Option<String>,
-    /// The tools that its author had in mind.
+    /// The tools that the plugin's author had in mind.
     pub default_tools: Vec<String>,
 }

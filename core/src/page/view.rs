@@ -5,16 +5,17 @@
 
 use serde::{Deserialize, Serialize};
 
-/// One state of a page.
+/// One state of a page. All its text is plain text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PageView {
-    /// For the top bar.
+    /// The page's title, for the top bar.
     pub title: String,
-    /// From top to bottom.
+    /// The page's blocks, from top to bottom.
     pub nodes: Vec<ViewNode>,
-    /// Shown over the page. Closing it without a button is [`PageEvent::Dismiss`].
+    /// The dialog over the page. Closing it without a button is the dismiss event.
     pub dialog: Option<ViewDialog>,
     /// Why the last event failed. The next event clears it.
     pub error: Option<String>,
@@ -26,192 +27,206 @@ pub struct PageView {
 
 /// One block of a page.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum ViewNode {
     /// A paragraph, or a section's heading.
-    Text(ViewText),
+    Text(#[cfg_attr(feature = "uniffi", uniffi(name = "text"))] ViewText),
     /// Figures side by side.
-    Stats(ViewStats),
+    Stats(#[cfg_attr(feature = "uniffi", uniffi(name = "stats"))] ViewStats),
     /// Choices side by side, of which one is selected.
-    Chips(ViewChips),
+    Chips(#[cfg_attr(feature = "uniffi", uniffi(name = "chips"))] ViewChips),
     /// A window of a list or a grid.
-    Cards(ViewCards),
+    Cards(#[cfg_attr(feature = "uniffi", uniffi(name = "cards"))] ViewCards),
     /// Buttons side by side.
-    Buttons(ViewButtons),
+    Buttons(#[cfg_attr(feature = "uniffi", uniffi(name = "buttons"))] ViewButtons),
     /// An input, such as the search box or a setting.
-    Field(ViewField),
+    Field(#[cfg_attr(feature = "uniffi", uniffi(name = "input"))] ViewField),
 }
 
-/// A paragraph.
+/// A paragraph, or a section's heading.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewText {
     /// The node's id.
     pub id: String,
-    /// It may have several lines.
+    /// The paragraph's text, which may have several lines.
     pub text: String,
-    /// How to draw it.
+    /// How to draw the paragraph.
     pub style: TextStyle,
 }
 
 /// The role of a paragraph.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum), uniffi(name = "ViewTextStyle"))]
 #[serde(rename_all = "camelCase")]
 pub enum TextStyle {
-    /// The largest.
+    /// The largest text.
     Headline,
     /// A heading.
     Title,
     /// Ordinary text.
     Body,
-    /// Small and faint.
+    /// Small and faint text.
     Caption,
-    /// Something to take care over.
+    /// Text that the user should take care over.
     Warning,
-    /// Centred, in place of an empty list.
+    /// Centred text, in place of an empty list.
     Placeholder,
 }
 
 /// A row of figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewStats {
     /// The node's id.
     pub id: String,
-    /// From left to right.
+    /// The figures, from left to right.
     pub items: Vec<ViewStat>,
 }
 
 /// One figure.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewStat {
-    /// What it counts.
+    /// What the figure counts.
     pub label: String,
     /// The figure.
     pub value: String,
 }
 
-/// A row of choices.
+/// A row of choices, of which one is selected.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewChips {
     /// The node's id.
     pub id: String,
-    /// From left to right.
+    /// The choices, from left to right.
     pub chips: Vec<ViewChip>,
 }
 
 /// One choice.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ViewChip {
-    /// For [`PageEvent::Tap`].
+    /// The chip's id, for a tap event.
     pub id: String,
-    /// Its caption.
+    /// The chip's caption.
     pub label: String,
-    /// Whether it is the current choice.
+    /// Whether the chip is the current choice.
     pub is_selected: bool,
 }
 
-/// The part of a list that is in view.
+/// The part of a list or a grid that is in view.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewCards {
-    /// For [`PageEvent::Scroll`].
+    /// The list's id, for a scroll event.
     pub id: String,
-    /// 1 for a list, where a card has no picture.
+    /// The number of columns: 1 for a list, where a card has no picture.
     pub columns: u32,
     /// The length of the whole list.
     pub total: u32,
     /// The place of the first card in the whole list.
     pub offset: u32,
-    /// At most a window of cards.
+    /// The cards in view, at most a window of them.
     pub cards: Vec<ViewCard>,
 }
 
 /// One row of a list, or one cell of a grid.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ViewCard {
-    /// For [`PageEvent::Tap`], if it can be tapped.
+    /// The card's id, for a tap event if the card can be tapped.
     pub id: String,
-    /// Its first line.
+    /// The card's first line.
     pub title: String,
-    /// May be empty.
+    /// The card's second line. May be empty.
     pub subtitle: String,
     /// A small label. May be empty.
     pub tag: String,
-    /// For `Page::picture`.
+    /// The source of the card's picture, which the page's `picture` method loads.
     pub picture: Option<String>,
-    /// In a grid, what to show without a picture, or until it has loaded.
+    /// The text that a grid shows without a picture, or until that has loaded.
     pub initial: Option<String>,
-    /// Whether tapping it does something.
+    /// Whether tapping the card does something.
     pub is_tappable: bool,
-    /// Such as "Delete".
+    /// The card's buttons, such as "Delete".
     pub buttons: Vec<ViewButton>,
 }
 
 /// A row of buttons.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewButtons {
     /// The node's id.
     pub id: String,
-    /// From left to right.
+    /// The buttons, from left to right.
     pub buttons: Vec<ViewButton>,
 }
 
 /// One button.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewButton {
-    /// For [`PageEvent::Tap`].
+    /// The button's id, for a tap event.
     pub id: String,
-    /// Its caption, with any icon in it.
+    /// The button's caption, with any icon in it.
     pub label: String,
-    /// How to draw it.
+    /// How to draw the button.
     pub style: ButtonRole,
 }
 
 /// How much a button stands out.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum), uniffi(name = "ViewButtonRole"))]
 #[serde(rename_all = "camelCase")]
 pub enum ButtonRole {
-    /// Filled.
+    /// A filled button.
     Primary,
-    /// Outlined.
+    /// An outlined button.
     Secondary,
-    /// Lightly filled.
+    /// A lightly filled button.
     Tonal,
-    /// Only its caption.
+    /// A button that is only a caption.
     Text,
-    /// Only its caption, in the colour of errors.
+    /// A button that is only a caption, in the colour of errors.
     Destructive,
 }
 
 /// One input.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ViewField {
-    /// For [`PageEvent::Input`], or for an image or a file, [`PageEvent::Pick`].
+    /// The field's id, for an input event, or for a pick event if it takes an image or a file.
     pub id: String,
-    /// What it takes.
+    /// The field's control.
     pub kind: FieldKind,
-    /// Its caption. A search box has it for screen readers only.
+    /// The field's caption. A search box has it for screen readers only.
     pub label: String,
     /// Help for the user. May be empty.
     pub description: String,
     /// A hint for an empty box. May be empty.
     pub placeholder: String,
-    /// `true` or `false` for a switch, and the chosen file's name for an image or a file.
+    /// The field's value: `true` or `false` for a switch, and the chosen file's name for an image
+    /// or a file.
     pub value: String,
     /// The choices of a select.
     pub options: Vec<crate::ConfigOption>,
-    /// A dialog cannot be sent without it. Settings can still be saved one at a time.
+    /// A dialog cannot be sent without this field. Settings can still be saved one at a time.
     pub is_required: bool,
     /// What is wrong with the value.
     pub error: Option<String>,
@@ -219,23 +234,24 @@ pub struct ViewField {
 
 /// The control for an input.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum), uniffi(name = "ViewFieldKind"))]
 #[serde(rename_all = "camelCase")]
 pub enum FieldKind {
     /// The page's search box.
     Search,
-    /// One line.
+    /// A box for one line.
     Text,
-    /// Several lines.
+    /// A box for several lines.
     Multiline,
-    /// Hidden as it is typed.
+    /// A box whose text is hidden as it is typed.
     Password,
     /// Any number.
     Number,
     /// A whole number.
     Integer,
-    /// On or off.
+    /// A switch that is on or off.
     Switch,
-    /// One of the options.
+    /// A choice of one of the field's options.
     Select,
     /// A picture from the system's picker.
     Image,
@@ -245,34 +261,36 @@ pub enum FieldKind {
 
 /// A form or a question.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ViewDialog {
-    /// Its heading.
+    /// The dialog's heading.
     pub title: String,
-    /// May be empty.
+    /// The dialog's text. May be empty.
     pub message: String,
-    /// Empty for a question.
+    /// The form's inputs. A question has none.
     pub fields: Vec<ViewField>,
-    /// The one that cancels comes first.
+    /// The dialog's buttons. The one that cancels comes first.
     pub buttons: Vec<ViewButton>,
-    /// Why sending it failed.
+    /// Why sending the dialog failed.
     pub error: Option<String>,
 }
 
-/// Something that the user did. One whose id is no longer on the page changes nothing.
+/// Something that the user did on a page. An event whose id is no longer on the page changes
+/// nothing.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum PageEvent {
     /// A button, chip or card was tapped.
     Tap {
-        /// Its id.
+        /// The id of what was tapped.
         id: String,
     },
     /// A field's value changed.
     Input {
         /// The field's id.
         id: String,
-        /// Its whole value.
+        /// The field's whole value.
         value: String,
     },
     /// A file was chosen for an image or file field.
@@ -281,7 +299,7 @@ pub enum PageEvent {
         id: String,
         /// The file's name.
         name: String,
-        /// Its contents; in JSON, as Base64.
+        /// The file's contents; in JSON, as Base64.
         #[serde(deserialize_with = "from_base64")]
         bytes: Vec<u8>,
     },

@@ -32,31 +32,35 @@ const LONGEST_ABILITY_NAME: usize = 64;
 
 /// One thing that a plugin may do, or has asked to.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct Grant {
-    /// Such as `host:NAME`, `script:NAME`, `app:NAME`, `memory`, or a manifest's permission.
+    /// The grant's name, such as `host:NAME`, `script:NAME`, `app:NAME`, `memory`, or a manifest's
+    /// permission.
     pub name: String,
-    /// Where it stands.
+    /// Where the grant stands.
     pub state: GrantState,
     /// For `app:NAME`, the description that the app gave that ability, while it is set.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub description: Option<String>,
 }
 
 /// Where a grant stands.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum GrantState {
-    /// The plugin has it.
+    /// The plugin has the grant.
     Granted,
-    /// The user refused or revoked it, and is not asked again.
+    /// The user refused or revoked the grant, and is not asked again.
     Denied,
-    /// The plugin wants it, and the user has not answered.
+    /// The plugin wants the grant, and the user has not answered.
     Pending,
 }
 
 impl GrantState {
-    /// The word for it in listings and in the store.
+    /// The word for this value in listings and in the store.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Granted => "granted",

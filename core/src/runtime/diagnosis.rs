@@ -23,47 +23,51 @@ const MOST_DENIALS: usize = 10;
 
 /// The state of everything that is mounted.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// The inventory.
     pub capabilities: Vec<Capability>,
-    /// One for each plugin and MCP server that is not disabled or shadowed.
+    /// A proof for each plugin and MCP server that is not disabled or shadowed.
     pub proofs: Vec<Proof>,
     /// The last error that each plugin has logged.
     pub last_errors: Vec<LastError>,
-    /// Soonest first.
+    /// The enabled plugins' schedules, soonest first.
     pub schedules: Vec<ScheduledJob>,
     /// Plugins' background tasks that have not ended, oldest first.
     pub tasks: Vec<TaskInfo>,
-    /// The last ten of each plugin and server, oldest first.
+    /// The last ten denials of each plugin and server, oldest first.
     pub denials: Vec<AuditEntry>,
 }
 
 /// How far a plugin or an MCP server was shown to work.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Proof {
-    /// As in the inventory.
+    /// The plugin's or server's id in the inventory.
     pub id: String,
-    /// In order. The proof ends at the first stage that fails.
+    /// The stages that passed, in order. The proof ends at the first stage that fails.
     pub passed: Vec<ProofStage>,
     /// The stage that failed, if any.
     pub failed: Option<ProofStage>,
-    /// Why it did.
+    /// Why the stage failed.
     pub reason: Option<String>,
 }
 
 /// One step of a proof.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum ProofStage {
-    /// It is installed and may run, and its files are intact.
+    /// The plugin or server is installed and may run, and its files are intact.
     Registered,
-    /// A new conversation is offered each of its tools.
+    /// A new conversation is offered each tool of the plugin or server.
     Listed,
-    /// All its code loads, with every declared function. A server answers, with the same tools.
+    /// All the plugin's code loads, with every declared function. A server answers, with the same
+    /// tools.
     Loaded,
     /// A call succeeded, made as a model makes it.
     Called,
@@ -71,29 +75,31 @@ pub enum ProofStage {
 
 /// The last error in a plugin's log.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LastError {
     /// The plugin's id.
     pub plugin_id: String,
-    /// Milliseconds since 1970.
+    /// When the error was logged, in milliseconds since 1970.
     pub time_ms: i64,
-    /// With secrets masked.
+    /// The error's text, with secrets masked.
     pub text: String,
 }
 
 /// Background work that a HanaAgent plugin has reported.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TaskInfo {
     /// The plugin's id.
     pub plugin_id: String,
-    /// As the plugin names it.
+    /// The plugin's own id for the task.
     pub task_id: String,
     /// The plugin's word for such tasks.
     pub kind: String,
-    /// `pending`, `running`, `paused`, `blocked` or `recovering`.
+    /// The task's status: `pending`, `running`, `paused`, `blocked` or `recovering`.
     pub status: String,
 }
 
@@ -219,7 +225,8 @@ impl Carpel {
 }
 
 impl Conversation {
-    /// As [`Carpel::diagnose`], with this conversation's inventory and servers.
+    /// Loads this conversation's plugins and contacts its MCP servers, and gathers what has gone
+    /// wrong lately.
     pub async fn diagnose(&self) -> Result<Diagnosis> {
         let carpel = Carpel(Arc::clone(&self.runtime));
         carpel.diagnose_for(Some(self.id().to_owned())).await

@@ -15,14 +15,15 @@ use crate::services::scoped_settings::is_scoped;
 
 /// What to put in a backup.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ExportOptions {
-    /// Only this plugin. The default is every plugin, skill and MCP server, and the memory bank.
+    /// The only plugin to export. The default is every plugin, skill and MCP server, and the memory
+    /// bank.
     pub plugin_id: Option<String>,
     /// Secret settings, and MCP servers whose address may hold a key, are left out unless this is
     /// set. The file is not encrypted.
     pub include_secrets: bool,
-    /// In a whole backup, also each conversation's history, settings, attachments and servers.
+    /// A whole backup also holds each conversation's history, settings, attachments and servers.
     pub include_conversations: bool,
 }
 

@@ -28,8 +28,8 @@ impl Carpel {
         self.0.services.folders.remove(name);
     }
 
-    /// Tells the plugins that watch it of a path in a mounted folder that was written or deleted.
-    /// Carpel itself sees only the changes that plugins make.
+    /// Reports a written or deleted path in a mounted folder to the plugins that watch it. Carpel
+    /// itself sees only the changes that plugins make.
     pub async fn report_folder_change(&self, name: &str, path: &str) -> Result<()> {
         let (name, path, bus) = (name.to_owned(), path.to_owned(), Arc::clone(&self.0.bus));
         let report =

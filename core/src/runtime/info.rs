@@ -12,38 +12,38 @@ use crate::services::Services;
 /// What one version of a plugin is.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct PackageInfo {
     /// The plugin's id, such as `com.example.weather`.
     pub id: String,
-    /// The display name.
+    /// The plugin's display name.
     pub name: String,
-    /// The author's description.
+    /// The author's description of the plugin.
     pub description: String,
-    /// As the manifest writes it.
+    /// The version, as the manifest writes it.
     pub version: String,
-    /// As the manifest writes it. Nothing proves it.
+    /// The author, as the manifest writes it. Nothing proves it.
     pub author: String,
-    /// An emoji or a URL.
+    /// The plugin's icon: an emoji or a URL.
     pub icon: String,
     /// SHA-256 over the package's paths and files, in hex.
     pub digest: String,
-    /// The tools that it declares. Until a HanaAgent plugin is installed, only their files' names
-    /// are known.
+    /// The tools that the plugin declares. Until a HanaAgent plugin is installed, only their files'
+    /// names are known.
     pub tools: Vec<ToolInfo>,
-    /// The settings that it declares.
+    /// The settings that the plugin declares.
     pub settings: Vec<ConfigField>,
-    /// The names of its skills.
+    /// The names of the plugin's skills.
     pub skills: Vec<String>,
-    /// The names of its slash commands, as it declares them.
+    /// The names of the plugin's slash commands, as it declares them.
     pub commands: Vec<String>,
-    /// The page that it has, if any.
+    /// The kind of page that the plugin has, if any.
     pub page: Option<PageKind>,
     /// A HanaAgent plugin's page and widget.
     pub surfaces: Vec<SurfaceInfo>,
-    /// It lists no hosts, so the user is asked about each one that it tries.
+    /// The plugin lists no hosts, so the user is asked about each one that it tries.
     pub asks_for_hosts: bool,
-    /// The assistants that it suggests.
+    /// The assistants that the plugin suggests.
     pub agent_templates: Vec<AgentTemplate>,
     /// What is odd about the package, for its author.
     pub warnings: Vec<String>,
@@ -51,39 +51,44 @@ pub struct PackageInfo {
 
 /// How a plugin's page is shown.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum PageKind {
-    /// As a view tree.
+    /// The page is a tree of views, which the app draws.
     Native,
-    /// In a WebView.
+    /// The page is shown in a WebView.
     Web,
 }
 
 /// A tool that a plugin declares.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolInfo {
-    /// Its name in the plugin.
+    /// The tool's name in the plugin.
     pub name: String,
-    /// The unique name that models call it by. It is given at install.
+    /// The unique name that models call the tool by. It is given at install.
     pub model_name: Option<String>,
-    /// What it does.
+    /// What the tool does.
     pub description: String,
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of the tool's arguments.
+    #[cfg_attr(feature = "uniffi", uniffi(name = "parameters_json"))]
     pub parameters: serde_json::Value,
 }
 
 /// A model provider that a plugin declares. Carpel only hands it on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ProviderInfo {
-    /// As the plugin names it.
+    /// The plugin's own id for the provider.
     pub id: String,
-    /// Its `displayName`, or else its id.
+    /// The provider's `displayName`, or else its id.
     pub name: String,
-    /// All that its file exports, such as `defaultBaseUrl` and `capabilities`.
+    /// All that the provider's file exports, such as `defaultBaseUrl` and `capabilities`, as JSON.
+    #[cfg_attr(feature = "uniffi", uniffi(name = "declaration_json"))]
     pub declaration: serde_json::Value,
 }
 
@@ -101,34 +106,34 @@ impl ProviderInfo {
 /// An installed plugin.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct PluginInfo {
     /// The current version.
     #[serde(flatten)]
     pub package: PackageInfo,
     /// A disabled plugin offers no tools and runs no code.
     pub enabled: bool,
-    /// Its development slot has taken its place, so it acts as if it were disabled.
+    /// A development slot has taken the plugin's place, so the plugin acts as if it were disabled.
     pub is_shadowed: bool,
-    /// The app bundles it.
+    /// The app bundles the plugin.
     pub built_in: bool,
     /// The version that a rollback would bring back.
     pub previous_version: Option<String>,
-    /// Only the conversations that attach it have it.
+    /// The plugin is only for the conversations that attach it.
     pub is_pooled: bool,
-    /// New code waits for the next open.
+    /// The plugin's new code waits until the store is next opened.
     pub is_cold: bool,
-    /// The version that is waiting.
+    /// The version of a cold plugin that waits for the next open.
     pub waiting_version: Option<String>,
-    /// How long one of its tools may run.
+    /// How long one of the plugin's tools may run.
     pub tool_timeout_ms: u64,
-    /// The size of its data store.
+    /// The size of the plugin's data store.
     pub data_bytes: u64,
-    /// Milliseconds since 1970.
+    /// When the plugin was installed, in milliseconds since 1970.
     pub installed_at_ms: i64,
-    /// When its code last changed, in milliseconds since 1970.
+    /// When the plugin's code last changed, in milliseconds since 1970.
     pub updated_at_ms: i64,
-    /// The model providers that it declares.
+    /// The model providers that the plugin declares.
     pub providers: Vec<ProviderInfo>,
 }
 

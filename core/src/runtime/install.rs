@@ -11,9 +11,9 @@ use crate::registry::{Files, Registrations, Switch, Version};
 use crate::sandbox::{Job, Outcome, Spec, Worker};
 use crate::services::{Access, Services, Terms};
 
-/// How to install.
+/// How to install a package.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct InstallOptions {
     /// The user has agreed to a lower version.
     pub allow_downgrade: bool,

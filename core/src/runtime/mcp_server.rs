@@ -70,7 +70,7 @@ impl McpServer {
         self.with(move |services, _| services.delete_server(&server)).await
     }
 
-    /// The hosts that it has been granted and refused.
+    /// The hosts that the server has been granted and refused.
     pub async fn grants(&self) -> Result<Vec<Grant>> {
         self.with(|_, server| Ok(server.grants())).await
     }
@@ -85,7 +85,8 @@ impl McpServer {
         self.decide(grant, false).await
     }
 
-    /// Its calls, contacts and denials whose sequence number is above `after`, oldest first.
+    /// The server's calls, contacts and denials whose sequence number is above `after`, oldest
+    /// first.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
         self.with(move |services, server| services.audit_of(&server.id, after)).await
     }

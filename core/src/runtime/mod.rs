@@ -61,7 +61,7 @@ pub use web_page::WebPage;
 
 /// How to open a runtime. Start from [`Options::default`] and set what you need.
 #[derive(Clone, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Options {
     /// The abilities that the app supplies.
     pub hosts: Hosts,

@@ -83,8 +83,9 @@ impl Plugin {
         self.with(move |services, id| services.registry.set_pooled(id, is_pooled)).await
     }
 
-    /// A cold plugin keeps its code until the store is next opened, whatever is installed, reloaded
-    /// or rolled back meanwhile. Making it hot applies a waiting version at once.
+    /// Makes the plugin cold or hot. A cold plugin keeps its code until the store is next opened,
+    /// whatever is installed, reloaded or rolled back meanwhile. Making it hot applies a waiting
+    /// version at once.
     pub async fn set_cold(&self, is_cold: bool) -> Result<()> {
         let runtime = &self.runtime;
         let (pool, at_ms) = (Arc::clone(&runtime.pool), runtime.scheduler.now_ms());

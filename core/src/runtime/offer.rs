@@ -26,7 +26,7 @@ pub struct Offer {
 }
 
 impl Offer {
-    /// What to show the user before they say yes.
+    /// The preview to show the user before they say yes.
     pub fn preview(&self) -> &Preview {
         &self.preview
     }
@@ -47,45 +47,48 @@ impl Offer {
 /// What installing a package would do.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Preview {
-    /// What the package is.
+    /// The package on offer.
     #[serde(flatten)]
     pub package: PackageInfo,
-    /// How it relates to what is installed under its id.
+    /// How the package relates to what is installed under its id.
     pub action: InstallAction,
-    /// The version that it would replace.
+    /// The version that the package would replace.
     pub installed_version: Option<String>,
-    /// The author of that version. Packages are unsigned, so a change deserves the user's eye.
+    /// The author of the installed version. Packages are unsigned, so a change deserves the user's
+    /// eye.
     pub installed_author: Option<String>,
-    /// What it asks for, and would have.
+    /// The grants that the package asks for, and would have.
     pub grants: Vec<String>,
-    /// Those of `grants` that the installed version lacks.
+    /// The grants that the package would have, and the installed version lacks.
     pub new_grants: Vec<String>,
-    /// What it asks for, but the user has revoked. These stay revoked.
+    /// The grants that the package asks for, but the user has revoked. They stay revoked.
     pub withheld_grants: Vec<String>,
-    /// What it would take over from an earlier plugin with its id.
+    /// What the package would take over from an earlier plugin with its id.
     pub inherits: Inherited,
-    /// The size of its files.
+    /// The size of the package's files.
     pub unpacked_bytes: u64,
 }
 
 /// How a package relates to the installed version.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum InstallAction {
-    /// Nothing is installed under its id.
+    /// Nothing is installed under the package's id.
     Install,
-    /// Its version is higher.
+    /// The package is newer than the version installed.
     Upgrade,
-    /// Its version is the same, or cannot be compared.
+    /// The package's version is the same as the one installed, or cannot be compared with it.
     Replace,
-    /// Its version is lower.
+    /// The package is older than the version installed.
     Downgrade,
 }
 
-/// What new code would be able to read and do at once.
+/// What new code would take over from an earlier plugin with its id, and could use at once.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Inherited {
@@ -106,7 +109,8 @@ impl Carpel {
         self.offer(move |limits| Package::from_path(&path, limits)).await
     }
 
-    /// As [`inspect`](Self::inspect), for the contents of a ZIP file.
+    /// Reads a package from the contents of a ZIP file. Nothing is written, and none of its code
+    /// runs.
     pub async fn inspect_bytes(&self, zip: Vec<u8>) -> Result<Offer> {
         self.offer(|limits| Package::from_zip(zip, limits)).await
     }

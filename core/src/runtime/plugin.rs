@@ -20,7 +20,7 @@ use crate::services::{Access, Services};
 
 /// How to make one call.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct CallOptions {
     /// Replaces the plugin's tool timeout. It counts time in the queue, but not time spent waiting
     /// for the user.
@@ -44,7 +44,7 @@ impl Plugin {
         &self.id
     }
 
-    /// What is installed, and its state.
+    /// The plugin's installed version, and its state.
     pub async fn info(&self) -> Result<PluginInfo> {
         self.with(|services, id| PluginInfo::of(services, services.registry.get(id)?)).await
     }
@@ -55,7 +55,7 @@ impl Plugin {
         self.call_with(tool, arguments_json, &CallOptions::default()).await
     }
 
-    /// As [`call`](Self::call), with options.
+    /// Calls a tool as [`call`](Self::call) does, with options.
     pub async fn call_with(
         &self,
         tool: &str,
@@ -81,7 +81,7 @@ impl Plugin {
         answer.await.map_err(|cause| cause.during(format_args!("{}: callAI", self.id)))
     }
 
-    /// Disabling ends the plugin's running calls at once.
+    /// Enables or disables the plugin. Disabling ends its running calls at once.
     pub async fn set_enabled(&self, enabled: bool) -> Result<()> {
         self.change(move |services, pool, id| {
             services.registry.set_enabled(id, enabled)?;
@@ -220,7 +220,7 @@ impl Plugin {
         .await
     }
 
-    /// Gives whether there was such a key.
+    /// Deletes a stored value, and gives whether there was one.
     pub async fn delete_data(&self, key: &str) -> Result<bool> {
         let key = key.to_owned();
         self.with_installed(move |services, id| services.data_delete(id, &key)).await

@@ -30,7 +30,7 @@ struct Inspected {
 }
 
 impl Backup {
-    /// What to show the user before they say yes.
+    /// The preview to show the user before they say yes.
     pub fn preview(&self) -> &BackupPreview {
         &self.0.preview
     }
@@ -39,15 +39,15 @@ impl Backup {
 /// What a backup holds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct BackupPreview {
-    /// Milliseconds since 1970.
+    /// When the backup was made, in milliseconds since 1970.
     pub created_at_ms: i64,
-    /// Its plugins.
+    /// The plugins in the backup.
     pub plugins: Vec<BackupPlugin>,
-    /// The number of memories that belong to none of them.
+    /// The number of memories that belong to none of the backup's plugins.
     pub app_memories: u64,
-    /// The names of the skills that belong to none of them.
+    /// The names of the skills that belong to none of the backup's plugins.
     pub skills: Vec<String>,
     /// Each MCP server's name and origin. Restoring connects to them.
     pub mcp_servers: Vec<String>,
@@ -58,39 +58,40 @@ pub struct BackupPreview {
 /// One plugin in a backup.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct BackupPlugin {
-    /// What it asks for. If this says "downgrade", the installed code stays and gets the data.
+    /// What the plugin asks for. If this says "downgrade", the installed code stays and gets the
+    /// data.
     pub preview: Preview,
     /// The names of the settings in the backup that are not secret.
     pub settings: Vec<String>,
     /// The names of the secrets in the backup.
     pub secrets: Vec<String>,
-    /// The size of its data store.
+    /// The size of the plugin's data store.
     pub data_bytes: u64,
-    /// The size of its files.
+    /// The size of the plugin's files.
     pub files_bytes: u64,
-    /// The number of its memories.
+    /// The number of the plugin's memories.
     pub memories: u64,
 }
 
 /// What the user has agreed to restore. The default is everything.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct RestoreOptions {
-    /// Only these plugins, and no skills, MCP servers or conversations.
+    /// The only plugins to restore. Skills, MCP servers and conversations are then left out.
     pub plugin_ids: Option<Vec<String>>,
     /// Leave out the memories that belong to no plugin.
     pub skip_app_memories: bool,
 }
 
-/// What came of restoring.
+/// What came of restoring a backup.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Restored {
     /// The plugins that are restored in full.
     pub plugin_ids: Vec<String>,
-    /// Why the others are not, or a skill or an MCP server. Each reason names which.
+    /// Why a plugin, a skill or an MCP server was not restored. Each reason names which.
     pub failures: Vec<Error>,
     /// The number of memories that were new.
     pub memories: u64,

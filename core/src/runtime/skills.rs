@@ -23,7 +23,8 @@ impl Carpel {
         self.0.services.blocking(add).await
     }
 
-    /// As [`add_skills`](Self::add_skills), for the contents of a ZIP or Markdown file.
+    /// Copies in skills as [`add_skills`](Self::add_skills) does, from the contents of a ZIP or
+    /// Markdown file.
     pub async fn add_skills_bytes(&self, bytes: Vec<u8>, layer: SkillLayer) -> Result<AddedSkills> {
         let add = move |services: &Services| {
             services.add_skills(SkillPackage::from_bytes(bytes, "", &services.limits)?, layer)
@@ -47,7 +48,7 @@ impl Conversation {
         self.with(move |services, id| services.attach_skill(id, &name)).await
     }
 
-    /// The skill stays in the pool.
+    /// Takes an attached skill from this conversation. The skill stays in the pool.
     pub async fn detach_skill(&self, name: &str) -> Result<()> {
         let name = name.to_owned();
         self.with(move |services, id| services.detach_skill(id, &name)).await

@@ -5,8 +5,9 @@ use crate::error::Result;
 use crate::services::Services;
 
 impl Carpel {
-    /// Call it before the system suspends the app. It finishes the writes, lets go of the database,
-    /// and holds back timers, hooks, schedules and embedding until [`resume`](Self::resume).
+    /// Pauses the runtime: call it before the system suspends the app. It finishes the writes, lets
+    /// go of the database, and holds back timers, hooks, schedules and embedding until
+    /// [`resume`](Self::resume).
     ///
     /// Running calls go on, and new ones work, [`run_due`](Self::run_due) too. They open the
     /// database only for the moment that they use it, which is slower.

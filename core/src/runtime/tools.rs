@@ -122,7 +122,8 @@ impl Conversation {
         self.call_with(name, arguments_json, options).await
     }
 
-    /// As [`call`](Self::call), with the provider's id for the call and a listener for its progress.
+    /// Makes a call for the model as [`call`](Self::call) does, with the provider's id for the call
+    /// and a listener for its progress.
     pub async fn call_with(
         &self,
         name: &str,

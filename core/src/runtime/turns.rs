@@ -40,8 +40,8 @@ impl Conversation {
         self.answer(Input::Injected, options, Events::default()).await
     }
 
-    /// As [`send`](Self::send), as a stream of events. The attachments are pictures in PNG, JPEG,
-    /// GIF or WebP.
+    /// Answers a message as [`send`](Self::send) does, as a stream of events. The attachments are
+    /// pictures in PNG, JPEG, GIF or WebP.
     pub fn stream(
         &self,
         text: &str,
@@ -51,7 +51,7 @@ impl Conversation {
         self.turn(message(text, attachments, None), options)
     }
 
-    /// As [`wake`](Self::wake), as a stream of events.
+    /// Answers what was injected as [`wake`](Self::wake) does, as a stream of events.
     pub fn stream_wake(&self, options: &ChatOptions) -> ChatTurn {
         self.turn(Input::Injected, options)
     }

@@ -40,7 +40,7 @@ impl Plugin {
 }
 
 impl WebPage {
-    /// What to load.
+    /// The URL to load in the WebView.
     pub fn url(&self) -> &str {
         &self.session.url
     }

@@ -11,12 +11,13 @@ use crate::error::Location;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Finding {
-    /// Where.
+    /// The place in the plugin's files.
     #[serde(flatten)]
     pub location: Location,
-    /// Why, in English.
+    /// What is wrong there, in English.
     pub reason: String,
-    /// Its file does not load, nor any that imports it. Otherwise only the code that gets here fails.
+    /// The file does not load, nor any that imports it. Otherwise only the code that gets here
+    /// fails.
     pub stops_loading: bool,
 }
 

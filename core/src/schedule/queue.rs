@@ -22,12 +22,13 @@ pub(crate) struct Event {
 
 /// What became of an emitted event.
 #[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Emitted {
-    /// The plugins that it is stored for.
+    /// The plugins that the event is stored for.
     pub queued_for: Vec<String>,
-    /// The plugins whose queue is full, and which will not get it.
+    /// The plugins whose queue is full, and which will not get the event.
     pub refused_for: Vec<String>,
 }
 

@@ -31,18 +31,21 @@ pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
 
 /// One schedule of an enabled plugin.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ScheduledJob {
     /// The plugin's id.
     pub plugin_id: String,
-    /// The function that it calls, or `task/ID` for a schedule that the plugin has set itself.
+    /// The function that the schedule calls, or `task/ID` for a schedule that the plugin has set
+    /// itself.
     pub handler: String,
-    /// Five-field cron, or for a task `every N s` or `once`.
+    /// The schedule: five-field cron, or for a task `every N s` or `once`.
     pub schedule: String,
-    /// Milliseconds since 1970. It is in the past if a run was missed.
+    /// When the next run is due, in milliseconds since 1970. That is in the past if a run was
+    /// missed.
     pub due_ms: i64,
-    /// When it last ran, in milliseconds since 1970.
+    /// When the schedule last ran, in milliseconds since 1970.
     pub last_run_ms: Option<i64>,
 }
 

@@ -27,6 +27,7 @@ const LONGEST_TARGET: usize = 300;
 
 /// What an audit entry is about.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum AuditKind {
@@ -43,7 +44,7 @@ pub enum AuditKind {
 }
 
 impl AuditKind {
-    /// The word for it in listings and in the store.
+    /// The word for this value in listings and in the store.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Tool => "tool",
@@ -65,24 +66,25 @@ impl FromSql for AuditKind {
 
 /// One thing that a plugin did or was refused.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AuditEntry {
-    /// Rises with each entry in the store. An entry is made when its work ends.
+    /// A number that rises with each entry in the store. An entry is made when its work ends.
     pub sequence: u64,
     /// The plugin's id, or the MCP server's.
     pub plugin_id: String,
-    /// What it is about.
+    /// What the entry is about.
     pub kind: AuditKind,
-    /// A tool, handler, host or grant.
+    /// The tool, handler, host or grant that the entry is about.
     pub target: String,
-    /// When it began, in milliseconds since 1970.
+    /// When the work began, in milliseconds since 1970.
     pub time_ms: i64,
-    /// How long it took.
+    /// How long the work took.
     pub duration_ms: u64,
-    /// Why it failed, if it did. A run that a kill cut off has `interrupted`.
+    /// The error's code, if the work failed. A run that a kill cut off has `interrupted`.
     pub error_code: Option<String>,
-    /// The conversation that it was for.
+    /// The conversation that the work was for.
     pub conversation_id: Option<String>,
 }
 

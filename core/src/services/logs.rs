@@ -16,20 +16,21 @@ const CUT_MARK: &str = "… [cut]";
 
 /// How serious a log line is.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum LogLevel {
-    /// `console.debug`.
+    /// A line from `console.debug`.
     Debug,
-    /// `console.log` and `console.info`.
+    /// A line from `console.log` or `console.info`.
     Info,
-    /// `console.warn`.
+    /// A line from `console.warn`.
     Warn,
-    /// `console.error`, and the plugin's failures.
+    /// A line from `console.error`, or a failure of the plugin.
     Error,
 }
 
 impl LogLevel {
-    /// The word for it in listings and in the store.
+    /// The word for this value in listings and in the store.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Debug => "debug",
@@ -48,16 +49,17 @@ impl LogLevel {
 
 /// One line of a plugin's log, with its secrets masked.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LogEntry {
-    /// Rises with each line of this plugin, from 1.
+    /// A number that rises with each line of this plugin, from 1.
     pub sequence: u64,
-    /// Milliseconds since 1970.
+    /// When the line was logged, in milliseconds since 1970.
     pub time_ms: i64,
-    /// How serious it is.
+    /// How serious the line is.
     pub level: LogLevel,
-    /// What was logged.
+    /// The line's text.
     pub text: String,
 }
 

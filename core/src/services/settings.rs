@@ -21,9 +21,9 @@ use crate::registry::grants::{HOST_PREFIX, MODEL_KEY};
 /// A setting and its current value.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct Setting {
-    /// What the plugin declares.
+    /// The setting, as the plugin declares it.
     #[serde(flatten)]
     pub field: ConfigField,
     /// The saved value, else the default. A secret shows as `********`.
@@ -34,10 +34,11 @@ pub struct Setting {
 
 /// What came of saving settings.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SavedSettings {
-    /// `host:` grants for the URLs that were saved. They are pending: offer them to the user.
+    /// The `host:` grants for the URLs that were saved. They are pending: offer them to the user.
     pub offered_grants: Vec<String>,
 }
 

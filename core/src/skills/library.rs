@@ -12,21 +12,23 @@ use crate::store::Queries;
 
 /// Where a skill is kept. Each layer has its own names.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum SkillLayer {
-    /// Every conversation has it.
+    /// Every conversation has the skill.
     Global,
-    /// Only the conversations that attach it have it.
+    /// The skill is only for the conversations that attach it.
     Pool,
 }
 
 /// What came of adding skills.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct AddedSkills {
     /// The skills that were added, or replaced one of their name.
     pub names: Vec<String>,
-    /// What was left out, and why.
+    /// Which skills or files were left out, and why.
     pub warnings: Vec<String>,
 }
 

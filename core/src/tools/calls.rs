@@ -22,6 +22,7 @@ const CALL_ID_LENGTH: usize = 9;
 
 /// A call that the model made.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatToolCall {
@@ -29,17 +30,17 @@ pub struct ChatToolCall {
     pub id: String,
     /// The name that the model knows the tool by.
     pub name: String,
-    /// The arguments.
+    /// The call's arguments, as JSON.
     pub arguments_json: String,
 }
 
 /// How to make one call for an app's own loop.
 #[derive(Clone, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ToolCallOptions {
     /// The provider's id for the call. Without one, Carpel makes one up.
     pub id: Option<String>,
-    /// Of these limits, `max_result_chars` applies.
+    /// The limits on the result. Only `max_result_chars` applies.
     pub limits: ContextLimits,
     /// Hears how far the call has come.
     pub progress: Option<ProgressListener>,

@@ -4,35 +4,37 @@ use serde::Serialize;
 
 /// A plugin, a skill or an MCP server, as the app or one conversation has it.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Capability {
-    /// Unique in the list. A plugin's is its id.
+    /// An id that is unique in the list. A plugin has its own id here.
     pub id: String,
-    /// What it is.
+    /// Whether the capability is a plugin, a skill or an MCP server.
     pub kind: CapabilityKind,
-    /// A plugin's display name, and otherwise the name that it is managed by.
+    /// A plugin's display name, or the name that a skill or a server is managed by.
     pub name: String,
-    /// Its author's. For an MCP server, the origin of its URL.
+    /// The author's description. For an MCP server, the origin of its URL.
     pub description: String,
-    /// The plugin that it is or belongs to.
+    /// The plugin that the capability is, or belongs to.
     pub plugin_id: Option<String>,
-    /// How it came.
+    /// Where the capability came from.
     pub source: CapabilitySource,
-    /// What it is mounted for.
+    /// Which conversations the capability is mounted for.
     pub scope: CapabilityScope,
-    /// Whether the model has it.
+    /// Whether the model has the capability.
     pub state: CapabilityState,
-    /// The names that the model calls its tools by.
+    /// The names that the model calls the capability's tools by.
     pub tools: Vec<String>,
-    /// The id of the one that takes its place.
+    /// The id of the capability that takes this one's place.
     pub shadowed_by: Option<String>,
-    /// What is wrong, in English.
+    /// What is wrong with the capability, in English.
     pub problem: Option<String>,
 }
 
 /// What a capability is.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CapabilityKind {
@@ -44,55 +46,59 @@ pub enum CapabilityKind {
     McpServer,
 }
 
-/// How a capability came.
+/// Where a capability came from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]
 pub enum CapabilitySource {
-    /// The app bundles it.
+    /// The app bundles the capability.
     BuiltIn,
-    /// The user added it.
+    /// The user added the capability.
     Installed,
-    /// It was reloaded from its author's folder.
+    /// The capability was reloaded from its author's folder.
     Development,
 }
 
-/// What a capability is mounted for.
+/// Which conversations a capability is mounted for.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]
 pub enum CapabilityScope {
-    /// Every conversation.
+    /// Every conversation has the capability.
     App,
-    /// This conversation.
+    /// The capability is for this conversation alone.
     Conversation,
-    /// The conversations that attach it.
+    /// The capability is for the conversations that attach it.
     Pool,
 }
 
 /// Whether the model has a capability.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CapabilityState {
-    /// It has.
+    /// The model has the capability.
     Active,
-    /// It is in the pool, and can be attached.
+    /// The capability is in the pool, and can be attached.
     Available,
-    /// It is new or has changed since the conversation's list was fixed.
+    /// The capability is new or has changed since the conversation's list was fixed.
     AwaitsRefresh,
-    /// It is a cold plugin, whose new version waits for the next open.
+    /// The capability is a cold plugin, whose new version waits for the next open.
     AwaitsRestart,
-    /// It is disabled, its host or its full access is revoked, or the conversation is private.
+    /// The capability is disabled, its host or its full access is revoked, or the conversation is
+    /// private.
     Disabled,
-    /// Another of its name takes its place.
+    /// Another capability of the same name takes this one's place.
     Shadowed,
-    /// It is attached, but the pool no longer has it.
+    /// The capability is attached, but the pool no longer has it.
     Missing,
     /// The last request to the server failed.
     Failed,
 }
 
 impl CapabilityState {
-    /// The word for it in listings.
+    /// The word for this value in listings.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Active => "active",

@@ -16,12 +16,13 @@ const LONGEST_ID: usize = 256;
 
 /// What an app has decided for one conversation.
 #[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ConversationSettings {
-    /// It is kept from all plugins: no events, no tools and no prompts.
+    /// The conversation is kept from all plugins: no events, no tools and no prompts.
     pub is_private: bool,
-    /// In place of the app's mode.
+    /// The conversation's own permission mode, in place of the app's.
     pub permission_mode: Option<PermissionMode>,
 }
 

@@ -4,16 +4,16 @@
 ///
 /// Sizes are in characters. Reckon a token for each Chinese character, or four English ones.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct ContextLimits {
     /// Offer only this many tools, and only their plugins' prompts.
     pub max_tools: Option<u32>,
     /// With `max_tools`, choose the tools that best match this text: the user's message. Pinned
     /// and recently used tools stay.
     pub relevant_to: Option<String>,
-    /// The plugins' part of the system prompt.
+    /// The most characters in the plugins' part of the system prompt.
     pub max_prompt_chars: Option<u32>,
-    /// One tool result.
+    /// The most characters in one tool result.
     pub max_result_chars: Option<u32>,
 }
 

@@ -17,25 +17,31 @@ const MOST_FILES: usize = 100;
 
 /// What to give the model after it called a tool, and what to show the user.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolResult {
     /// What the tool returned, as JSON or as the text of its content blocks, or
     /// `{"success":false,"error":…,"code":…}`. A placeholder stands where a picture or a file was.
     pub content: String,
-    /// Set if the call was refused or failed.
+    /// The error's code, if the call was refused or failed.
     pub error_code: Option<String>,
     /// `content` was shortened, and so is no longer whole JSON.
     pub is_cut: bool,
-    /// To show in the chat.
+    /// A view to show in the chat.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
     pub card: Option<ToolCard>,
-    /// To offer in the chat.
+    /// The files to offer in the chat.
+    #[cfg_attr(feature = "uniffi", uniffi(default = []))]
     pub files: Vec<StagedFile>,
     /// The id of the call that this is the result of.
+    #[cfg_attr(feature = "uniffi", uniffi(default = ""))]
     pub call_id: String,
     /// The name that the model called the tool by.
+    #[cfg_attr(feature = "uniffi", uniffi(default = ""))]
     pub tool_name: String,
     /// `content` as a text or JSON part, and then the pictures, sounds and resources.
+    #[cfg_attr(feature = "uniffi", uniffi(default = []))]
     pub parts: Vec<MessagePart>,
 }
 
@@ -70,37 +76,40 @@ impl ToolResult {
 
 /// A view that a tool wants in the chat. With neither a route nor a conversation, show its text.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolCard {
-    /// The plugin whose tool it came from.
+    /// The plugin whose tool made the card.
     pub plugin_id: String,
-    /// One of that plugin's routes, to open in a WebView.
+    /// One of the plugin's routes, to open in a WebView.
     pub route: Option<String>,
-    /// One of that plugin's hidden conversations, to show as a transcript.
+    /// One of the plugin's hidden conversations, to show as a transcript.
     pub conversation_id: Option<String>,
-    /// Its heading.
+    /// The card's heading.
     pub title: Option<String>,
-    /// What it shows, in plain text.
+    /// What the card shows, in plain text.
     pub description: Option<String>,
-    /// Such as `16:9`.
+    /// The card's aspect ratio, such as `16:9`.
     pub aspect_ratio: Option<String>,
 }
 
 /// A file that a tool has made for the user.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StagedFile {
-    /// The plugin that has it.
+    /// The plugin that has the file.
     pub plugin_id: String,
-    /// As the plugin knows it. [`Plugin::locate_file`](crate::Plugin::locate_file) gives the real one.
+    /// The file's path as the plugin knows it. The plugin's `locateFile` (`locate_file` in Rust)
+    /// gives the real one.
     pub path: String,
     /// The name to show.
     pub label: String,
-    /// By its extension.
+    /// The file's media type, by its extension.
     pub media_type: String,
-    /// In bytes.
+    /// The file's size in bytes.
     pub size: u64,
 }
 

@@ -12,6 +12,7 @@ use crate::store::Queries;
 
 /// Whether one tool runs, in place of what the permission mode would say.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum ToolPolicy {
     /// The model is not offered the tool, and a call to it is refused.
@@ -40,6 +41,7 @@ impl ToolPolicy {
 
 /// A tool, with what the user has decided for it.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolSetting {

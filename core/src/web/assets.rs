@@ -22,13 +22,13 @@ pub(super) const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// A WebView's request to the page's own origin.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct WebRequest {
-    /// Only `GET` and `HEAD` are served.
+    /// The HTTP method. Only `GET` and `HEAD` are served.
     pub method: String,
     /// The whole URL.
     pub url: String,
-    /// In any case.
+    /// The request's headers, with names in any case.
     pub headers: Vec<(String, String)>,
 }
 
@@ -51,15 +51,15 @@ impl WebRequest {
     }
 }
 
-/// What to give the WebView. All its headers matter: one of them confines the page.
+/// The response to give the WebView. All its headers matter: one of them confines the page.
 #[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct WebResponse {
     /// The status code.
     pub status: u16,
-    /// Names are lowercase, and none repeats.
+    /// The response's headers. Names are lowercase, and none repeats.
     pub headers: Vec<(String, String)>,
-    /// The body.
+    /// The response's body.
     pub body: Vec<u8>,
 }
 

@@ -23,9 +23,10 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(5);
 
 /// Something for the app to do with its WebView.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum WebEvent {
-    /// Run this in the page, and in its overlay.
+    /// Run a script in the page, and in its overlay.
     Evaluate {
         /// JavaScript that Carpel wrote.
         script: String,
@@ -36,12 +37,12 @@ pub enum WebEvent {
     Close,
     /// A request was blocked. It works once the plugin has this grant.
     Blocked {
-        /// `host:NAME`, or `script:NAME` for a script.
+        /// The grant that the request needs: `host:NAME`, or `script:NAME` for a script.
         grant: String,
     },
     /// The page's countdown has started or stopped, which an app may show in a notification.
     Countdown {
-        /// Milliseconds since 1970, unless it has stopped.
+        /// When the countdown ends, in milliseconds since 1970. Absent if it has stopped.
         ends_at_ms: Option<i64>,
     },
 }

@@ -25,14 +25,14 @@ const IN_PATH: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#').add(b' ');
 
 /// How an app's WebView is wired up. Start from [`WebPageOptions::default`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct WebPageOptions {
     /// Where the page is served, with `{plugin}` for a label that is the plugin's alone. The
     /// default is `https://{plugin}.invalid`; WKWebView needs a scheme of the app's own.
     pub origin: String,
     /// JavaScript that defines `carpelHost`, if the WebView does not. It runs before the Bridge.
     pub host_script: String,
-    /// What to open. The default is the plugin's page.
+    /// The surface to open. The default is the plugin's page.
     pub surface: Surface,
     /// The app is in its dark theme, which a HanaAgent plugin's routes are told.
     pub is_dark: bool,

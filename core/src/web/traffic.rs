@@ -20,12 +20,13 @@ const MOST_RELOADS: u32 = 10;
 
 /// What to do when a page leads to a URL.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum), uniffi(name = "WebNavigation"))]
 pub enum Navigation {
-    /// It is one of the plugin's own pages.
+    /// Load the URL, which is one of the plugin's own pages.
     Load,
-    /// Hand it to the system.
+    /// Hand the URL to the system.
     OpenOutside,
-    /// Do nothing.
+    /// Do not follow the URL.
     Block,
 }
 

@@ -14,18 +14,19 @@ const NAME_CHARACTERS: usize = 32;
 
 /// A slash command that a user can type.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommandInfo {
-    /// Without the slash.
+    /// The command's name, without the slash.
     pub name: String,
-    /// Other names for it.
+    /// The command's other names.
     pub aliases: Vec<String>,
-    /// What it does.
+    /// What the command does.
     pub description: String,
-    /// What it takes. May be empty.
+    /// The arguments that the command takes. May be empty.
     pub usage: String,
-    /// `None` for a built-in command.
+    /// The command's plugin. Absent for a built-in command.
     pub plugin_id: Option<String>,
 }
 

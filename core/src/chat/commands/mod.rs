@@ -24,30 +24,33 @@ const INJECTED: &str = "Shown to the model";
 
 /// Whether the model gets a command's output.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 pub enum CommandOutput {
-    /// Only the user sees it.
+    /// Only the user sees the output.
     #[default]
     KeptOut,
-    /// The model sees it in the next turn, marked with its plugin. A failure is still kept out.
+    /// The model sees the output in the next turn, marked with its plugin. A failure is still kept
+    /// out.
     Injected,
 }
 
-/// How a command ended.
+/// How a slash command ended.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommandCard {
-    /// Its name, without the slash.
+    /// The command's name, without the slash.
     pub command: String,
-    /// `None` for a built-in command.
+    /// The command's plugin. Absent for a built-in command.
     pub plugin_id: Option<String>,
-    /// Its reply, or why it failed. It is empty if the command had nothing to say.
+    /// The command's reply, or why it failed. Empty if the command had nothing to say.
     pub output: String,
-    /// Set if it failed.
+    /// The error's code, if the command failed.
     pub error_code: Option<String>,
-    /// What the model gets, if anything. An app with its own loop sends it as a user's message.
+    /// The text that the model gets, if any. An app with its own loop sends it as a user's message.
     pub injected_text: Option<String>,
-    /// Says in English whether the model sees the output.
+    /// A note in English on whether the model sees the output.
     pub label: String,
 }
 

@@ -28,18 +28,20 @@ const SESSIONS: &str = "
 
 /// A conversation for which something is stored.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ConversationInfo {
-    /// The app's id for it, or the one that it got when a plugin created it.
+    /// The app's id for the conversation, or the one that it got when a plugin created it.
     pub id: String,
-    /// The title that a plugin has given it.
+    /// The title that a plugin has given the conversation.
     pub title: Option<String>,
-    /// The plugin that created it.
+    /// The plugin that created the conversation.
     pub owner_plugin_id: Option<String>,
-    /// Its owner keeps it from other plugins, and wants it left out of the user's list.
+    /// The owner keeps the conversation from other plugins, and wants it left out of the user's
+    /// list.
     pub is_hidden: bool,
-    /// When its last message was stored, in milliseconds since 1970. Zero if that is not known.
+    /// When the last message was stored, in milliseconds since 1970. Zero if that is not known.
     pub updated_at_ms: i64,
 }
 

@@ -34,16 +34,17 @@ pub struct TextTools {
 
 /// A model's text, with its reasoning and its calls taken out.
 #[derive(Clone, Debug, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct TextReply {
     /// The words for the user.
     pub text: String,
-    /// What was in a leading `<think>` block.
+    /// The text of a leading `<think>` block.
     pub reasoning: String,
     /// The calls to make, each with a new id.
     pub calls: Vec<ChatToolCall>,
-    /// Set if the model wrote only that it needs no tool. Send this as the user's next message, with
-    /// no constraint, to get an answer in words.
+    /// A nudge, if the model wrote only that it needs no tool. Send it as the user's next message,
+    /// with no constraint, to get an answer in words.
     pub follow_up: Option<String>,
 }
 
@@ -63,7 +64,7 @@ impl TextTools {
         grammar::gbnf(&self.tools)
     }
 
-    /// The same as a JSON Schema, for an engine that takes no grammar.
+    /// A JSON Schema that admits what the grammar does, for an engine that takes no grammar.
     pub fn json_schema(&self) -> String {
         grammar::json_schema(&self.tools).to_string()
     }

@@ -36,28 +36,29 @@ pub struct Development {
 
 /// What a slot may be granted. Nobody sees a preview, so code that asks for more is refused.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct SlotOptions {
-    /// Allows `full-access`.
+    /// The slot may have `full-access`.
     pub allow_full_access: bool,
-    /// Allows these others, such as `host:api.example.com`.
+    /// The other grants that the slot may have, such as `host:api.example.com`.
     pub allow_grants: Vec<String>,
 }
 
 /// A plugin under development.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record), uniffi(name = "DevelopmentSlot"))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Slot {
     /// The plugin's own id.
     pub plugin_id: String,
-    /// Its id for [`Carpel::plugin`] and in listings: the plugin's, and `@dev`.
+    /// The id that finds the slot among the installed plugins: the plugin's own, and `@dev`.
     pub slot_id: String,
-    /// New with each install and reload.
+    /// An id that is new with each install and reload.
     pub dev_run_id: String,
-    /// Its folder, from the root.
+    /// The plugin's folder, from the development root.
     pub source_path: String,
-    /// While it is, an installed copy offers nothing and does not run.
+    /// While the slot is enabled, an installed copy offers nothing and does not run.
     pub enabled: bool,
 }
 
@@ -96,7 +97,7 @@ impl Development {
         self.load(&offer, &SlotOptions::default()).await
     }
 
-    /// As [`reload`](Self::reload), and then erases all that the slot has stored.
+    /// Reloads the slot's folder, and then erases all that the slot has stored.
     pub async fn reset(&self, id: &str, run_id: Option<&str>) -> Result<Slot> {
         let offer = self.read_again(id, run_id).await?;
         if let Some(grant) = offer.preview.withheld_grants.first() {
@@ -114,7 +115,7 @@ impl Development {
         self.install(slot.source_path, options).await
     }
 
-    /// Disabling it brings the installed copy back.
+    /// Enables or disables the slot. Disabling it brings the installed copy back.
     pub async fn set_enabled(&self, id: &str, enabled: bool, run_id: Option<&str>) -> Result<Slot> {
         let slot = self.slot(id, run_id).await?;
         self.plugin(&slot).set_enabled(enabled).await?;

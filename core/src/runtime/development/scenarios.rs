@@ -16,38 +16,42 @@ const STEPS: [&str; 3] = ["invokeTool", "expectToolText", "openSurface"];
 
 /// One of a manifest's `dev.scenarios`.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct Scenario {
-    /// As the manifest names it.
+    /// The scenario's id in the manifest.
     pub id: String,
-    /// Its author says that it changes something outside the plugin.
+    /// The author says that the scenario changes something outside the plugin.
     pub destructive: bool,
 }
 
 /// How a scenario went.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ScenarioRun {
-    /// Every step did.
+    /// Every step passed.
     pub passed: bool,
-    /// Up to and including the first that failed.
+    /// The steps, up to and including the first that failed.
     pub steps: Vec<ScenarioStep>,
 }
 
-/// How one step went.
+/// How one step of a scenario went.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct ScenarioStep {
-    /// Such as `invokeTool`.
+    /// The step's kind, such as `invokeTool`.
     pub kind: String,
     /// The text that a tool gave.
     pub text: Option<String>,
-    /// Why it failed.
+    /// Why the step failed.
+    #[cfg_attr(feature = "uniffi", uniffi(name = "failure"))]
     pub error: Option<String>,
 }
 
 impl Offer {
-    /// As [`Plugin::scenarios`], with no code run.
+    /// The manifest's `dev.scenarios`, read with no code run.
     pub async fn scenarios(&self) -> Result<Vec<Scenario>> {
         let package = Arc::clone(&self.package);
         let read = move || listed(&manifest_in(&package.index, |path| package.read(path))?);

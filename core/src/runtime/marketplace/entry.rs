@@ -9,17 +9,19 @@ use crate::package::market::Listed;
 
 /// What a marketplace lists.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct MarketListing {
-    /// In the index's order.
+    /// The marketplace's plugins, in the index's order.
     pub plugins: Vec<MarketEntry>,
-    /// What was left out, and why.
+    /// What was left out of the list, and why.
     pub warnings: Vec<String>,
 }
 
 /// One plugin of a marketplace. Its texts are the publisher's; what the package really asks for
 /// is in the preview of its download.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct MarketEntry {
@@ -27,25 +29,25 @@ pub struct MarketEntry {
     pub id: String,
     /// The display name.
     pub name: String,
-    /// May be empty.
+    /// The plugin's publisher. May be empty.
     pub publisher: String,
-    /// May be empty.
+    /// The publisher's description of the plugin. May be empty.
     pub description: String,
-    /// An `http` or `https` URL, or empty.
+    /// The `http` or `https` URL of the plugin's repository, or empty.
     pub repository: String,
-    /// It says that it needs full access.
+    /// The publisher says that the plugin needs full access.
     pub full_access: bool,
-    /// What it says that it does, as prose.
+    /// What the publisher says that the plugin does, as prose.
     pub permissions: Vec<String>,
-    /// Such as `tools` and `page`.
+    /// What the plugin adds, such as `tools` and `page`.
     pub contributions: Vec<String>,
     /// The versions that can run here, highest first.
     pub versions: Vec<String>,
     /// The highest version that is listed.
     pub latest_version: String,
-    /// The highest that can run here.
+    /// The highest version that can run here.
     pub selected_version: Option<String>,
-    /// The version that is installed under its id.
+    /// The version that is installed under the plugin's id.
     pub installed_version: Option<String>,
     /// What installing the selected version would do.
     pub install_action: MarketAction,
@@ -53,27 +55,28 @@ pub struct MarketEntry {
     pub compatible: bool,
     /// The selected version can be downloaded.
     pub can_install: bool,
-    /// Why it cannot.
+    /// Why the plugin cannot be installed.
     pub problem: Option<String>,
-    /// The selected version is higher than the installed one.
+    /// The marketplace has a newer version than the one installed.
     pub update_available: bool,
-    /// It is lower.
+    /// The selected version is older than the one installed.
     pub downgrade: bool,
-    /// It is the same, or cannot be compared.
+    /// The selected version is the same as the one installed, or cannot be compared with it.
     pub reinstall: bool,
 }
 
 /// How a marketplace's selected version relates to the installed one.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "lowercase")]
 pub enum MarketAction {
-    /// Nothing is installed under its id.
+    /// Nothing is installed under the plugin's id.
     Install,
-    /// It is higher.
+    /// The marketplace has a newer version than the one installed.
     Update,
-    /// It is lower.
+    /// The selected version is older than the one installed.
     Downgrade,
-    /// It is the same, or cannot be compared.
+    /// The selected version is the same as the one installed, or cannot be compared with it.
     Reinstall,
     /// No version can run here.
     Incompatible,
@@ -81,11 +84,13 @@ pub enum MarketAction {
 
 /// How far a download has come.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[non_exhaustive]
 pub struct DownloadProgress {
-    /// Stays zero with an app's own transport, which gives a body whole.
+    /// The bytes received so far. The count stays zero with an app's own transport, which gives a
+    /// body whole.
     pub received_bytes: u64,
-    /// If the server has said.
+    /// The download's size, if the server has said.
     pub total_bytes: Option<u64>,
 }
 

@@ -56,7 +56,7 @@ impl Marketplace {
         self.read_index().await.map(drop)
     }
 
-    /// Its plugins, each beside the version that is installed now.
+    /// The marketplace's plugins, each beside the version that is installed now.
     pub async fn list(&self) -> Result<MarketListing> {
         let index = self.index().await?;
         let list = move |services: &Services| {

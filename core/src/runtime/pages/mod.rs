@@ -25,9 +25,10 @@ const LARGEST_WINDOW: u32 = 1000;
 
 /// How to show a page. Start from [`PageOptions::default`] and set what you need.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
 pub struct PageOptions {
-    /// A BCP 47 tag. Built-in labels are in Chinese for `zh…`, and otherwise in English.
+    /// The page's language, as a BCP 47 tag. Built-in labels are in Chinese for `zh…`, and
+    /// otherwise in English.
     pub language: String,
     /// The most cards of one list in a view, from 1 to 1,000. The default is 50.
     pub window: u32,
@@ -108,12 +109,12 @@ impl Carpel {
         self.0.open_page(screen, options).await
     }
 
-    /// The memory bank, to search, add to and delete from.
+    /// Opens a page of the memory bank, to search, add to and delete from.
     pub async fn open_memories(&self, options: &PageOptions) -> Result<Page> {
         self.0.open_page(self.0.memories_screen(), options).await
     }
 
-    /// The app's plugins and MCP servers, and in a second view its skills.
+    /// Opens a page of the app's plugins and MCP servers, and in a second view its skills.
     pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
         let screen = inventory::InventoryScreen { carpel: self.clone(), conversation: None };
         self.0.open_page(screen, options).await
@@ -121,8 +122,8 @@ impl Carpel {
 }
 
 impl Marketplace {
-    /// The list, each plugin with its README, and the way from a download through its preview to
-    /// the install. If the index cannot be read, the page says so.
+    /// Opens a page with the marketplace's list, each plugin with its README, and the way from a
+    /// download through its preview to the install. If the index cannot be read, the page says so.
     pub async fn open_page(&self, options: &PageOptions) -> Result<Page> {
         let screen = marketplace::MarketScreen::open(self.clone()).await;
         self.carpel().0.open_page(screen, options).await
@@ -130,7 +131,8 @@ impl Marketplace {
 }
 
 impl Conversation {
-    /// What this conversation has, with the ways to attach, detach, connect and refresh.
+    /// Opens a page of what this conversation has, with the ways to attach, detach, connect and
+    /// refresh.
     pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
         let screen = inventory::InventoryScreen {
             carpel: Carpel(Arc::clone(&self.runtime)),
@@ -141,7 +143,7 @@ impl Conversation {
 }
 
 impl Plugin {
-    /// The plugin's own page, if that is [`PageKind::Native`](crate::PageKind::Native).
+    /// Opens the plugin's own page, if that is [`PageKind::Native`](crate::PageKind::Native).
     pub async fn open_page(&self, options: &PageOptions) -> Result<Page> {
         let (runtime, id) = (&self.runtime, self.id().to_owned());
         let page = async {

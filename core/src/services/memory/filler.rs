@@ -30,12 +30,14 @@ const MOST_CHANGES: u32 = 3;
 
 /// How many memories can be recalled by meaning.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct EmbeddingProgress {
-    /// The memories that have a vector from the current model. Without an embedder, none do.
+    /// The number of memories that have a vector from the current model. Without an embedder, none
+    /// do.
     pub embedded: u64,
-    /// All memories.
+    /// The number of all memories.
     pub total: u64,
     /// Why the embedder last failed, until it works again.
     pub last_error: Option<String>,

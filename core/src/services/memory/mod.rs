@@ -38,20 +38,21 @@ const MANUAL: &str = "manual";
 
 /// One text in the memory bank.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record), uniffi(name = "MemoryEntry"))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Memory {
-    /// No other memory in this store has had it, or ever will.
+    /// An id that no other memory in this store has had, or ever will.
     pub id: i64,
     /// The text, exactly as it was saved.
     pub content: String,
-    /// `manual` for what the app or a plugin has saved.
+    /// The memory's kind: `manual` for what the app or a plugin has saved.
     pub kind: String,
-    /// Who said it, for a memory that was taken from a chat.
+    /// The speaker, for a memory that was taken from a chat.
     pub role: Option<String>,
-    /// Milliseconds since 1970.
+    /// When the memory was saved, in milliseconds since 1970.
     pub created_at_ms: i64,
-    /// The plugin that saved it, or `None` for the app.
+    /// The plugin that saved the memory. Absent if the app did.
     pub plugin_id: Option<String>,
 }
 

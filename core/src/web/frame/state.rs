@@ -13,14 +13,15 @@ const TIME_TO_BE_READY: Duration = Duration::from_secs(5);
 
 /// How to show a page, widget or card of a HanaAgent plugin.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SurfaceState {
-    /// It has said so, or has had five seconds.
+    /// The page has said that it is ready, or has had five seconds.
     pub is_ready: bool,
-    /// What a card has asked for, from 50 to 400 CSS pixels.
+    /// The width that a card has asked for, from 50 to 400 CSS pixels.
     pub width: Option<u32>,
-    /// What a card has asked for, from 30 to 600 CSS pixels.
+    /// The height that a card has asked for, from 30 to 600 CSS pixels.
     pub height: Option<u32>,
 }
 
