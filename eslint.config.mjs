@@ -12,7 +12,7 @@ export default [
     },
   },
   {
-    files: ["**/main.js", "**/ui/*.js", "core/src/web/**/*.js"],
+    files: ["**/main.js", "**/ui/*.js", "core/src/web/**/*.js", "core/src/hana/pages/*.js"],
     languageOptions: { sourceType: "script" },
   },
 ];

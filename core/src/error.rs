@@ -146,23 +146,45 @@ impl fmt::Display for Location {
 pub struct Error {
     pub(crate) code: Code,
     pub(crate) reason: String,
-    pub(crate) location: Option<Location>,
-    pub(crate) stack: Option<String>,
-    pub(crate) http_status: Option<u16>,
+    /// Boxed, since every `Result` in the library is as large as this type.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub(crate) struct Details {
+    pub location: Option<Location>,
+    pub stack: Option<String>,
+    pub http_status: Option<u16>,
+    /// A plugin threw a `SyntaxError` or a `ReferenceError`, which no setting would mend.
+    pub is_coding_mistake: bool,
 }
 
 impl Error {
     pub(crate) fn new(code: Code, reason: impl Into<String>) -> Self {
-        Self { code, reason: reason.into(), location: None, stack: None, http_status: None }
+        Self { code, reason: reason.into(), details: None }
+    }
+
+    /// For [`error!`], whose hundreds of uses then share one copy of the formatting.
+    #[inline(never)]
+    pub(crate) fn formatted(code: Code, reason: fmt::Arguments<'_>) -> Self {
+        Self::new(code, fmt::format(reason))
+    }
+
+    pub(crate) fn details(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
+    }
+
+    pub(crate) fn is_coding_mistake(&self) -> bool {
+        self.details.as_ref().is_some_and(|details| details.is_coding_mistake)
     }
 
     pub(crate) fn at(mut self, location: Location) -> Self {
-        self.location = Some(location);
+        self.details().location = Some(location);
         self
     }
 
     pub(crate) fn with_http_status(mut self, status: u16) -> Self {
-        self.http_status = Some(status);
+        self.details().http_status = Some(status);
         self
     }
 
@@ -189,25 +211,25 @@ impl Error {
 
     /// The failure's place in the plugin's files, when that is known.
     pub fn location(&self) -> Option<&Location> {
-        self.location.as_ref()
+        self.details.as_ref()?.location.as_ref()
     }
 
     /// The JavaScript stack, when the plugin threw.
     pub fn stack(&self) -> Option<&str> {
-        self.stack.as_deref()
+        self.details.as_ref()?.stack.as_deref()
     }
 
     /// The HTTP status, when a model's endpoint, a download's host or an MCP server refused.
     pub fn http_status(&self) -> Option<u16> {
-        self.http_status
+        self.details.as_ref()?.http_status
     }
 }
 
 /// Builds an [`Error`] from a [`Code`] variant and a format string.
 macro_rules! error {
-    ($code:ident, $($reason:tt)+) => {
-        $crate::error::Error::new($crate::error::Code::$code, format!($($reason)+))
-    };
+    ($code:ident, $($reason:tt)+) => {{
+        $crate::error::Error::formatted($crate::error::Code::$code, format_args!($($reason)+))
+    }};
 }
 pub(crate) use error;
 

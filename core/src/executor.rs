@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -32,6 +32,15 @@ pub(crate) fn blocking<T: Send + 'static>(
 ) -> Blocking<T> {
     let work: Work = Box::new(move || Ok(Box::new(work()?)));
     Blocking(Task(Some(work), None), PhantomData)
+}
+
+/// As [`blocking`], for work on a shared owner.
+pub(crate) fn blocking_on<S: Send + Sync + 'static, T: Send + 'static>(
+    owner: &Arc<S>,
+    work: impl FnOnce(&S) -> Result<T> + Send + 'static,
+) -> Blocking<T> {
+    let owner = Arc::clone(owner);
+    blocking(move || work(&owner))
 }
 
 /// The types are erased, since tokio's task code takes kilobytes of the library for each.

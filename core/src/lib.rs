@@ -18,25 +18,28 @@
 //! # Ok(()) }
 //! ```
 
-// The bus and some services have no caller without the optional features, and the linker drops them.
-#![cfg_attr(not(all(feature = "hana", feature = "mcp")), allow(dead_code))]
-
 // First, since its macro must be in scope wherever a type derives UniFFI.
 #[cfg(feature = "uniffi")]
 #[macro_use]
 mod ffi;
 
+mod address;
 mod backup;
 mod bus;
 mod changes;
 mod chat;
+mod development;
+mod diagnosis;
 mod error;
 mod executor;
 mod gates;
+#[cfg(feature = "hana")]
+mod hana;
 mod hosts;
 mod json;
 mod json_schema;
 mod limits;
+mod marketplace;
 mod mcp;
 mod package;
 mod page;
@@ -45,6 +48,7 @@ mod registry;
 mod runtime;
 mod sandbox;
 mod schedule;
+mod screens;
 mod services;
 mod skills;
 mod store;
@@ -56,13 +60,18 @@ use ffi::UniFfiTag;
 
 /// Put this on your implementations of the host interfaces.
 pub use async_trait::async_trait;
+pub use backup::{Backup, BackupPlugin, BackupPreview, ExportOptions, RestoreOptions, Restored};
 pub use changes::Changes;
-pub use chat::{ChatMessage, ChatOptions, ChatRole, ConversationInfo, MessageEvent, MessageRole};
+pub use chat::{ChatMessage, ChatOptions, ChatRole, MessageEvent, MessageRole};
 pub use chat::{
     ChatTurn, ContextTrim, ModelOptions, TextReply, TextTools, ToolCallMode, TurnEvent,
 };
 pub use chat::{CommandCard, CommandInfo, CommandOutput};
+pub use development::{Development, Scenario, ScenarioRun, ScenarioStep, Slot, SlotOptions};
+pub use diagnosis::{Diagnosis, LastError, Proof, ProofStage, TaskInfo};
 pub use error::{Error, ErrorKind, Location, Result};
+#[cfg(feature = "hana")]
+pub use hana::Finding;
 pub use hosts::{AbilityHandler, AbilityRequest};
 pub use hosts::{
     AiRequest, AppConversations, Approval, CallbackContext, ChatModel, ConversationSummary,
@@ -82,6 +91,7 @@ pub use hosts::{BusEvent, BusHandler, BusListener, BusRequest, Embedder, PdfRead
 pub use hosts::{ClipboardWriter, LinkOpener};
 pub use hosts::{HttpBody, HttpStream, StreamingTransport};
 pub use limits::Limits;
+pub use marketplace::{DownloadProgress, MarketAction, MarketEntry, MarketListing, Marketplace};
 pub use package::{AgentTemplate, ConfigField, ConfigKind, ConfigOption};
 pub use package::{Surface, SurfaceInfo};
 pub use page::describe_grant;
@@ -91,27 +101,24 @@ pub use page::{
 };
 pub use parts::MessagePart;
 pub use registry::grants::{Grant, GrantState};
+pub use runtime::McpServer;
+pub use runtime::{Bus, Memories};
 pub use runtime::{
-    Backup, BackupPlugin, BackupPreview, CallOptions, Carpel, Conversation, ExportOptions,
-    Inherited, InstallAction, InstallOptions, Offer, Options, PackageInfo, PageKind, Plugin,
-    PluginInfo, Preview, ProviderInfo, RestoreOptions, Restored, ToolInfo, WebPage,
+    CallOptions, Carpel, Conversation, Inherited, InstallAction, InstallOptions, Offer, Options,
+    PackageInfo, PageKind, Plugin, PluginInfo, Preview, ProviderInfo, ToolInfo, WebPage,
 };
-pub use runtime::{Bus, Memories, Page, PageOptions};
-pub use runtime::{Development, Scenario, ScenarioRun, ScenarioStep, Slot, SlotOptions};
-pub use runtime::{Diagnosis, LastError, McpServer, Proof, ProofStage, TaskInfo};
-pub use runtime::{DownloadProgress, MarketAction, MarketEntry, MarketListing, Marketplace};
-#[cfg(feature = "hana")]
-pub use sandbox::Finding;
 pub use schedule::{Clock, Emitted, ScheduledJob};
+pub use screens::{Page, PageOptions};
 pub use services::app_tools::APP_TOOLS_ID;
 pub use services::audit::{AuditEntry, AuditKind};
+pub use services::conversations::{ConversationInfo, ConversationSettings};
 pub use services::logs::{LogEntry, LogLevel, PLUGIN_LOG_TARGET};
 pub use services::memory::{EmbeddingProgress, Memory};
 pub use services::settings::{SavedSettings, Setting};
 pub use skills::{AddedSkills, SkillLayer};
 pub use tools::{Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState};
 pub use tools::{
-    ChatToolCall, ContextLimits, ConversationSettings, StagedFile, ToolCallOptions, ToolCard,
-    ToolFormat, ToolPolicy, ToolResult, ToolSetting,
+    ChatToolCall, ContextLimits, StagedFile, ToolCallOptions, ToolCard, ToolFormat, ToolPolicy,
+    ToolResult, ToolSetting,
 };
 pub use web::{Navigation, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse};

@@ -2,25 +2,22 @@
 
 use std::io::{Seek, Write};
 
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::Reader;
-use super::read::{ESCAPING, ZIP_MARGIN, invalid};
+use super::read::{ESCAPING, Reader, ZIP_MARGIN, invalid};
 use super::write::Writer;
+use crate::chat::history::SavedMessage;
 use crate::error::Result;
 use crate::mcp::Address;
-use crate::package::{SLOT_SUFFIX, SkillPackage};
-use crate::parts::MessagePart;
-use crate::skills::SkillLayer;
-use crate::store::{Json, Queries, message_in_parts};
-use crate::tools::check_conversation_id;
+use crate::package::SkillPackage;
+use crate::registry::{availability, require_installed};
+use crate::services::conversations::{self, SavedConversation};
+use crate::skills::{self, SkillLayer};
+use crate::store::message_in_parts;
 
 const CONVERSATIONS_FILE: &str = "conversations.jsonl";
 const MOST_CONVERSATIONS_BYTES: u64 = 1 << 30;
-const ROLES: [&str; 5] = ["user", "assistant", "tool", "command", "card"];
-const AUDIENCES: [&str; 4] = ["both", "user", "model", "waiting"];
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct SavedSkill {
@@ -38,24 +35,15 @@ pub(crate) struct SavedServer {
 
 /// A conversation's line comes before those of its messages.
 #[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(rename_all = "camelCase")]
 enum Line {
     Conversation {
-        id: String,
-        is_private: bool,
-        permission_mode: Option<String>,
+        #[serde(flatten)]
+        saved: SavedConversation,
         plugins: Vec<String>,
-        /// Each with its name, description and body.
-        skills: Vec<(String, String, String)>,
-        owner: Option<String>,
-        is_hidden: bool,
-        facts: Map<String, Value>,
+        skills: Vec<skills::Attachment>,
     },
-    Message {
-        time_ms: i64,
-        audience: String,
-        message: Value,
-    },
+    Message(SavedMessage),
 }
 
 fn skill_entry(place: usize) -> String {
@@ -79,34 +67,14 @@ impl<W: Write + Seek> Writer<W> {
         Ok(saved)
     }
 
-    /// A development slot is not backed up, so neither is what only it can see.
     pub(super) fn add_conversations(&mut self, db: &Connection) -> Result<()> {
         self.start(CONVERSATIONS_FILE)?;
-        let sql = "SELECT id, private, permission_mode, owner, hidden, facts FROM conversations
-                   WHERE NOT (hidden AND ifnull(owner, '') GLOB '*' || ?)";
-        let all: Vec<(String, _, _, _, _, _)> =
-            db.rows(sql, [SLOT_SUFFIX], |row| row.try_into())?;
-        for (id, is_private, permission_mode, owner, is_hidden, Json(facts)) in all {
-            let plugins = "SELECT plugin FROM attached_plugins WHERE conversation = ?";
-            let skills =
-                "SELECT name, description, body FROM attached_skills WHERE conversation = ?";
-            self.line(&Line::Conversation {
-                plugins: db.rows(plugins, [&id], |row| row.get(0))?,
-                skills: db.rows(skills, [&id], |row| row.try_into())?,
-                id: id.clone(),
-                is_private,
-                permission_mode,
-                owner,
-                is_hidden,
-                facts,
-            })?;
-            let mut messages = db.prepare_cached(
-                "SELECT at, audience, message FROM messages WHERE conversation = ? ORDER BY id",
-            )?;
-            for row in messages.query_map([&id], |row| row.try_into())? {
-                let (time_ms, audience, Json(message)) = row?;
-                self.line(&Line::Message { time_ms, audience, message })?;
-            }
+        for saved in SavedConversation::all(db)? {
+            let id = saved.id.clone();
+            let (plugins, skills) =
+                (availability::attached(db, &id)?, skills::attachments(db, &id)?);
+            self.line(&Line::Conversation { saved, plugins, skills })?;
+            SavedMessage::each(db, &id, |message| self.line(&Line::Message(message)))?;
         }
         Ok(())
     }
@@ -139,46 +107,21 @@ impl Reader {
     pub(crate) fn restore_conversations(&mut self, db: &Connection) -> Result<Vec<String>> {
         let (mut restored, mut is_wanted) = (Vec::new(), false);
         self.each_conversation_line(|line| match line {
-            Line::Conversation {
-                id,
-                is_private,
-                permission_mode,
-                plugins,
-                skills,
-                owner,
-                is_hidden,
-                facts,
-            } => {
-                let sql = "SELECT 1 FROM messages WHERE conversation = ? LIMIT 1";
-                is_wanted = db.row(sql, [&id], |_| Ok(()))?.is_none();
+            Line::Conversation { saved, plugins, skills } => {
+                is_wanted = !SavedMessage::are_any(db, &saved.id)?;
                 if is_wanted {
-                    // Like a grant, leave to run tools unasked is not taken from a file.
-                    let mode = permission_mode.filter(|mode| mode == "read-only" || mode == "ask");
-                    db.run(
-                        "INSERT INTO conversations (id, private, permission_mode, owner, hidden, facts)
-                         VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                         ON CONFLICT DO UPDATE SET
-                             private = private OR ?2, permission_mode = ifnull(permission_mode, ?3),
-                             owner = ifnull(owner, ?4), hidden = hidden OR ?5,
-                             facts = json_patch(?6, facts)",
-                        params![id, is_private, mode, owner, is_hidden, Json(facts)],
-                    )?;
-                    attach(db, &id, &plugins, &skills)?;
-                    restored.push(id);
+                    saved.restore(db)?;
+                    for plugin in plugins.iter().filter(|id| require_installed(db, id).is_ok()) {
+                        availability::attach(db, plugin, &saved.id)?;
+                    }
+                    skills.iter().try_for_each(|skill| skills::restore(db, &saved.id, skill))?;
+                    restored.push(saved.id);
                 }
                 Ok(())
             }
-            Line::Message {
-                time_ms,
-                audience,
-                message,
-            } => match restored.last().filter(|_| is_wanted) {
-                Some(id) => {
-                    let sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)";
-                    db.run(sql, params![id, time_ms, audience, Json(message)]).map(drop)
-                }
-                None => Ok(()),
-            },
+            Line::Message(saved) => {
+                restored.last().filter(|_| is_wanted).map_or(Ok(()), |id| saved.restore(db, id))
+            }
         })?;
         Ok(restored)
     }
@@ -192,20 +135,12 @@ impl Reader {
         self.each_line(CONVERSATIONS_FILE, longest, MOST_CONVERSATIONS_BYTES, |text| {
             let mut line =
                 serde_json::from_str(text).map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
-            if let (Line::Message { message, .. }, false) = (&mut line, has_parts) {
+            if let (Line::Message(SavedMessage { message, .. }), false) = (&mut line, has_parts) {
                 *message = message_in_parts(message);
             }
             let is_sound = match &line {
-                Line::Conversation { id, .. } => check_conversation_id(id).is_ok(),
-                Line::Message { audience, message, .. } => {
-                    let parts = Vec::<MessagePart>::deserialize(&message["parts"]);
-                    let has_text = message["parts"][0]["text"].is_string()
-                        || message["commandCard"]["injectedText"].is_string();
-                    AUDIENCES.contains(&audience.as_str())
-                        && ROLES.iter().any(|role| message["role"] == *role)
-                        && parts.is_ok()
-                        && (audience != "waiting" || has_text)
-                }
+                Line::Conversation { saved, .. } => conversations::check_id(&saved.id).is_ok(),
+                Line::Message(saved) => saved.is_sound(),
             };
             if !is_sound {
                 return Err(invalid(CONVERSATIONS_FILE, "a line is malformed"));
@@ -213,21 +148,4 @@ impl Reader {
             visit(line)
         })
     }
-}
-
-fn attach(
-    db: &Connection,
-    id: &str,
-    plugins: &[String],
-    skills: &[(String, String, String)],
-) -> Result<()> {
-    for plugin in plugins {
-        let sql = "INSERT OR IGNORE INTO attached_plugins SELECT ?, id FROM plugins WHERE id = ?";
-        db.run(sql, [id, plugin])?;
-    }
-    for (name, description, body) in skills {
-        let sql = "INSERT OR IGNORE INTO attached_skills VALUES (?, ?, ?, ?)";
-        db.run(sql, [id, name, description, body])?;
-    }
-    Ok(())
 }

@@ -1,17 +1,19 @@
-//! The backup file: a ZIP that docs/backup.md describes. Every function here blocks on the disk.
+//! Backups: a ZIP that docs/backup.md describes, with its export and its restore.
 
 mod assistant;
+mod export;
 mod read;
+mod restore;
 mod write;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::tools::settings::Decision;
+use assistant::SavedServer;
 
-pub(crate) use assistant::SavedServer;
-pub(crate) use read::Reader;
-pub(crate) use write::{Extras, write};
+pub use export::ExportOptions;
+pub use restore::{Backup, BackupPlugin, BackupPreview, RestoreOptions, Restored};
 
 const FORMAT: u32 = 2;
 const CONTENTS_FILE: &str = "backup.json";

@@ -11,11 +11,12 @@ use serde_json::value::RawValue;
 use zip::ZipArchive;
 
 use super::{CONTENTS_FILE, Contents, FORMAT, Folder, MEMORIES_FILE, SavedMemory, SavedPlugin};
+use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::limits::{self, Limits};
 use crate::package::{Package, normalise_path};
-use crate::services::Services;
 use crate::services::memory::{Memory, rows};
+use crate::services::{Services, app_data, data};
 use crate::store::disk_error;
 
 const MOST_CONTENTS_BYTES: u64 = 64 << 20;
@@ -76,17 +77,13 @@ impl Reader {
     }
 
     /// Reads all that a plugin has stored, and writes nothing.
-    pub(crate) fn check(
-        &mut self,
-        services: &Services,
-        place: usize,
-        plugin: &SavedPlugin,
-    ) -> Result<Amounts> {
+    pub(crate) fn check(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Amounts> {
+        let limits = self.limits.clone();
         let mut amounts = Amounts::default();
         self.each_entry(place, |key, value| {
             amounts.data_bytes += (key.len() + value.len()) as u64;
-            services.check_entry(key, value)?;
-            let most = services.limits.data_bytes;
+            data::check_entry(key, value, &limits)?;
+            let most = limits.data_bytes;
             (amounts.data_bytes <= most).then_some(()).ok_or_else(|| too_large("its data", most))
         })?;
         let mut paths = HashSet::new();
@@ -125,8 +122,7 @@ impl Reader {
         place: usize,
         plugin: &SavedPlugin,
     ) -> Result<u64> {
-        let (root, scratch) =
-            (services.registry.data_folder(&plugin.id), services.registry.scratch()?);
+        let (root, scratch) = (services.store.data_folder(&plugin.id), services.store.scratch()?);
         for path in &plugin.files {
             let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
             self.copy(&Folder(place).file(path), self.limits.files_bytes, &mut file)?;
@@ -135,12 +131,12 @@ impl Reader {
             fs::create_dir_all(target.parent().unwrap_or(&root)).map_err(disk_error)?;
             file.persist(target).map_err(|failure| disk_error(failure.error))?;
         }
-        let added = services.registry.store.write(|db| {
-            self.each_entry(place, |key, value| services.data_put(db, &plugin.id, key, value))?;
+        services.store.change(Topic::Data(plugin.id.clone()), |db| {
+            self.each_entry(place, |key, value| {
+                app_data::put(db, &plugin.id, key, value, &services.limits)
+            })?;
             self.restore_memories(db, Some((place, &plugin.id)))
-        })?;
-        services.data_changed(&plugin.id);
-        Ok(added)
+        })
     }
 
     pub(crate) fn restore_memories(

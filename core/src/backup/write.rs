@@ -11,11 +11,12 @@ use tempfile::NamedTempFile;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
+use super::assistant::SavedServer;
 use super::{CONTENTS_FILE, Contents, FORMAT, Folder, MEMORIES_FILE, SavedMemory, SavedPlugin};
 use crate::error::{Error, Result, error};
 use crate::executor::now_ms;
-use crate::services::Services;
 use crate::services::memory::{Scope, rows};
+use crate::services::{Services, app_data};
 use crate::store::disk_error;
 use crate::tools::settings::Decision;
 
@@ -23,7 +24,7 @@ pub(super) struct Writer<W: Write + Seek>(ZipWriter<W>);
 
 /// What a whole backup holds besides plugins, memories and skills.
 pub(crate) struct Extras {
-    pub servers: Vec<super::SavedServer>,
+    pub servers: Vec<SavedServer>,
     pub has_conversations: bool,
 }
 
@@ -44,7 +45,7 @@ pub(crate) fn write(
     let folder = std::path::absolute(path).map_err(bad_path)?;
     let file = NamedTempFile::new_in(folder.parent().unwrap_or(&folder)).map_err(bad_path)?;
     let mut zip = Writer(ZipWriter::new(BufWriter::new(file.as_file())).set_auto_large_file());
-    let db = services.registry.store.snapshot()?;
+    let db = services.store.snapshot()?;
     let mut contents = Contents {
         format: FORMAT,
         created_at_ms: now_ms(),
@@ -114,18 +115,16 @@ impl<W: Write + Seek> Writer<W> {
     ) -> Result<()> {
         self.add_package(services, folder, digest)?;
         self.start(&folder.data())?;
-        let mut data = db.prepare_cached("SELECT key, value FROM data WHERE plugin = ?")?;
-        for entry in data.query_map([&plugin.id], |row| row.try_into())? {
-            let (key, value): (String, String) = entry?;
+        app_data::visit(db, &plugin.id, |key, value| {
             // A line break in JSON can only be white space.
             let (key, value) = (serde_json::Value::from(key), value.replace('\n', " "));
-            writeln!(self.0, "[{key},{value}]").map_err(unwritable)?;
-        }
+            writeln!(self.0, "[{key},{value}]").map_err(unwritable)
+        })?;
         self.start(&folder.memories())?;
         self.add_memories(db, Scope::Plugin(&plugin.id), &HashSet::new())?;
 
-        let root = services.registry.data_folder(&plugin.id);
-        let files = services.files_of(&plugin.id)?.into_iter();
+        let root = services.store.data_folder(&plugin.id);
+        let files = services.files.all(&plugin.id)?.into_iter();
         plugin.files = files.map(|(path, _)| path).collect();
         for path in &plugin.files {
             self.start(&folder.file(path))?;
@@ -137,7 +136,7 @@ impl<W: Write + Seek> Writer<W> {
 
     /// As a ZIP of its own, which can also be installed alone.
     fn add_package(&mut self, services: &Services, folder: Folder, digest: &str) -> Result<()> {
-        let (files, scratch) = (services.registry.files(digest)?, services.registry.scratch()?);
+        let (files, scratch) = (services.packages.files(digest)?, services.store.scratch()?);
         let file = tempfile::tempfile_in(&scratch).map_err(disk_error)?;
         let mut package = Writer(ZipWriter::new(file));
         for path in files.index.paths() {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::Router;
 use crate::error::Result;
-use crate::registry::capabilities::{BUS, is_revoked};
-use crate::registry::grants;
+use crate::registry::principal::is_refused;
 use crate::registry::registrations::{self, Registrations};
+use crate::registry::{Permission, grants};
 
 /// The requests that only the host answers: their type, capability and title.
 #[rustfmt::skip]
@@ -55,11 +55,11 @@ const SYSTEM: &[(&str, &str, &str)] = &[
 
 /// `None` for a type that plugins may handle. Any other type in one of the host's families takes
 /// the capability of that family's last entry, which is its strongest.
-pub(super) fn system_capability(kind: &str) -> Option<&'static str> {
+pub(super) fn system_capability(kind: &str) -> Option<Permission<'static>> {
     let family = |kind: &str| kind.split_once(':').map(|(family, _)| family.to_owned());
     let mut relatives = SYSTEM.iter().filter(|entry| family(entry.0) == family(kind));
     let exact = relatives.clone().find(|entry| entry.0 == kind);
-    exact.or(relatives.next_back()).map(|entry| entry.1)
+    exact.or(relatives.next_back()).map(|entry| Permission::parse(entry.1))
 }
 
 fn record(kind: &str, title: &str, owner: &str, is_available: bool) -> Value {
@@ -69,7 +69,7 @@ fn record(kind: &str, title: &str, owner: &str, is_available: bool) -> Value {
         "description": "",
         "inputSchema": { "type": "object" },
         "outputSchema": {},
-        "permission": system_capability(kind).unwrap_or(BUS),
+        "permission": system_capability(kind).unwrap_or(Permission::BUS).to_string(),
         "errors": ["NO_HANDLER", "TIMEOUT"],
         "stability": if owner == "system" { "stable" } else { "experimental" },
         "owner": owner,
@@ -81,7 +81,8 @@ fn record(kind: &str, title: &str, owner: &str, is_available: bool) -> Value {
 pub(super) fn on_the_bus(db: &Connection) -> Result<Vec<(String, Registrations)>> {
     let mut plugins = Vec::new();
     for (id, registered) in registrations::of_running_plugins(db)? {
-        if !registered.handlers.is_empty() && !is_revoked(&grants::held(db, &id)?, BUS) {
+        if !registered.handlers.is_empty() && !is_refused(&grants::held(db, &id)?, Permission::BUS)
+        {
             plugins.push((id, registered));
         }
     }
@@ -97,7 +98,7 @@ impl Router {
         let mut records = Vec::from_iter(
             SYSTEM.iter().map(|(kind, _, title)| record(kind, title, "system", is_served(kind))),
         );
-        for (plugin, registered) in self.services().registry.store.read(on_the_bus)? {
+        for (plugin, registered) in self.services().store.read(on_the_bus)? {
             for declared in &registered.handlers {
                 let kind = declared["type"].as_str().unwrap_or_default();
                 if is_apps(kind) || system_capability(kind).is_some() {

@@ -9,36 +9,29 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::Router;
-use crate::error::{Code, Result, error};
+use crate::error::{Result, error};
 use crate::executor;
-use crate::hosts::{self, BusEvent, BusListener};
+use crate::hosts::{self, BusListener};
 use crate::package::HookEvent;
-use crate::registry::audience::may_know;
-use crate::registry::capabilities::{BUS, RESOURCE_WATCH, SESSION_READ, USAGE_READ, decision};
-use crate::registry::grants::{GrantState, READ_MESSAGES};
 use crate::registry::registrations::{self, Registrations};
+use crate::registry::{Permission, Principal};
 use crate::schedule::{Emitted, Event};
+use crate::services::conversations::may_know;
 use crate::services::folders::Change;
-use crate::services::{Access, Budget};
 
-const USAGE_EVENTS: [&str; 2] = ["llm_usage", "token_usage"];
-const MESSAGE_EVENTS: [&str; 3] = ["session_user_message", "message_end", "turn_end"];
-const CONFIG_CHANGED: &str = "plugin_config_changed";
+pub(crate) const USAGE_EVENTS: [&str; 2] = ["llm_usage", "token_usage"];
+
+pub(crate) const CONFIG_CHANGED: &str = "plugin_config_changed";
 /// The job in js/modules/plugin.js.
 const HANDLER: &str = "event";
+const USAGE_READ: Permission<'_> = Permission::Capability("usage.read");
+const SESSION_READ: Permission<'_> = Permission::Capability("session.read");
+const RESOURCE_WATCH: Permission<'_> = Permission::Capability("resource.watch");
 
 #[derive(Deserialize)]
 struct Head {
     #[serde(rename = "type")]
     kind: String,
-}
-
-/// A plugin cannot pass these off as the host's.
-fn is_hosts(kind: &str) -> bool {
-    USAGE_EVENTS.contains(&kind)
-        || MESSAGE_EVENTS.contains(&kind)
-        || kind == CONFIG_CHANGED
-        || kind.starts_with("resource.")
 }
 
 fn listens(registered: &Registrations, kind: &str, conversation: Option<&str>) -> bool {
@@ -54,11 +47,11 @@ impl Router {
         let kind = self.kind_of(event)?;
         let any_of: &[_] = match &conversation {
             _ if USAGE_EVENTS.contains(&kind.as_str()) => &[USAGE_READ],
-            Some(_) => &[SESSION_READ, READ_MESSAGES],
-            None => &[BUS],
+            Some(_) => &[SESSION_READ, Permission::ReadMessages],
+            None => &[Permission::BUS],
         };
         if let Some(id) = &conversation
-            && self.services().conversation_settings(id)?.is_private
+            && self.services().conversations.settings(id)?.is_private
         {
             return Ok(Emitted::default());
         }
@@ -79,7 +72,7 @@ impl Router {
 
     /// Tells the plugins that watch a resource, and still may, of a change to it.
     pub(crate) fn tell_watchers(&self, change: &Change) -> Result<()> {
-        let all = self.services().registry.store.read(registrations::of_running_plugins)?;
+        let all = self.services().store.read(registrations::of_running_plugins)?;
         for (plugin, registered) in all {
             let Some(event) = change.event(&registered.watches) else {
                 continue;
@@ -97,45 +90,6 @@ impl Router {
         let mut subscribers = self.subscribers(CONFIG_CHANGED, None)?;
         subscribers.retain(|id| id == plugin);
         self.queue(subscribers, &Value::from_iter(event).to_string(), None, &[]).map(drop)
-    }
-
-    /// Without the grant the event stays with its sender, since `emit` has no way to fail.
-    pub(super) fn emit_for_plugin(
-        &self,
-        sender: &Access,
-        budget: &Budget,
-        event: &str,
-        conversation: Option<String>,
-    ) -> Result<()> {
-        let kind = self.kind_of(event)?;
-        if sender.is_on_trial() || is_hosts(&kind) {
-            return Ok(());
-        }
-        let mut others = self.subscribers(&kind, conversation.as_deref())?;
-        others.retain(|id| id != sender.id());
-        if let Some(id) = &conversation {
-            others = self.knowing_of(id, others)?;
-        }
-        let (others, listener) = (self.holding(others, &[BUS])?, self.listener.lock().clone());
-        if others.is_empty() && listener.is_none() {
-            return Ok(());
-        }
-        match sender.require_capability(BUS, budget) {
-            Err(refusal) if refusal.code == Code::NotGranted => return Ok(()),
-            allowed => allowed?,
-        }
-        let heard = listener.map(|listener| {
-            listener.try_send(BusEvent {
-                kind,
-                event_json: event.to_owned(),
-                plugin_id: sender.id().to_owned(),
-                conversation_id: conversation.clone(),
-            })
-        });
-        if matches!(heard, Some(Err(_))) {
-            log::warn!("The app's bus listener is behind, and misses an event");
-        }
-        self.queue(others, event, conversation, &[BUS]).map(drop)
     }
 
     /// The listener gets plugins' events one at a time, in order.
@@ -159,7 +113,7 @@ impl Router {
         Ok(())
     }
 
-    fn kind_of(&self, event: &str) -> Result<String> {
+    pub(crate) fn kind_of(&self, event: &str) -> Result<String> {
         self.checked_json(event, "the event")?;
         let head = serde_json::from_str::<Head>(event).ok();
         let head = head.filter(|_| event.trim_start().starts_with('{'));
@@ -167,16 +121,24 @@ impl Router {
             .ok_or_else(|| error!(InvalidInput, "an event must be an object with a type"))
     }
 
-    fn subscribers(&self, kind: &str, conversation: Option<&str>) -> Result<Vec<String>> {
-        let mut all = self.services().registry.store.read(registrations::of_running_plugins)?;
+    pub(crate) fn subscribers(
+        &self,
+        kind: &str,
+        conversation: Option<&str>,
+    ) -> Result<Vec<String>> {
+        let mut all = self.services().store.read(registrations::of_running_plugins)?;
         all.retain(|(_, registered)| listens(registered, kind, conversation));
         Ok(all.into_iter().map(|(id, _)| id).collect())
     }
 
-    fn knowing_of(&self, conversation: &str, plugins: Vec<String>) -> Result<Vec<String>> {
+    pub(crate) fn knowing_of(
+        &self,
+        conversation: &str,
+        plugins: Vec<String>,
+    ) -> Result<Vec<String>> {
         let mut allowed = Vec::new();
         for plugin in plugins {
-            if self.services().registry.store.read(|db| may_know(db, &plugin, conversation))? {
+            if self.services().store.read(|db| may_know(db, &plugin, conversation))? {
                 allowed.push(plugin);
             }
         }
@@ -184,28 +146,33 @@ impl Router {
     }
 
     /// Nobody is there to ask, so a missing `bus` grant is listed as pending.
-    fn holding(&self, plugins: Vec<String>, any_of: &[&str]) -> Result<Vec<String>> {
-        let (registry, mut allowed) = (&self.services().registry, Vec::new());
+    pub(crate) fn holding(
+        &self,
+        plugins: Vec<String>,
+        any_of: &[Permission<'_>],
+    ) -> Result<Vec<String>> {
+        let (grants, mut allowed) = (&self.services().grants, Vec::new());
         for plugin in plugins {
-            let held = registry.grants(&plugin)?;
-            if any_of.iter().any(|name| decision(&held, name) == Some(GrantState::Granted)) {
+            let held = grants.of(&plugin)?;
+            if any_of.iter().any(|it| Principal::PluginId(&plugin).has(&held, *it)) {
                 allowed.push(plugin);
-            } else if any_of == [BUS] {
-                registry.note_pending(&plugin, BUS)?;
+            } else if any_of == [Permission::BUS] {
+                grants.note_pending(&plugin, Permission::BUS)?;
             }
         }
         Ok(allowed)
     }
 
     /// The queue looks at the grants again when the event's turn comes.
-    fn queue(
+    pub(crate) fn queue(
         &self,
         plugins: Vec<String>,
         event: &str,
         conversation: Option<String>,
-        any_of: &[&str],
+        any_of: &[Permission<'_>],
     ) -> Result<Emitted> {
-        let (id, needs) = (Value::from(conversation.clone()), Value::from(any_of));
+        let id = Value::from(conversation.clone());
+        let needs = Value::from_iter(any_of.iter().map(Permission::to_string));
         let event = Event {
             kind: HookEvent::Bus,
             conversation,

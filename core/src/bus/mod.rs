@@ -3,8 +3,8 @@
 //! Nothing here waits on a plugin's thread, so a cycle of requests only interleaves.
 
 mod directory;
-mod events;
-mod requests;
+pub(crate) mod events;
+pub(crate) mod requests;
 mod tasks;
 mod waits;
 
@@ -18,11 +18,9 @@ use tokio::sync::mpsc;
 
 use crate::error::Result;
 use crate::hosts::{BusEvent, BusHandler};
-use crate::sandbox::{Dispatcher, PluginBus};
+use crate::sandbox::Dispatcher;
 use crate::schedule::Scheduler;
-use crate::services::{Access, Budget, Services};
-
-use requests::Caller;
+use crate::services::Services;
 
 /// Answers some of the host's requests for plugins. The runtime supplies it.
 #[async_trait]
@@ -37,23 +35,20 @@ pub(crate) struct Router {
     pub system: OnceLock<Box<dyn SystemHandler>>,
     /// The app's, by type.
     handlers: Mutex<BTreeMap<String, Arc<dyn BusHandler>>>,
-    listener: Mutex<Option<mpsc::Sender<BusEvent>>>,
+    pub(crate) listener: Mutex<Option<mpsc::Sender<BusEvent>>>,
     waits: waits::Waits,
 }
 
 impl Router {
     pub(crate) fn new(dispatcher: Arc<Dispatcher>, scheduler: Arc<Scheduler>) -> Arc<Self> {
-        let router = Arc::new(Self {
+        Arc::new(Self {
             dispatcher,
             scheduler,
             system: OnceLock::new(),
             handlers: Mutex::default(),
             listener: Mutex::default(),
             waits: Default::default(),
-        });
-        let bus: Arc<dyn PluginBus> = router.clone();
-        router.dispatcher.pool.connect(Arc::downgrade(&bus));
-        router
+        })
     }
 
     pub(crate) fn set_handler(&self, kind: &str, handler: Option<Arc<dyn BusHandler>>) {
@@ -79,38 +74,5 @@ impl Router {
 
     fn services(&self) -> &Arc<Services> {
         &self.dispatcher.services
-    }
-}
-
-#[async_trait]
-impl PluginBus for Router {
-    async fn request_from(
-        self: Arc<Self>,
-        access: Arc<Access>,
-        budget: Arc<Budget>,
-        kind: String,
-        payload: String,
-    ) -> Result<String> {
-        let caller = Caller::Plugin { access, budget };
-        self.request(&caller, &kind, &payload).await
-    }
-
-    fn emit_from(
-        &self,
-        sender: &Access,
-        budget: &Budget,
-        event: &str,
-        conversation: Option<String>,
-    ) -> Result<()> {
-        self.emit_for_plugin(sender, budget, event, conversation)
-    }
-
-    #[cfg(feature = "hana")]
-    fn announce(&self, change: &crate::services::folders::Change) -> Result<()> {
-        self.tell_watchers(change)
-    }
-
-    fn directory(&self) -> Result<String> {
-        self.capabilities()
     }
 }

@@ -13,7 +13,7 @@ use super::directory::{on_the_bus, system_capability};
 use super::{Router, tasks};
 use crate::error::{Code, Error, Result, error};
 use crate::hosts::{self, BusRequest, CallbackContext};
-use crate::registry::capabilities::BUS;
+use crate::registry::Permission;
 use crate::sandbox::Job;
 use crate::schedule::Asker;
 use crate::services::{Access, Budget, Services, Terms};
@@ -21,9 +21,13 @@ use crate::{executor, json};
 
 const LONGEST_TYPE: usize = 256;
 
-pub(super) enum Caller {
+pub(crate) enum Caller {
     App,
-    Plugin { access: Arc<Access>, budget: Arc<Budget> },
+    #[cfg_attr(not(feature = "hana"), expect(dead_code))]
+    Plugin {
+        access: Arc<Access>,
+        budget: Arc<Budget>,
+    },
 }
 
 impl Caller {
@@ -34,12 +38,12 @@ impl Caller {
         }
     }
 
-    async fn require(&self, capability: &'static str) -> Result<()> {
+    async fn require(&self, capability: Permission<'static>) -> Result<()> {
         let Self::Plugin { access, budget } = self else {
             return Ok(());
         };
         let (access, budget) = (Arc::clone(access), Arc::clone(budget));
-        executor::blocking(move || access.require_capability(capability, &budget)).await
+        executor::blocking(move || access.require(capability, &budget)).await
     }
 }
 
@@ -75,7 +79,7 @@ impl Router {
     }
 
     /// Gives the JSON of `{value}` or `{error}`. A plugin has already tried its own handlers.
-    pub(super) async fn request(
+    pub(crate) async fn request(
         &self,
         caller: &Caller,
         kind: &str,
@@ -100,7 +104,7 @@ impl Router {
         plugins.retain(|id| Some(id.as_str()) != caller.plugin_id());
         // Nobody is asked to allow a request that would go nowhere.
         if apps.is_some() || !plugins.is_empty() || self.serves(kind) {
-            caller.require(capability.unwrap_or(BUS)).await?;
+            caller.require(capability.unwrap_or(Permission::BUS)).await?;
         } else {
             return Err(no_handler(kind));
         }
@@ -160,7 +164,7 @@ impl Router {
     }
 
     async fn plugins_handling(&self, kind: &str) -> Result<Vec<String>> {
-        let all = |services: &Services| services.registry.store.read(on_the_bus);
+        let all = |services: &Services| services.store.read(on_the_bus);
         let mut all = self.services().blocking(all).await?;
         all.retain(|(_, registered)| registered.handlers.iter().any(|one| one["type"] == kind));
         Ok(all.into_iter().map(|(id, _)| id).collect())
@@ -189,14 +193,14 @@ impl Router {
             }
         };
         let terms = |plugins_timeout: Option<_>| Terms {
-            time: plugins_timeout.unwrap_or(self.services().limits.tool_timeout),
-            limit_name: "tool",
             is_attended,
             origin: origin.clone(),
-            conversation: None,
-            running: None,
+            ..Terms::background(
+                plugins_timeout.unwrap_or(self.services().limits.tool_timeout),
+                "tool",
+            )
         };
-        let audited = self.services().audit_tool(plugin, kind, None);
+        let audited = self.services().audit.begin_call(plugin, kind, None);
         let answer = self.dispatcher.dispatch(plugin, job, terms).await;
         audited.end(answer.as_ref().err());
         match answer {

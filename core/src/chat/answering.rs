@@ -78,7 +78,7 @@ impl Assistant {
         })
     }
 
-    pub(super) async fn run_turn(
+    pub(crate) async fn run_turn(
         &self,
         conversation: &str,
         opening: Opening,
@@ -87,7 +87,7 @@ impl Assistant {
         alone: OwnedRwLockWriteGuard<()>,
     ) -> Result<String> {
         let model = self.models.choose(self.services(), options)?;
-        let observers = &self.services().registry.observers;
+        let observers = &self.services().observers;
         let mut stop = observers.watch(Topic::Stop(conversation.to_owned()));
         let turn = Turn::new(self, conversation, options, events.clone(), alone);
         let outcome = tokio::select! {

@@ -1,15 +1,15 @@
 //! A plugin's own question for the app's model.
 
+use std::sync::Arc;
+
 use super::context::{Context, Entry};
 use super::models::chat_model;
 use super::requester::{Requester, Step};
 use super::{Assistant, ChatOptions};
-use crate::error::{Code, Result, error};
+use crate::error::{Result, error};
 use crate::hosts::{AiRequest, ModelMessage, ModelRequest, ModelRole};
-use crate::registry::grants::AI_CHAT;
-use crate::sandbox::disabled;
-use crate::services::Services;
-use crate::services::audit::{AuditEntry, AuditKind};
+use crate::registry::{Permission, disabled};
+use crate::services::{Access, Budget, Terms};
 use crate::{executor, json, limits};
 
 impl Assistant {
@@ -20,7 +20,14 @@ impl Assistant {
         context: &str,
     ) -> Result<String> {
         let services = self.services();
-        self.require_permission(plugin, AI_CHAT).await?;
+        let (all, id) = (Arc::clone(services), plugin.to_owned());
+        let allowed = executor::blocking(move || {
+            let plugin =
+                Some(all.registry.get(&id)?).filter(|it| it.enabled).ok_or_else(disabled)?;
+            let budget = Budget::apart(Terms::background(all.limits.model_timeout, "model"));
+            Access::of(all, plugin.version)?.require(Permission::AiChat, &budget)
+        });
+        allowed.await?;
         if prompt.trim().is_empty() {
             return Err(error!(InvalidInput, "the prompt is blank"));
         }
@@ -49,7 +56,7 @@ impl Assistant {
     }
 
     /// One request with no tools, outside any conversation.
-    pub(super) async fn ask_once(
+    pub(crate) async fn ask_once(
         &self,
         instructions: &str,
         mut request: ModelRequest,
@@ -72,22 +79,5 @@ impl Assistant {
         let mut requester = Requester::new(self, model, request, &drop);
         let reply = Box::pin(requester.ask(&mut context, Step::CallOrAnswer)).await?;
         Ok(reply.text())
-    }
-
-    /// For a grant that only a manifest can ask for.
-    pub(crate) async fn require_permission(&self, plugin: &str, name: &'static str) -> Result<()> {
-        let id = plugin.to_owned();
-        let is_granted = move |Services { registry, .. }: &Services| {
-            if !registry.get(&id)?.enabled {
-                return Err(disabled());
-            }
-            registry.is_granted(&id, name)
-        };
-        if self.services().blocking(is_granted).await? {
-            return Ok(());
-        }
-        let denial = AuditEntry::new(plugin, AuditKind::Denial, name);
-        self.services().audit(denial.ended(Some(Code::NotGranted)));
-        Err(error!(NotGranted, "this needs the permission {name}"))
     }
 }

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 
 use super::models::openai::wire::REASONING_DATA;
-use super::window::Window;
 use super::{ContextTrim, repair, tokens};
+use crate::chat::history::Window;
 use crate::hosts::{ModelMessage, ModelRole, ModelTool};
 use crate::parts::{self, MessagePart};
 use crate::tools::fit;

@@ -1,23 +1,22 @@
 //! Changes to a history other than by a turn: cutting it, and bringing one in.
 
-use rusqlite::{Connection, params};
-
 use super::Assistant;
-use super::history::{self, Audience, OPENS_TURN};
+use super::history::{self, Audience};
 use super::message::{ChatRole, StoredMessage};
+use crate::changes::Topic;
 use crate::error::{Code, Result, error};
 use crate::hosts::{ModelMessage, ModelRole};
 use crate::json;
 use crate::parts::MessagePart;
-use crate::services::Services;
-use crate::store::Queries;
-use crate::tools::conversations;
+use crate::services::{Services, conversations};
 
 impl Assistant {
     pub(crate) async fn truncate(&self, conversation: &str, from: u64) -> Result<()> {
         self.between_turns(conversation, move |services, id| {
-            history::change(services, id, |db| truncate(db, id, from))?;
-            services.registry.store.forget_deleted()
+            services
+                .store
+                .change(Topic::Messages(id.to_owned()), |db| history::truncate(db, id, from))?;
+            services.store.forget_deleted()
         })
         .await
     }
@@ -35,7 +34,7 @@ impl Assistant {
             stored.extend(to_stored(message).map_err(|cause| cause.during(place))?);
         }
         self.between_turns(conversation, move |services, id| {
-            history::change(services, id, |db| {
+            services.store.change(Topic::Messages(id.to_owned()), |db| {
                 conversations::create(db, id)?;
                 let insert = |message| history::insert(db, id, Audience::Both, message).map(drop);
                 stored.iter().try_for_each(insert)
@@ -76,38 +75,4 @@ fn to_stored(message: ModelMessage) -> Result<Option<StoredMessage>> {
         error_code: message.is_error.then(|| failure.to_owned()),
         ..StoredMessage::new(role, message.parts)
     }))
-}
-
-/// Erases a message and all after it. What was injected for an erased turn waits again.
-pub(super) fn truncate(db: &Connection, conversation: &str, from: u64) -> Result<()> {
-    let from = i64::try_from(from).unwrap_or(i64::MAX);
-    let sql = "DELETE FROM messages WHERE conversation = ? AND id >= ?";
-    db.run(sql, params![conversation, from])?;
-    let sql = format!(
-        "UPDATE messages SET audience = 'waiting'
-         WHERE conversation = ?1 AND audience = 'user'
-         AND id > ifnull((SELECT max(id) FROM messages WHERE conversation = ?1 AND {OPENS_TURN}), 0)
-         AND ifnull(message ->> 'plugin', message ->> '$.commandCard.injectedText') NOT NULL"
-    );
-    db.run(&sql, [conversation])?;
-    let sql = "UPDATE conversations SET context_window = '{}' WHERE id = ?";
-    db.run(sql, [conversation]).map(drop)
-}
-
-/// Fails unless the user wrote the message with this sequence number.
-pub(super) fn require_users(db: &Connection, conversation: &str, sequence: u64) -> Result<()> {
-    let sql = "SELECT 1 FROM messages WHERE conversation = ? AND id = ? AND audience <> 'model'
-               AND message ->> 'role' = 'user' AND message ->> 'plugin' IS NULL";
-    let id = i64::try_from(sequence).unwrap_or(i64::MAX);
-    let found = db.row(sql, params![conversation, id], |_| Ok(()))?;
-    found.ok_or_else(|| {
-        error!(InvalidInput, "the conversation has no message {sequence} of the user's")
-    })
-}
-
-/// Erases the replies and results of the turn that `opening` began. Commands and injected messages
-/// stay.
-pub(super) fn erase_answer(db: &Connection, conversation: &str, opening: u64) -> Result<()> {
-    let sql = "DELETE FROM messages WHERE conversation = ? AND id > ? AND audience = 'both'";
-    db.run(sql, params![conversation, opening]).map(drop)
 }

@@ -69,7 +69,7 @@ pub struct ChatMessage {
 /// The JSON in the `messages` table, and in a backup.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredMessage {
+pub(crate) struct StoredMessage {
     pub role: ChatRole,
     pub parts: Vec<MessagePart>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::executor::{self, now_ms};
 use crate::package::HookEvent;
 use crate::schedule::{Emitted, Event};
-use crate::tools::conversations;
+use crate::services::conversations;
 
 /// Who wrote a message that hooks are told of.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

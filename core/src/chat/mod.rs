@@ -6,23 +6,24 @@ mod commands;
 mod context;
 mod editing;
 mod events;
-mod history;
-mod injection;
+pub(crate) mod history;
+pub(crate) mod injection;
 mod message;
 mod message_events;
-mod models;
+pub(crate) mod models;
 mod offer;
 mod options;
 mod reasoning;
 mod repair;
 mod reply;
 mod requester;
-mod requests;
+
 mod template;
 mod text_calls;
 mod tokens;
-mod turn;
-mod window;
+pub(crate) mod turn;
+pub(crate) mod usage;
+pub(crate) mod usage_log;
 
 use std::sync::Arc;
 
@@ -35,6 +36,7 @@ use crate::services::Services;
 use crate::tools::Toolbox;
 
 pub(crate) use answering::Input;
+pub(crate) use commands::listing::commands;
 pub use commands::{CommandCard, CommandInfo, CommandOutput};
 pub(crate) use events::Events;
 pub use events::{ChatTurn, ContextTrim, TurnEvent};
@@ -42,8 +44,7 @@ pub use message::{ChatMessage, ChatRole};
 pub use message_events::{MessageEvent, MessageRole};
 pub(crate) use models::Models;
 pub use options::{ChatOptions, ModelOptions, ToolCallMode};
-pub use requests::ConversationInfo;
-pub(crate) use requests::Requests;
+
 pub use text_calls::{TextReply, TextTools};
 
 pub(crate) struct Assistant {
@@ -55,11 +56,10 @@ pub(crate) struct Assistant {
     pub bus: Arc<Router>,
     /// How the assistant answers plugins' requests, if the app has asked it to.
     pub for_plugins: Mutex<Option<ChatOptions>>,
-    pub sending: requests::Sending,
 }
 
 impl Assistant {
-    fn services(&self) -> &Arc<Services> {
+    pub(crate) fn services(&self) -> &Arc<Services> {
         &self.toolbox.dispatcher.services
     }
 }

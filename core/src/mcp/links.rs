@@ -76,7 +76,7 @@ impl Links {
         let known = self.0.lock().get(&server.id).cloned();
         let link = match known.filter(is_current) {
             Some(link) => link,
-            None => Link::new(services, server.address(services).await?, server.revision),
+            None => Link::new(services, server.address(&services.secrets).await?, server.revision),
         };
         let mut links = self.0.lock();
         // Another call may have made one meanwhile.
@@ -100,7 +100,7 @@ fn remote(services: &Arc<Services>, server: &Server, timeout: Duration) -> Remot
     Remote {
         services: Arc::clone(services),
         id: server.id.clone(),
-        grants: server.grants(),
+        grants: server.grants.clone(),
         conversation: server.conversation.clone(),
         timeout,
         is_audited: true,

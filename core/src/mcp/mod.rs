@@ -21,14 +21,16 @@ mod tools;
 
 use std::sync::Arc;
 
-use serde_json::json;
+use rusqlite::Connection;
 
+use crate::changes::Topic;
 use crate::error::{Error, Result};
-use crate::registry::config::Place;
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind};
-
+use crate::services::secrets::Place;
+use crate::tools::snapshot;
 use links::Links;
+
 pub(crate) use servers::{Address, Listing, Server};
 pub(crate) use source::ServerTools;
 
@@ -52,7 +54,9 @@ impl McpClient {
         address: Address,
     ) -> Result<Vec<String>> {
         let services = &self.services;
-        let prepare = move |services: &Services| services.new_server(conversation, name, address);
+        let prepare = move |services: &Services| {
+            services.store.read(|db| Server::new(db, conversation, name, address))
+        };
         let mut server = services.blocking(prepare).await?;
         // The log takes entries only for a server that is stored, so one stands for all of these.
         let contact = AuditEntry::new(&server.id, AuditKind::Host, &server.host());
@@ -62,7 +66,7 @@ impl McpClient {
             self.store_server(server.clone()).await
         };
         let stored = stored.await;
-        services.audit(contact.ended(stored.as_ref().err().map(|failure| failure.code)));
+        services.audit.record(contact.ended(stored.as_ref().err().map(|failure| failure.code)));
         if stored.is_err() {
             self.links.hang_up(services, &server);
         }
@@ -72,34 +76,29 @@ impl McpClient {
     /// The address goes to the secret store under a fresh key first, as a plugin's secret does.
     async fn store_server(&self, mut server: Server) -> Result<()> {
         let services = &self.services;
-        if let (Some(_), Place::Database(address)) = (&services.hosts.secrets, &server.place) {
-            let key = format!("{}/{:032x}", server.id, fastrand::u128(..));
-            let entry = (key.clone(), json!(address).to_string());
-            services.with_secrets(|store| async move { store.set(entry.0, entry.1).await }).await?;
-            server.place = Place::SecretStore(key);
+        if let Place::Database(address) = server.place {
+            server.place = services.secrets.keep(&server.id, address).await?;
         }
-        let (id, written) = (server.id.clone(), server.secret_key());
-        let stored = services.blocking(move |s| s.store_server(&server)).await;
+        let (id, written) = (server.id.clone(), server.place.key().cloned());
+        let stored =
+            services.blocking(move |it| change_server(it, &server, |db| server.store(db))).await;
         let unused = match &stored {
             Ok(Some(replaced)) => {
                 if replaced.id != id {
                     self.links.hang_up(services, replaced);
                 }
-                replaced.secret_key()
+                replaced.place.key().cloned()
             }
             Ok(None) => None,
             Err(_) => written,
         };
-        if let Err(cause) = services.delete_secrets(unused.as_slice()).await {
-            log::warn!("An unused secret of {id} was left: {cause}");
-        }
+        services.secrets.delete_unused(&id, Vec::from_iter(unused)).await;
         stored.map(drop)
     }
 
     /// Ends the session and deletes the secret. That goes before the row, which alone names it.
     pub(crate) async fn release_server(&self, server: &Server) -> Result<()> {
-        let secret = server.secret_key();
-        self.services.delete_secrets(secret.as_slice()).await?;
+        self.services.secrets.delete(Vec::from_iter(server.place.key().cloned())).await?;
         self.links.hang_up(&self.services, server);
         Ok(())
     }
@@ -116,9 +115,25 @@ impl McpClient {
         if reason == server.last_error {
             return;
         }
-        let note = move |services: &Services| services.note_server_error(&id, reason.as_deref());
+        let note = move |services: &Services| {
+            services
+                .store
+                .change(Topic::Inventory, |db| Server::note_error(db, &id, reason.as_deref()))
+        };
         if let Err(cause) = self.services.blocking(note).await {
             log::debug!("The state of {} was not stored: {cause}", server.id);
         }
+    }
+}
+
+/// A change to a conversation's own server reaches its tool list at once. Blocks on the disk.
+pub(crate) fn change_server<T>(
+    services: &Services,
+    server: &Server,
+    change: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    match &server.conversation {
+        Some(id) => snapshot::change_conversation(services, id, change),
+        None => services.store.change(Topic::Inventory, change),
     }
 }

@@ -1,30 +1,25 @@
-//! The stored connections. Every function that takes the services blocks on the disk.
+//! The stored connections.
 
-use std::collections::BTreeMap;
-
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::package::{Tool, hex, host_pattern, quote};
-use crate::registry::config::Place;
-use crate::registry::grants::{Grant, GrantState, HOST_PREFIX, is_refused};
-use crate::registry::tool_name_candidates;
-use crate::services::Services;
+use crate::registry::grants::{self, Grant, GrantState};
+use crate::registry::{Permission, Principal, Verdict, tool_name_candidates};
+use crate::services::conversations;
 use crate::services::network::{Request, policy};
+use crate::services::secrets::{Place, Secrets};
 use crate::store::{Json, Queries};
 use crate::tools::catalog::{Offering, Owner};
-use crate::tools::conversations;
 
 const LONGEST_NAME: usize = 24;
 /// A longer part of a path may well be a key.
 const LONGEST_PLAIN_SEGMENT: usize = 15;
-const COLUMNS: &str = "SELECT id, conversation, name, origin, address, secret_key, revision,
-                              grants, listing, last_error FROM servers";
+const COLUMNS: &str = "SELECT id, conversation, name, origin, address, secret_key, revision, listing, last_error FROM servers";
 
 /// How to reach a server. All of it is kept as a secret, since keys come in URLs too.
 #[derive(Clone, Deserialize, Serialize)]
@@ -48,7 +43,7 @@ pub(crate) struct Server {
     pub origin: String,
     pub place: Place,
     pub revision: i64,
-    given: BTreeMap<String, bool>,
+    pub grants: Vec<Grant>,
     pub listing: Listing,
     pub last_error: Option<String>,
 }
@@ -88,31 +83,32 @@ impl Server {
             conversation: row.get(1)?,
             name: row.get(2)?,
             origin: row.get(3)?,
-            place: match row.get::<_, Option<Json<Value>>>(4)? {
-                Some(Json(address)) => Place::Database(address),
-                None => Place::SecretStore(row.get(5)?),
-            },
+            place: Place::in_row(row, 4)?,
             revision: row.get(6)?,
-            given: row.get::<_, Json<_>>(7)?.0,
-            listing: row.get::<_, Json<_>>(8)?.0,
-            last_error: row.get(9)?,
+            grants: Vec::new(),
+            listing: row.get::<_, Json<_>>(7)?.0,
+            last_error: row.get(8)?,
         })
+    }
+
+    fn matching(db: &Connection, condition: &str, params: &[&dyn ToSql]) -> Result<Vec<Self>> {
+        let sql = format!("{COLUMNS} WHERE {condition} ORDER BY conversation, name");
+        let with_grants =
+            |server: Self| Ok(Self { grants: grants::held(db, &server.id)?, ..server });
+        db.rows(&sql, params, Self::from_row)?.into_iter().map(with_grants).collect()
     }
 
     /// A conversation's own, or else the app's.
     pub(crate) fn all(db: &Connection, conversation: Option<&str>) -> Result<Vec<Self>> {
-        let sql = format!("{COLUMNS} WHERE conversation IS ? ORDER BY name");
-        db.rows(&sql, [conversation], Self::from_row)
+        Self::matching(db, "conversation IS ?", &[&conversation])
     }
 
     pub(crate) fn of_conversations(db: &Connection) -> Result<Vec<Self>> {
-        let sql = format!("{COLUMNS} WHERE conversation IS NOT NULL ORDER BY conversation, name");
-        db.rows(&sql, [], Self::from_row)
+        Self::matching(db, "conversation NOT NULL", &[])
     }
 
     fn find(db: &Connection, conversation: Option<&str>, name: &str) -> Result<Option<Self>> {
-        let sql = format!("{COLUMNS} WHERE conversation IS ? AND name = ?");
-        db.row(&sql, params![conversation, name], Self::from_row)
+        Ok(Self::matching(db, "conversation IS ? AND name = ?", &[&conversation, &name])?.pop())
     }
 
     pub(crate) fn named(db: &Connection, conversation: Option<&str>, name: &str) -> Result<Self> {
@@ -120,12 +116,108 @@ impl Server {
     }
 
     pub(crate) fn with_id(db: &Connection, id: &str) -> Result<Self> {
-        let found = db.row(&format!("{COLUMNS} WHERE id = ?"), [id], Self::from_row)?;
-        found.ok_or_else(not_connected)
+        Self::matching(db, "id = ?", &[&id])?.pop().ok_or_else(not_connected)
     }
 
-    pub(crate) async fn address(&self, services: &Services) -> Result<Address> {
-        let address = services.reveal(&self.place).await?;
+    /// One that is not stored yet. It has the grant for its host, unless that was revoked.
+    pub(super) fn new(
+        db: &Connection,
+        conversation: Option<String>,
+        name: String,
+        address: Address,
+    ) -> Result<Self> {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.bytes().all(is_allowed) {
+            return Err(error!(
+                InvalidInput,
+                "a server's name must be 1 to {LONGEST_NAME} ASCII letters, digits, \"_\" or \"-\""
+            ));
+        }
+        conversation.as_deref().map_or(Ok(()), conversations::check_id)?;
+        let url = address.parse_url()?;
+        Request::new("POST", url.as_str(), address.headers.clone(), None)?;
+        let origin = url.origin().ascii_serialization();
+        let hash = Sha256::digest(json!([conversation, origin, url.path()]).to_string());
+        let old =
+            Self::find(db, conversation.as_deref(), &name)?.filter(|old| old.origin == origin);
+        let mut server = Self {
+            id: format!("mcp:{name}:{}", hex(&hash[..8])),
+            conversation,
+            name,
+            origin,
+            place: Place::Database(json!(address)),
+            revision: fastrand::i64(..),
+            grants: old.map(|old| old.grants).unwrap_or_default(),
+            listing: Listing::default(),
+            last_error: None,
+        };
+        let name = Permission::Host(&server.host()).to_string();
+        if server.grants.iter().all(|grant| grant.name != name) {
+            server.grants.push(Grant { name, state: GrantState::Granted, description: None });
+        }
+        Ok(server)
+    }
+
+    /// Gives the one of its name that it replaces.
+    pub(super) fn store(&self, db: &Connection) -> Result<Option<Self>> {
+        let Self { id, conversation, name, origin, place, revision, .. } = self;
+        let old = Self::find(db, conversation.as_deref(), name)?;
+        // A stored one keeps its grants, which the user may have changed while this was connecting.
+        if old.as_ref().is_none_or(|old| old.id != *id) {
+            old.iter().try_for_each(|old| old.delete(db))?;
+            for grant in &self.grants {
+                grants::set(db, id, &grant.name, grant.state)?;
+            }
+        }
+        let sql = "INSERT INTO servers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, NULL)
+            ON CONFLICT DO UPDATE SET address = ?5, secret_key = ?6, revision = ?7,
+                listing = ?8, last_error = NULL";
+        let (address, listing) = (place.value().map(Json), Json(&self.listing));
+        db.run(
+            sql,
+            params![id, conversation, name, origin, address, place.key(), revision, listing],
+        )?;
+        Ok(old)
+    }
+
+    pub(crate) fn set_listing(&self, db: &Connection, listing: &Listing) -> Result<()> {
+        let changed =
+            db.run("UPDATE servers SET listing = ? WHERE id = ?", params![Json(listing), self.id])?;
+        (changed > 0).then_some(()).ok_or_else(not_connected)
+    }
+
+    pub(crate) fn delete(&self, db: &Connection) -> Result<()> {
+        let changed = db.run("DELETE FROM servers WHERE id = ?", [&self.id])?;
+        (changed > 0).then_some(()).ok_or_else(not_connected)
+    }
+
+    pub(super) fn note_error(db: &Connection, id: &str, reason: Option<&str>) -> Result<()> {
+        db.run("UPDATE servers SET last_error = ? WHERE id = ?", params![reason, id]).map(drop)
+    }
+
+    pub(crate) fn decide(&self, db: &Connection, grant: &str, state: GrantState) -> Result<()> {
+        let host = match Permission::parse(grant) {
+            Permission::Host(host) => host_pattern::normalise(host),
+            _ => None,
+        };
+        let host = host.ok_or_else(|| {
+            error!(InvalidInput, "{} is not a grant; a server can have host:NAME", quote(grant))
+        })?;
+        Self::with_id(db, &self.id)?;
+        grants::set(db, &self.id, &Permission::Host(&host).to_string(), state).map(drop)
+    }
+
+    /// Whether the server may reach its own host.
+    pub(crate) fn verdict(&self) -> Verdict {
+        Principal::Server(&self.id).check(&self.grants, Permission::Host(&self.host()))
+    }
+
+    pub(crate) fn is_granted(&self) -> bool {
+        self.verdict() == Verdict::Allow
+    }
+
+    pub(crate) async fn address(&self, secrets: &Secrets) -> Result<Address> {
+        let address = secrets.reveal(&self.place).await?;
         address.and_then(|address| serde_json::from_value(address).ok()).ok_or_else(|| {
             error!(
                 SecretsUnavailable,
@@ -134,31 +226,8 @@ impl Server {
         })
     }
 
-    pub(super) fn secret_key(&self) -> Option<String> {
-        match &self.place {
-            Place::SecretStore(key) => Some(key.clone()),
-            Place::Database(_) => None,
-        }
-    }
-
     pub(crate) fn host(&self) -> String {
         host_pattern::normalise(&self.origin).unwrap_or_default()
-    }
-
-    pub(crate) fn grants(&self) -> Vec<Grant> {
-        let grant = |(name, is_given): (&String, &bool)| Grant {
-            description: None,
-            name: name.clone(),
-            state: match is_given {
-                true => GrantState::Granted,
-                false => GrantState::Denied,
-            },
-        };
-        self.given.iter().map(grant).collect()
-    }
-
-    pub(crate) fn is_granted(&self) -> bool {
-        !is_refused(&self.grants(), &format!("{HOST_PREFIX}{}", self.host()))
     }
 
     /// The name within a server's id. `None` for any other id.
@@ -184,127 +253,4 @@ impl Server {
 
 fn not_connected() -> Error {
     error!(ServerNotFound, "no such MCP server is connected")
-}
-
-impl Services {
-    /// One that is not stored yet. It has the grant for its host, unless that was revoked.
-    pub(super) fn new_server(
-        &self,
-        conversation: Option<String>,
-        name: String,
-        address: Address,
-    ) -> Result<Server> {
-        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.bytes().all(is_allowed) {
-            return Err(error!(
-                InvalidInput,
-                "a server's name must be 1 to {LONGEST_NAME} ASCII letters, digits, \"_\" or \"-\""
-            ));
-        }
-        conversation.as_deref().map_or(Ok(()), conversations::check_id)?;
-        let url = address.parse_url()?;
-        Request::new("POST", url.as_str(), address.headers.clone(), None)?;
-        let origin = url.origin().ascii_serialization();
-        let hash = Sha256::digest(json!([conversation, origin, url.path()]).to_string());
-        let hash = hex(&hash[..8]);
-        let old = self.registry.store.read(|db| Server::find(db, conversation.as_deref(), &name));
-        let old = old?.filter(|old| old.origin == origin);
-        let mut server = Server {
-            id: format!("mcp:{name}:{hash}"),
-            conversation,
-            name,
-            origin,
-            place: Place::Database(json!(address)),
-            revision: fastrand::i64(..),
-            given: old.map(|old| old.given).unwrap_or_default(),
-            listing: Listing::default(),
-            last_error: None,
-        };
-        let grant = format!("{HOST_PREFIX}{}", server.host());
-        server.given.entry(grant).or_insert(true);
-        Ok(server)
-    }
-
-    /// Gives the one of its name that it replaces.
-    pub(super) fn store_server(&self, server: &Server) -> Result<Option<Server>> {
-        let conversation = server.conversation.as_deref();
-        let address = match &server.place {
-            Place::Database(address) => Some(Json(address)),
-            Place::SecretStore(_) => None,
-        };
-        self.change_servers(conversation, |db| {
-            let old = Server::find(db, conversation, &server.name)?;
-            if let Some(old) = old.iter().find(|old| old.id != server.id) {
-                db.run("DELETE FROM servers WHERE id = ?", [&old.id])?;
-            }
-            db.run(
-                "INSERT INTO servers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, NULL)
-                 ON CONFLICT DO UPDATE SET
-                     address = ?5, secret_key = ?6, revision = ?7, listing = ?9, last_error = NULL",
-                params![
-                    server.id,
-                    conversation,
-                    server.name,
-                    server.origin,
-                    address,
-                    server.secret_key(),
-                    server.revision,
-                    Json(&server.given),
-                    Json(&server.listing)
-                ],
-            )?;
-            Ok(old)
-        })
-    }
-
-    pub(crate) fn store_listing(&self, server: &Server, listing: &Listing) -> Result<()> {
-        self.change_servers(server.conversation.as_deref(), |db| {
-            let sql = "UPDATE servers SET listing = ? WHERE id = ?";
-            Server::with_id(db, &server.id)?;
-            db.run(sql, params![Json(listing), server.id]).map(drop)
-        })
-    }
-
-    pub(crate) fn delete_server(&self, server: &Server) -> Result<()> {
-        // Or entries that are still waiting would pass to the next server with this id.
-        self.flush_audit();
-        self.change_servers(server.conversation.as_deref(), |db| {
-            Server::with_id(db, &server.id)?;
-            db.run("DELETE FROM servers WHERE id = ?", [&server.id])
-        })?;
-        self.registry.store.forget_deleted()
-    }
-
-    /// Leaves every conversation's list as it is.
-    pub(crate) fn decide_for_server(&self, id: &str, grant: &str, is_given: bool) -> Result<()> {
-        let host = grant.strip_prefix(HOST_PREFIX).and_then(host_pattern::normalise);
-        let host = host.ok_or_else(|| {
-            let grant = quote(grant);
-            error!(InvalidInput, "{grant} is not a grant; a server can have host:NAME")
-        })?;
-        self.change_servers(None, |db| {
-            let mut given = Server::with_id(db, id)?.given;
-            given.insert(format!("{HOST_PREFIX}{host}"), is_given);
-            let sql = "UPDATE servers SET grants = ? WHERE id = ?";
-            db.run(sql, params![Json(given), id]).map(drop)
-        })
-    }
-
-    pub(super) fn note_server_error(&self, id: &str, reason: Option<&str>) -> Result<()> {
-        let sql = "UPDATE servers SET last_error = ? WHERE id = ?";
-        self.change_servers(None, |db| db.run(sql, params![reason, id]).map(drop))
-    }
-
-    fn change_servers<T>(
-        &self,
-        conversation: Option<&str>,
-        change: impl FnOnce(&Connection) -> Result<T>,
-    ) -> Result<T> {
-        if let Some(id) = conversation {
-            return self.change_conversation(id, change);
-        }
-        let value = self.registry.store.write(change)?;
-        self.registry.observers.notify(&Topic::Inventory);
-        Ok(value)
-    }
 }

@@ -73,7 +73,7 @@ impl Link {
             revision,
             redactor: Redactor::new(address.secrets()),
             address,
-            client: Client::new(services),
+            client: Client::new(&services.network, &services.hosts),
             last_id: AtomicU64::new(0),
             session: Mutex::new(None),
         })

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{McpClient, Server};
-use crate::error::{Code, Error, Result, error};
+use crate::error::{Code, Error, Result};
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
+use crate::registry::Verdict;
 use crate::tools::results::Outcome;
 use crate::tools::sources::{ToolSource, naming};
 
@@ -18,14 +19,10 @@ pub(crate) struct ServerTools {
 
 impl ServerTools {
     pub(crate) fn open(client: &Arc<McpClient>, id: &str) -> Result<Self> {
-        let store = &client.services.registry.store;
+        let store = &client.services.store;
         let server = store.read(|db| Server::with_id(db, id))?;
-        if !server.is_granted() {
-            let host = server.host();
-            return Err(error!(
-                HostNotAllowed,
-                "Host not allowed: {host} (the user has refused it)"
-            ));
+        if let Verdict::Refuse(refusal) = server.verdict() {
+            return Err(refusal);
         }
         let client = Arc::clone(client);
         Ok(Self { client, server })
@@ -45,7 +42,8 @@ impl ToolSource for ServerTools {
     async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
         let (McpClient { services, links }, server) = (&*self.client, &self.server);
         let tool = Tool::among(self.tools(), &request.tool)?;
-        let audited = services.audit_tool(&server.id, &tool.name, Some(&request.conversation_id));
+        let audited =
+            services.audit.begin_call(&server.id, &tool.name, Some(&request.conversation_id));
         let result = links.call(services, server, tool, request, progress).await;
         let complaint = result.as_ref().ok().and_then(Outcome::complaint);
         audited.end(result.as_ref().err().or(complaint.as_ref()));

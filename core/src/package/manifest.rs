@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Modules;
 use super::skills::Skill;
+use super::traits::Traits;
 use super::ui::Ui;
 use crate::error::{Result, error};
 
@@ -39,6 +40,8 @@ pub(crate) struct Manifest {
     /// Set for the copy in a development slot.
     #[serde(default)]
     pub slot: Option<SlotOrigin>,
+    #[serde(default)]
+    pub traits: Traits,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -53,11 +56,8 @@ impl Manifest {
         Tool::among(&self.tools, name)
     }
 
-    pub(crate) fn modules(&self) -> Option<&Modules> {
-        match &self.program {
-            Program::Script { .. } => None,
-            Program::Modules(modules) => Some(modules),
-        }
+    pub(crate) fn is_offline(&self) -> bool {
+        self.allowed_hosts.as_ref().is_some_and(Vec::is_empty)
     }
 }
 
@@ -158,7 +158,7 @@ pub(crate) enum Page {
     WebView {
         entry: String,
     },
-    /// A route serves it: see `Modules::surfaces`.
+    /// A route serves it: see [`Traits::surfaces`].
     Route,
     MemoryBank,
 }

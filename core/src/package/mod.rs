@@ -26,6 +26,7 @@ mod surface;
 #[cfg(test)]
 mod tests;
 mod text;
+mod traits;
 pub(crate) mod ui;
 mod version;
 mod warnings;
@@ -36,13 +37,15 @@ pub(crate) use inspect::Package;
 pub(crate) use manifest::SlotOrigin;
 pub(crate) use manifest::{Command, Effect, Hook, HookEvent, Manifest, Page, Program, Tool};
 pub use manifest::{ConfigField, ConfigKind, ConfigOption};
-pub use modules::AgentTemplate;
+
 pub(crate) use modules::Modules;
 pub(crate) use paths::normalise as normalise_path;
 pub(crate) use skill_package::SkillPackage;
 pub(crate) use skills::{SKILL_FILE, Skill, skill_body};
 pub use surface::{Surface, SurfaceInfo};
 pub(crate) use text::{decode_text, did_you_mean, quote};
+pub use traits::AgentTemplate;
+pub(crate) use traits::{CapabilityUse, Traits};
 pub(crate) use version::compare_versions;
 
 pub(crate) const MANIFEST_FILE: &str = "manifest.json";

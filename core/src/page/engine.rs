@@ -56,7 +56,7 @@ impl Engine {
     ) -> Result<Self> {
         let shared = Shared {
             state: State::new(browsing, services.limits.value_bytes),
-            changes: services.registry.observers.watch_all(screen.topics()),
+            changes: services.observers.watch_all(screen.topics()),
             changes_seen: 0,
             draws_begun: 0,
             drawn: None,
@@ -100,7 +100,7 @@ impl Engine {
 
     pub(crate) fn watch(&self) -> Changes {
         let topics = self.screen.topics();
-        let changes = self.services.registry.observers.watch_all(topics);
+        let changes = self.services.observers.watch_all(topics);
         changes.and(self.state_changed.subscribe())
     }
 
@@ -109,7 +109,7 @@ impl Engine {
     }
 
     async fn draw(&self) -> Result<()> {
-        let version = |services: &Services| services.registry.store.version();
+        let version = |services: &Services| services.store.version();
         let store_version = self.services.blocking(version).await?;
         let (number, inputs) = {
             let shared = &mut *self.shared.lock();

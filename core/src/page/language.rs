@@ -1,11 +1,8 @@
 //! The languages of the built-in labels.
 
+use crate::address::is_private_host;
+use crate::registry::Permission;
 use crate::registry::capabilities::{self, CAPABILITIES};
-use crate::registry::grants::{
-    ABILITY_PREFIX, AI_CHAT, CONVERSATION_CHAT, FULL_ACCESS, HOST_PREFIX, MEMORY, MODEL_KEY, MUSIC,
-    OVERLAY, READ_MESSAGES, SCRIPT_PREFIX,
-};
-use crate::services::network::address::is_private_host;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Language {
@@ -40,58 +37,54 @@ impl Language {
 
     /// What a grant lets a plugin do, in plain words.
     pub(crate) fn grant(self, name: &str) -> String {
-        if let Some(host) = name.strip_prefix(HOST_PREFIX) {
-            return match host {
-                "*" => say!(self, "Connect to any website", "连接任意网站"),
-                _ if is_private_host(host) => say!(
-                    self,
-                    "Connect to {host}, on this device or your local network",
-                    "连接本机或局域网中的 {host}"
-                ),
-                _ => say!(self, "Connect to {host}", "连接 {host}"),
-            };
-        }
-        if let Some(host) = name.strip_prefix(SCRIPT_PREFIX) {
-            return say!(
+        match Permission::parse(name) {
+            Permission::Host("*") => say!(self, "Connect to any website", "连接任意网站"),
+            Permission::Host(host) if is_private_host(host) => say!(
+                self,
+                "Connect to {host}, on this device or your local network",
+                "连接本机或局域网中的 {host}"
+            ),
+            Permission::Host(host) => say!(self, "Connect to {host}", "连接 {host}"),
+            Permission::Script(host) => say!(
                 self,
                 "Run code from {host} on its page, with all that the plugin may do",
                 "在其页面中运行来自 {host} 的代码（拥有该插件的全部权限）"
-            );
-        }
-        if let Some(ability) = name.strip_prefix(ABILITY_PREFIX) {
-            return say!(self, "Use the app's ability “{ability}”", "使用应用的“{ability}”功能");
-        }
-        match name {
-            OVERLAY => say!(self, "Cover the screen with its page", "用其页面覆盖整个屏幕"),
-            READ_MESSAGES => say!(self, "Read your chat messages", "读取你的聊天消息"),
-            MEMORY => say!(
+            ),
+            Permission::Ability(ability) => {
+                say!(self, "Use the app's ability “{ability}”", "使用应用的“{ability}”功能")
+            }
+            Permission::Overlay => {
+                say!(self, "Cover the screen with its page", "用其页面覆盖整个屏幕")
+            }
+            Permission::ReadMessages => say!(self, "Read your chat messages", "读取你的聊天消息"),
+            Permission::Memory => say!(
                 self,
                 "Read and delete all of the assistant's memories",
                 "读取和删除助手的全部记忆"
             ),
-            MUSIC => say!(self, "Play music", "播放音乐"),
-            MODEL_KEY => say!(
+            Permission::Music => say!(self, "Play music", "播放音乐"),
+            Permission::ModelKey => say!(
                 self,
                 "See the API key of the model that you choose for it",
                 "查看你为它选择的模型的 API 密钥"
             ),
-            AI_CHAT => say!(self, "Ask your AI model questions", "向你的 AI 模型提问"),
-            CONVERSATION_CHAT => say!(
+            Permission::AiChat => say!(self, "Ask your AI model questions", "向你的 AI 模型提问"),
+            Permission::ConversationChat => say!(
                 self,
                 "List your conversations, and write in them as you",
                 "列出你的对话，并以你的身份发送消息"
             ),
-            "disable_native_selection" => say!(
+            Permission::Capability("disable_native_selection") => say!(
                 self,
                 "Replace the text selection menu on its page",
                 "替换其页面中的文本选择菜单"
             ),
-            FULL_ACCESS => say!(
+            Permission::FullAccess => say!(
                 self,
                 "Run in the background, show pages, work with other plugins and see token usage",
                 "在后台运行、显示页面、与其他插件协作并查看用量"
             ),
-            _ => self.capabilities(name).unwrap_or_else(|| {
+            Permission::Capability(_) => self.capabilities(name).unwrap_or_else(|| {
                 say!(
                     self,
                     "Hold the permission “{name}”, which has no effect here",

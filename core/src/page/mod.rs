@@ -7,9 +7,7 @@ mod declarative;
 mod engine;
 pub(crate) mod form;
 pub(crate) mod language;
-mod logs;
 mod markdown;
-mod memories;
 pub(crate) mod screen;
 mod state;
 mod view;
@@ -18,8 +16,6 @@ pub(crate) mod window;
 pub(crate) use declarative::{Declarative, PluginCalls};
 pub(crate) use engine::Engine;
 pub use language::describe_grant;
-pub(crate) use logs::LogsScreen;
-pub(crate) use memories::MemoriesScreen;
 pub use view::{
     ButtonRole, FieldKind, PageEvent, PageView, TextStyle, ViewButton, ViewButtons, ViewCard,
     ViewCards, ViewChip, ViewChips, ViewDialog, ViewField, ViewNode, ViewStat, ViewStats, ViewText,

@@ -1,34 +1,21 @@
-//! What each plugin may do, has been refused, and is waiting to be told.
+//! What each plugin and MCP server may do, has been refused, and is waiting to be told.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use super::{Registry, capabilities, replace_engine};
+use super::permission::{normalised, requested};
+use super::principal::is_refused;
+use super::{Permission, Principal, Verdict, replace_engine, require_installed};
+use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::package::{ConfigKind, HookEvent, Manifest, Page, host_pattern};
-use crate::store::{Json, Queries};
+use crate::package::Manifest;
+use crate::store::{Json, Queries, Store};
 
-pub(crate) const HOST_PREFIX: &str = "host:";
-/// Lets a page run scripts from exactly one host.
-pub(crate) const SCRIPT_PREFIX: &str = "script:";
-/// Lets a plugin call one of the app's abilities. Only the user gives it, never a manifest.
-pub(crate) const ABILITY_PREFIX: &str = "app:";
-pub(crate) const READ_MESSAGES: &str = "read-messages";
-pub(crate) const MEMORY: &str = "memory";
-pub(crate) const MUSIC: &str = "music";
-pub(crate) const MODEL_KEY: &str = "model-key";
-pub(crate) const FULL_ACCESS: &str = "full-access";
-pub(crate) const OVERLAY: &str = "overlay";
-pub(crate) const CONVERSATION_CHAT: &str = "conversation_chat";
-pub(crate) const AI_CHAT: &str = "ai_chat";
-/// The grants that a user can give a plugin whose manifest does not ask for them.
-const GENERAL: [&str; 5] = [READ_MESSAGES, MEMORY, MUSIC, MODEL_KEY, OVERLAY];
 /// A plugin can ask for endless made-up hosts; the list that the user sees stays short.
 const MOST_PENDING: u32 = 50;
-const LONGEST_ABILITY_NAME: usize = 64;
 
 /// One thing that a plugin may do, or has asked to.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
@@ -79,62 +66,6 @@ impl FromSql for GrantState {
     }
 }
 
-/// What installing this manifest grants.
-pub(crate) fn requested(manifest: &Manifest) -> BTreeSet<String> {
-    let modules = manifest.modules();
-    let reads_messages = manifest.hooks.iter().any(|hook| hook.event != HookEvent::DailyCron)
-        || modules.is_some_and(|modules| !modules.extensions.is_empty());
-    let has_model = manifest.config.iter().any(|field| field.kind == ConfigKind::Model);
-    let implied = [
-        (READ_MESSAGES, reads_messages),
-        (MODEL_KEY, has_model),
-        (FULL_ACCESS, modules.is_some_and(|m| m.full_access)),
-        (MEMORY, manifest.page == Some(Page::MemoryBank)),
-    ];
-    let implied =
-        implied.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.to_owned());
-    let hosts = manifest.allowed_hosts.iter().flatten();
-    hosts
-        .map(|host| format!("{HOST_PREFIX}{host}"))
-        .chain(manifest.permissions.iter().cloned())
-        .chain(implied)
-        .collect()
-}
-
-/// The grant for the ability of this name.
-pub(crate) fn for_ability(name: &str) -> Result<String> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    if !(1..=LONGEST_ABILITY_NAME).contains(&name.len()) || !name.chars().all(is_allowed) {
-        return Err(error!(
-            InvalidInput,
-            "an ability's name is 1 to {LONGEST_ABILITY_NAME} of A-Z, a-z, 0-9, _, . and -"
-        ));
-    }
-    Ok(format!("{ABILITY_PREFIX}{name}"))
-}
-
-pub(crate) fn is_offline(manifest: &Manifest) -> bool {
-    manifest.allowed_hosts.as_ref().is_some_and(Vec::is_empty)
-}
-
-/// Whether the user has refused this grant, or for a host the nearest one that covers it.
-pub(crate) fn is_refused(held: &[Grant], name: &str) -> bool {
-    let nearest = match name.strip_prefix(HOST_PREFIX) {
-        Some(host) => nearest_decision(held, host).map(|(_, state)| state),
-        None => held.iter().find(|grant| grant.name == name).map(|grant| grant.state),
-    };
-    nearest == Some(GrantState::Denied)
-}
-
-/// The most specific of the granted and denied patterns that cover a host.
-pub(crate) fn nearest_decision<'a>(held: &'a [Grant], host: &str) -> Option<(&'a str, GrantState)> {
-    held.iter()
-        .filter(|grant| grant.state != GrantState::Pending)
-        .filter_map(|grant| Some((grant.name.strip_prefix(HOST_PREFIX)?, grant.state)))
-        .filter(|(pattern, _)| host_pattern::covers(pattern, host))
-        .max_by_key(|(pattern, _)| pattern.trim_start_matches('*').len())
-}
-
 pub(crate) fn held(db: &Connection, id: &str) -> Result<Vec<Grant>> {
     let sql = "SELECT name, state FROM grants WHERE plugin = ? ORDER BY name";
     db.rows(sql, [id], |row| {
@@ -143,20 +74,47 @@ pub(crate) fn held(db: &Connection, id: &str) -> Result<Vec<Grant>> {
     })
 }
 
+/// Whether a plugin has a permission that its manifest has no say in.
+pub(crate) fn plugin_has(
+    db: &Connection,
+    plugin: &str,
+    permission: Permission<'_>,
+) -> Result<bool> {
+    Ok(Principal::PluginId(plugin).has(&held(db, plugin)?, permission))
+}
+
+/// Gives whether the state has changed.
+pub(crate) fn set(db: &Connection, id: &str, name: &str, state: GrantState) -> Result<bool> {
+    let sql = "INSERT INTO grants VALUES (?1, ?2, ?3, 0)
+        ON CONFLICT DO UPDATE SET state = ?3 WHERE state <> ?3";
+    Ok(db.run(sql, [id, name, state.as_str()])? > 0)
+}
+
+/// Whether installing leaves out a grant that the manifest asks for.
+pub(crate) fn stays_revoked(held: &[Grant], name: &str) -> bool {
+    match Permission::parse(name) {
+        host @ Permission::Host(_) => is_refused(held, host),
+        _ => held.iter().any(|grant| grant.name == name && grant.state == GrantState::Denied),
+    }
+}
+
 /// Brings the grants in line with a new version. What the user revoked stays revoked.
 pub(super) fn follow_manifest(db: &Connection, manifest: &Manifest) -> Result<()> {
     let (mut requested, held) = (requested(manifest), held(db, &manifest.id)?);
-    requested.retain(|name| !is_refused(&held, name));
+    requested.retain(|name| !stays_revoked(&held, name));
     db.run(
         "DELETE FROM grants WHERE plugin = ?1 AND state <> 'denied' AND (
              (from_manifest AND name NOT IN (SELECT value FROM json_each(?2)))
              OR (?3 AND name GLOB 'host:*'))",
-        params![manifest.id, Json(&requested), is_offline(manifest)],
+        params![manifest.id, Json(&requested), manifest.is_offline()],
     )?;
     // It would hold back a later version that does not ask for it.
-    let asks_for_full_access = manifest.modules().is_some_and(|m| m.full_access);
+
     let sql = "DELETE FROM grants WHERE plugin = ? AND name = ? AND NOT ?";
-    db.run(sql, params![manifest.id, FULL_ACCESS, asks_for_full_access])?;
+    db.run(
+        sql,
+        params![manifest.id, Permission::FullAccess.to_string(), manifest.traits.full_access],
+    )?;
     for name in &requested {
         db.run(
             "INSERT INTO grants VALUES (?, ?, 'granted', 1)
@@ -168,79 +126,62 @@ pub(super) fn follow_manifest(db: &Connection, manifest: &Manifest) -> Result<()
     Ok(())
 }
 
-/// The stored spelling of a grant that this plugin can hold.
-fn normalised(manifest: &Manifest, written: &str) -> Result<String> {
-    if let Some(host) = written.strip_prefix(HOST_PREFIX) {
-        let host = host_pattern::normalise(host)
-            .ok_or_else(|| error!(InvalidInput, "{host:?} is not a host name"))?;
-        return Ok(format!("{HOST_PREFIX}{host}"));
-    }
-    if let Some(host) = written.strip_prefix(SCRIPT_PREFIX) {
-        let host = host_pattern::normalise(host)
-            .filter(|_| !host.contains('*'))
-            .ok_or_else(|| error!(InvalidInput, "{host:?} is not the name of one host"))?;
-        return Ok(format!("{SCRIPT_PREFIX}{host}"));
-    }
-    if let Some(name) = written.strip_prefix(ABILITY_PREFIX) {
-        return for_ability(name);
-    }
-    let permissions = manifest.permissions.iter().map(String::as_str);
-    let mut known: BTreeSet<_> = permissions.chain(GENERAL).collect();
-    if let Some(modules) = manifest.modules() {
-        known.extend(capabilities::CAPABILITIES.map(|(name, ..)| name));
-        known.extend(modules.full_access.then_some(FULL_ACCESS));
-    }
-    if !known.contains(written) {
-        let known = Vec::from_iter(known).join(", ");
-        return Err(error!(
-            InvalidInput,
-            "{written:?} is not a grant; this plugin can have host:NAME, script:NAME, app:NAME, {known}"
-        ));
-    }
-    Ok(written.to_owned())
+pub(crate) struct Grants {
+    pub store: Arc<Store>,
 }
 
-impl Registry {
-    pub(crate) fn grants(&self, id: &str) -> Result<Vec<Grant>> {
+impl Grants {
+    pub(crate) fn of(&self, id: &str) -> Result<Vec<Grant>> {
         self.store.read(|db| held(db, id))
     }
 
     /// The grants that the user gave by hand, and that would pass to this version.
-    pub(crate) fn user_grants_kept_by(&self, manifest: &Manifest) -> Result<Vec<String>> {
+    pub(crate) fn kept_by(&self, manifest: &Manifest) -> Result<Vec<String>> {
         let sql = "SELECT name FROM grants WHERE plugin = ?1 AND state = 'granted'
                    AND NOT from_manifest AND NOT (?2 AND name GLOB 'host:*') ORDER BY name";
-        let params = params![manifest.id, is_offline(manifest)];
-        self.store.read(|db| db.rows(sql, params, |row| row.get(0)))
+        let params = params![manifest.id, manifest.is_offline()];
+        self.store.read(|db| db.column(sql, params))
     }
 
-    pub(crate) fn grant_state(&self, id: &str, name: &str) -> Result<Option<GrantState>> {
+    pub(crate) fn check(
+        &self,
+        principal: Principal<'_>,
+        permission: Permission<'_>,
+    ) -> Result<Verdict> {
+        Ok(principal.check(&self.of(principal.id())?, permission))
+    }
+
+    pub(crate) fn allow(
+        &self,
+        principal: Principal<'_>,
+        permission: Permission<'_>,
+    ) -> Result<bool> {
+        Ok(self.check(principal, permission)? == Verdict::Allow)
+    }
+
+    /// The state of exactly this grant, whatever covers it.
+    pub(crate) fn state(&self, id: &str, permission: Permission<'_>) -> Result<Option<GrantState>> {
         let sql = "SELECT state FROM grants WHERE plugin = ? AND name = ?";
-        self.store.read(|db| db.row(sql, [id, name], |row| row.get(0)))
-    }
-
-    pub(crate) fn is_granted(&self, id: &str, name: &str) -> Result<bool> {
-        Ok(self.grant_state(id, name)? == Some(GrantState::Granted))
+        self.store.read(|db| db.value(sql, [id, &permission.to_string()]))
     }
 
     /// Records the user's answer. Gives whether the plugin's engine is now out of date.
     pub(crate) fn decide(&self, id: &str, grant: &str, state: GrantState) -> Result<bool> {
-        self.change(id, |db, plugin| {
-            let manifest = plugin.manifest();
+        self.store.change(Topic::Plugins, |db| {
+            let manifest = &super::get(db, id)?.version.manifest;
             let name = normalised(manifest, grant)?;
-            let is_network = name.starts_with(HOST_PREFIX) || name.starts_with(SCRIPT_PREFIX);
-            if state == GrantState::Granted && is_network && is_offline(manifest) {
+            let permission = Permission::parse(&name);
+            let is_network = matches!(permission, Permission::Host(_) | Permission::Script(_));
+            if state == GrantState::Granted && is_network && manifest.is_offline() {
                 return Err(error!(
                     InvalidInput,
                     "its manifest has an empty allowedHosts, which means no network"
                 ));
             }
-            let changed = db.run(
-                "INSERT INTO grants VALUES (?1, ?2, ?3, 0)
-                 ON CONFLICT DO UPDATE SET state = ?3 WHERE state <> ?3",
-                [id, &name, state.as_str()],
-            )?;
+
             // The key is part of the `config` that the engine was started with.
-            let is_outdated = changed > 0 && [MODEL_KEY, FULL_ACCESS].contains(&name.as_str());
+            let is_outdated = set(db, id, &name, state)?
+                && matches!(permission, Permission::ModelKey | Permission::FullAccess);
             if is_outdated {
                 replace_engine(db, id)?;
             }
@@ -249,15 +190,16 @@ impl Registry {
     }
 
     /// Lists a request that the user has not answered.
-    pub(crate) fn note_pending(&self, id: &str, name: &str) -> Result<()> {
-        if self.grant_state(id, name)?.is_some() {
+    pub(crate) fn note_pending(&self, id: &str, permission: Permission<'_>) -> Result<()> {
+        if self.state(id, permission)?.is_some() {
             return Ok(());
         }
-        self.change(id, |db, _| {
+        self.store.change(Topic::Plugins, |db| {
+            require_installed(db, id)?;
             db.run(
                 "INSERT OR IGNORE INTO grants SELECT ?1, ?2, 'pending', 0
                  WHERE (SELECT count(*) FROM grants WHERE plugin = ?1 AND state = 'pending') < ?3",
-                params![id, name, MOST_PENDING],
+                params![id, permission.to_string(), MOST_PENDING],
             )
         })?;
         Ok(())

@@ -1,34 +1,34 @@
-//! What is installed: versions, state, settings, grants and tool names.
+//! What is installed: packages, versions, state, grants and tool names.
 //!
 //! Every method here blocks on the disk.
 
-pub(crate) mod audience;
-mod bytecode;
+pub(crate) mod availability;
 pub(crate) mod capabilities;
-pub(crate) mod config;
-mod config_value;
 pub(crate) mod grants;
-mod mounts;
+mod packages;
+pub(crate) mod permission;
+pub(crate) mod principal;
 pub(crate) mod registrations;
-mod schedules;
-mod shelf;
+pub(crate) mod schedules;
 mod switch;
 mod tool_names;
 
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, Row, params};
 
-use crate::changes::{Observers, Topic};
+use crate::changes::Topic;
 use crate::error::{Error, Result, error};
-use crate::package::{FileIndex, Manifest};
+use crate::package::Manifest;
 use crate::store::{Json, Queries, Store};
 
-pub(crate) use config_value::checked_value;
-pub(crate) use mounts::Mount;
+pub(crate) use availability::Availability;
+pub(crate) use grants::{Grant, GrantState, Grants};
+pub(crate) use packages::{PackageFiles, PackageStore, Staged};
+pub(crate) use permission::Permission;
+pub(crate) use principal::{Principal, Verdict};
 pub(crate) use registrations::Registrations;
-pub(crate) use shelf::Staged;
 pub(crate) use switch::Switch;
 pub(crate) use tool_names::candidates as tool_name_candidates;
 
@@ -38,19 +38,6 @@ pub(crate) struct Version {
     pub manifest: Manifest,
     pub warnings: Vec<String>,
     pub built_in: bool,
-}
-
-/// A version's files. Each is checked against its hash as it is read.
-#[derive(Clone)]
-pub(crate) struct Files {
-    pub folder: PathBuf,
-    pub index: FileIndex,
-}
-
-impl Files {
-    pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
-        self.index.read_verified(&self.folder, path)
-    }
 }
 
 pub(crate) struct Installed {
@@ -69,7 +56,7 @@ pub(crate) struct Installed {
     pub registrations: Registrations,
     /// The user has revoked its full access, so it offers nothing and does not run.
     pub is_withheld: bool,
-    pub mount: Mount,
+    pub availability: Availability,
 }
 
 const INSTALLED: &str = "
@@ -111,7 +98,7 @@ impl Installed {
             tool_timeout: row.get::<_, Option<u64>>(7)?.map(Duration::from_millis),
             installed_at: row.get(8)?,
             updated_at: row.get(9)?,
-            mount: Mount {
+            availability: Availability {
                 is_pooled: row.get(10)?,
                 is_cold: row.get(11)?,
                 is_development: row.get(12)?,
@@ -123,27 +110,38 @@ impl Installed {
     pub(crate) fn manifest(&self) -> &Manifest {
         &self.version.manifest
     }
+
+    pub(crate) fn require_runnable(&self) -> Result<()> {
+        if self.is_shadowed {
+            return Err(shadowed());
+        }
+        if !self.enabled {
+            return Err(disabled());
+        }
+        if self.is_withheld {
+            return Err(error!(
+                NotGranted,
+                "the plugin runs only with the grant full-access, which is denied"
+            ));
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Registry {
-    pub store: Store,
-    pub observers: Observers,
-    root: PathBuf,
+    store: Arc<Store>,
+    packages: Arc<PackageStore>,
     pub reserved_tool_names: Vec<String>,
 }
 
 impl Registry {
-    pub(crate) fn open(root: &Path, reserved_tool_names: Vec<String>) -> Result<Self> {
-        shelf::refuse_emptied_database(root)?;
-        let registry = Self {
-            store: Store::open(root)?,
-            observers: Observers::new(),
-            root: std::path::absolute(root).map_err(crate::store::disk_error)?,
-            reserved_tool_names,
-        };
-        registry.free_reserved_tool_names()?;
-        registry.clear_abandoned();
-        Ok(registry)
+    pub(crate) fn open(
+        store: Arc<Store>,
+        packages: Arc<PackageStore>,
+        reserved_tool_names: Vec<String>,
+    ) -> Result<Self> {
+        let registry = Self { store, packages, reserved_tool_names };
+        registry.free_reserved_tool_names().map(|()| registry)
     }
 
     pub(crate) fn all(&self) -> Result<Vec<Installed>> {
@@ -179,7 +177,7 @@ impl Registry {
             }
             let sql = "UPDATE plugins SET switched_on = ? WHERE id = ?";
             db.run(sql, params![enabled, id])?;
-            mounts::follow_slots(db)?;
+            availability::follow_slots(db)?;
             replace_engine(db, id)
         })
     }
@@ -199,9 +197,7 @@ impl Registry {
         id: &str,
         change: impl FnOnce(&Connection, Installed) -> Result<T>,
     ) -> Result<T> {
-        let value = self.store.write(|db| change(db, get(db, id)?))?;
-        self.observers.notify(&Topic::Plugins);
-        Ok(value)
+        self.store.change(Topic::Plugins, |db| change(db, get(db, id)?))
     }
 }
 
@@ -210,12 +206,12 @@ fn find(db: &Connection, id: &str) -> Result<Option<Installed>> {
     db.row(&sql, [id], Installed::from_row)
 }
 
-fn get(db: &Connection, id: &str) -> Result<Installed> {
+pub(crate) fn get(db: &Connection, id: &str) -> Result<Installed> {
     find(db, id)?.ok_or_else(not_installed)
 }
 
 fn revision(db: &Connection, id: &str) -> Result<Option<i64>> {
-    db.row("SELECT revision FROM plugins WHERE id = ?", [id], |row| row.get(0))
+    db.value("SELECT revision FROM plugins WHERE id = ?", [id])
 }
 
 /// Keeps a call that is still running from writing for a plugin that was just purged.
@@ -224,11 +220,19 @@ pub(crate) fn require_installed(db: &Connection, id: &str) -> Result<()> {
 }
 
 /// The plugin's next call, in any process, starts a fresh engine.
-fn replace_engine(db: &Connection, id: &str) -> Result<()> {
+pub(crate) fn replace_engine(db: &Connection, id: &str) -> Result<()> {
     db.run("UPDATE plugins SET revision = random() WHERE id = ?", [id])?;
     Ok(())
 }
 
 pub(crate) fn not_installed() -> Error {
     error!(PluginNotFound, "no such plugin is installed")
+}
+
+pub(crate) fn disabled() -> Error {
+    error!(Disabled, "the plugin is disabled")
+}
+
+pub(crate) fn shadowed() -> Error {
+    error!(Disabled, "its development slot has taken its place")
 }

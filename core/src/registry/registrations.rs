@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Registry, find};
 use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::package::{Command, Manifest, Modules, Tool};
+use crate::package::{Command, Manifest, Tool, Traits};
 use crate::store::{Json, Queries};
 
 const MOST_OF_A_KIND: usize = 1000;
@@ -49,10 +49,10 @@ pub(crate) struct Subscription {
 
 impl Registrations {
     /// Takes what a plugin says of itself, and keeps what its trust allows.
-    pub(crate) fn read(json: &str, modules: &Modules) -> Result<Self> {
+    pub(crate) fn read(json: &str, traits: &Traits) -> Result<Self> {
         let mut all: Self = serde_json::from_str(json)
             .map_err(|cause| error!(InvalidInput, "a registration is malformed: {cause}"))?;
-        if !modules.full_access {
+        if !traits.full_access {
             all.providers.clear();
             all.handlers.clear();
             all.extension_events.clear();
@@ -75,7 +75,7 @@ impl Registrations {
     }
 
     pub(super) fn lay_over(&self, manifest: &mut Manifest) {
-        if manifest.modules().is_some() {
+        if manifest.traits.registers_by_running {
             manifest.tools.clone_from(&self.tools);
             manifest.commands.clone_from(&self.commands);
             manifest.prompt_template = Some(self.prompt.clone()).filter(|text| !text.is_empty());
@@ -98,7 +98,7 @@ impl Registry {
                 || old.task_runners != new.task_runners)
         })?;
         if is_listed_anew {
-            self.observers.notify(&Topic::Plugins);
+            self.store.notify(Topic::Plugins);
         }
         Ok(())
     }
@@ -109,14 +109,14 @@ impl Registry {
         manifest: &Manifest,
         registrations: &Registrations,
     ) -> Result<()> {
-        let stored = manifest.modules().map(|_| Json(registrations));
+        let stored = manifest.traits.registers_by_running.then_some(Json(registrations));
         let sql = "UPDATE plugins SET registrations = ? WHERE id = ?";
         db.run(sql, params![stored, manifest.id])?;
         let mut manifest = manifest.clone();
         registrations.lay_over(&mut manifest);
         self.name_tools(db, &manifest)?;
         let sql = "SELECT count(*) FROM tool_names WHERE plugin = ?";
-        if db.row(sql, [&manifest.id], |row| row.get(0))? > Some(MOST_TOOL_NAMES) {
+        if db.value(sql, [&manifest.id])? > Some(MOST_TOOL_NAMES) {
             return Err(error!(
                 LimitExceeded,
                 "the plugin has used more than {MOST_TOOL_NAMES} tool names"
@@ -135,4 +135,12 @@ pub(crate) fn of_running_plugins(db: &Connection) -> Result<Vec<(String, Registr
         [],
         |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)),
     )
+}
+
+/// The plugins that may run and have an extension for this event, in the order of their installs.
+pub(crate) fn extending(db: &Connection, event: &str) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM plugins WHERE enabled AND id NOT IN withheld_plugins
+        AND ? IN (SELECT value FROM json_each(registrations, '$.extensionEvents'))
+        ORDER BY installed_at, id";
+    db.column(sql, [event])
 }

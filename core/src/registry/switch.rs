@@ -2,24 +2,11 @@
 
 use rusqlite::{Connection, params};
 
-use super::shelf::move_if_present;
-use super::{Registrations, Registry, Staged, Version, find, grants, mounts, schedules};
+use super::{Registrations, Registry, Staged, Version, availability, find, grants, schedules};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::executor::now_ms;
-use crate::store::{Json, Queries};
-
-/// The tables that keep rows for a removed plugin, in the order that a purge empties them.
-const KEPT_UNTIL_PURGE: &[&str] = &[
-    "tool_names",
-    "tool_settings",
-    "config",
-    "data",
-    "data_usage",
-    "logs",
-    "audit",
-    "web_origins",
-];
+use crate::store::{Queries, erasure, move_if_present};
 
 /// A version to make current.
 pub(crate) struct Switch {
@@ -38,7 +25,7 @@ impl Registry {
     /// Gives `false` if the plugin is cold, so that the version waits for the next open.
     pub(crate) fn switch(&self, switch: &Switch) -> Result<bool> {
         let Version { digest, manifest, .. } = &switch.version;
-        let is_current = self.store.write(|db| {
+        let is_current = self.store.change(Topic::Plugins, |db| {
             let current = find(db, &manifest.id)?.map(|plugin| plugin.version.digest);
             if current != switch.replaces && current.as_ref() != Some(digest) {
                 return Err(error!(
@@ -47,25 +34,15 @@ impl Registry {
                 ));
             }
             if let Some(staged) = &switch.staged {
-                self.shelve(staged, digest)?;
-                db.run(
-                    "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?)",
-                    params![
-                        digest,
-                        Json(manifest),
-                        Json(&switch.version.warnings),
-                        Json(&staged.files.index)
-                    ],
-                )?;
+                self.packages.add(db, staged, &switch.version)?;
             }
-            if mounts::hold_back(db, &switch.version, &switch.registrations)? {
+            if availability::hold_back(db, &switch.version, &switch.registrations)? {
                 return Ok(false);
             }
             self.take_over(db, &switch.version, &switch.registrations, switch.at_ms)?;
             Ok(true)
         })?;
-        self.observers.notify(&Topic::Plugins);
-        self.sweep();
+        self.packages.sweep();
         Ok(is_current)
     }
 
@@ -85,27 +62,21 @@ impl Registry {
     /// Takes away the code and the grants. Settings and data stay.
     pub(crate) fn remove(&self, id: &str) -> Result<()> {
         self.change(id, |db, plugin| uninstall(db, &plugin.version))?;
-        self.sweep();
+        self.packages.sweep();
         Ok(())
     }
 
     /// Removes the plugin if it is installed, and deletes all that it left.
     pub(crate) fn purge(&self, id: &str) -> Result<()> {
-        let trash = self.scratch()?;
-        let (files, trashed) = (self.data_folder(id), trash.path().join("files"));
+        let trash = self.store.scratch()?;
+        let (files, trashed) = (self.store.data_folder(id), trash.path().join("files"));
         let purged = self.store.write(|db| {
             let mut found = false;
             if let Some(plugin) = find(db, id)? {
                 uninstall(db, &plugin.version)?;
                 found = true;
             }
-            for table in KEPT_UNTIL_PURGE {
-                found |= db.run(&format!("DELETE FROM {table} WHERE plugin = ?"), [id])? > 0;
-            }
-            let sql = "DELETE FROM conversations WHERE owner = ? AND hidden";
-            found |= db.run(sql, [id])? > 0;
-            db.run("UPDATE conversations SET owner = NULL WHERE owner = ?", [id])?;
-            found |= purge_memories(db, id)?;
+            found |= erasure::purge_plugin(db, id)?;
             if !found && !files.exists() {
                 return Err(super::not_installed());
             }
@@ -113,11 +84,11 @@ impl Registry {
         });
         // A full disk shows only at the commit.
         purged.inspect_err(|_| _ = move_if_present(&trashed, &files))?;
-        self.observers.notify(&Topic::Plugins);
-        self.observers.notify(&Topic::Data(id.to_owned()));
-        self.observers.notify(&Topic::Memories);
-        self.observers.notify(&Topic::Conversations);
-        self.sweep();
+        self.store.notify(Topic::Plugins);
+        self.store.notify(Topic::Data(id.to_owned()));
+        self.store.notify(Topic::Memories);
+        self.store.notify(Topic::Conversations);
+        self.packages.sweep();
         self.store.forget_deleted()
     }
 }
@@ -134,27 +105,13 @@ fn make_current(db: &Connection, version: &Version) -> Result<()> {
              digest = ?2, waiting_digest = NULL, revision = random(), updated_at = ?4",
         params![version.manifest.id, version.digest, version.built_in, now_ms()],
     )?;
-    mounts::follow_slots(db)
+    availability::follow_slots(db)
 }
 
 fn uninstall(db: &Connection, version: &Version) -> Result<()> {
     version.refuse_removal()?;
     db.run("DELETE FROM plugins WHERE id = ?", [&version.manifest.id])?;
-    mounts::follow_slots(db)
-}
-
-/// Gives whether there were any. Erasing their words from the index one by one would lock the store
-/// for a minute, so they are only marked, and the index is then written anew without them.
-fn purge_memories(db: &Connection, id: &str) -> Result<bool> {
-    let secure_delete = "INSERT INTO memory_words (memory_words, rank) VALUES ('secure-delete', ?)";
-    db.run(secure_delete, [false])?;
-    let found = db.run("DELETE FROM memories WHERE plugin = ?", [id])? > 0;
-    if found {
-        db.run("INSERT INTO memory_words (memory_words) VALUES ('optimize')", [])?;
-    }
-    db.run(secure_delete, [true])?;
-    db.run("DELETE FROM memory_usage WHERE plugin = ?", [id])?;
-    Ok(found)
+    availability::follow_slots(db)
 }
 
 impl Version {

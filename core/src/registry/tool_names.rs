@@ -47,7 +47,7 @@ impl Registry {
             manifest.tools.iter().partition(|tool| legal(&tool.name, "") == tool.name);
         for tool in plain.into_iter().chain(mended) {
             let sql = "SELECT 1 FROM tool_names WHERE plugin = ? AND tool = ?";
-            if db.row(sql, [&manifest.id, &tool.name], |_| Ok(()))?.is_none() {
+            if !db.has(sql, [&manifest.id, &tool.name])? {
                 let wanted = if manifest.prefixes_tools {
                     &format!("{}_{}", manifest.id, tool.name)
                 } else {

@@ -6,7 +6,7 @@ use super::Carpel;
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::hosts::AbilityHandler;
-use crate::registry::grants;
+use crate::registry::Permission;
 use crate::services::abilities::Ability;
 
 impl Carpel {
@@ -22,19 +22,19 @@ impl Carpel {
         handler: Arc<dyn AbilityHandler>,
     ) -> Result<()> {
         let services = &self.0.services;
-        grants::for_ability(name)?;
+        Permission::ability(name)?;
         if description.trim().is_empty() {
             return Err(error!(
                 InvalidInput,
                 "the ability {name} needs a description to show the user"
             ));
         }
-        if services.registry.observers.is_closed() {
+        if services.observers.is_closed() {
             return Err(crate::store::closed());
         }
         let ability = Ability { description: description.to_owned(), handler };
         services.abilities.set(name, ability);
-        services.registry.observers.notify(&Topic::Plugins);
+        services.observers.notify(&Topic::Plugins);
         Ok(())
     }
 
@@ -42,6 +42,6 @@ impl Carpel {
     pub fn remove_ability(&self, name: &str) {
         let services = &self.0.services;
         services.abilities.remove(name);
-        services.registry.observers.notify(&Topic::Plugins);
+        services.observers.notify(&Topic::Plugins);
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Carpel, Runtime};
 use crate::changes::{Changes, Topic};
 use crate::chat::{
-    ChatMessage, CommandCard, CommandInfo, CommandOutput, ConversationInfo, MessageEvent,
+    ChatMessage, CommandCard, CommandInfo, CommandOutput, MessageEvent, commands, history,
+    injection,
 };
 use crate::error::Result;
 use crate::executor::Blocking;
@@ -13,7 +14,9 @@ use crate::hosts::PermissionMode;
 use crate::mcp::Server;
 use crate::schedule::Emitted;
 use crate::services::Services;
-use crate::tools::ConversationSettings;
+use crate::services::conversations::{ConversationInfo, ConversationSettings};
+use crate::services::settings::rows::keys_in_conversation;
+use crate::tools::snapshot;
 
 /// A handle on one of the app's conversations, by the app's own id for it.
 ///
@@ -21,7 +24,7 @@ use crate::tools::ConversationSettings;
 /// [`call`](Self::call) and [`emit`](Self::emit). [`send`](Self::send) does all of that itself.
 #[derive(Clone)]
 pub struct Conversation {
-    pub(super) runtime: Arc<Runtime>,
+    pub(crate) runtime: Arc<Runtime>,
     id: String,
 }
 
@@ -33,12 +36,12 @@ impl Carpel {
 
     /// The conversations for which something is stored, the most recently changed first.
     pub async fn conversations(&self) -> Result<Vec<ConversationInfo>> {
-        self.0.services.blocking(Services::conversations).await
+        self.0.services.blocking(|services| services.conversations.list()).await
     }
 
     /// Wakes when a plugin creates or changes a conversation, and when one is deleted.
     pub fn watch_conversations(&self) -> Changes {
-        self.0.services.registry.observers.watch(Topic::Conversations)
+        self.0.services.observers.watch(Topic::Conversations)
     }
 
     /// Changes the mode of every conversation that has none of its own.
@@ -55,7 +58,7 @@ impl Conversation {
 
     /// Brings the tools and the prompt up to date with what is installed. Gives whether they changed.
     pub async fn refresh(&self) -> Result<bool> {
-        self.with(|services, id| services.refresh_conversation(id)).await
+        self.with(|services, id| snapshot::refresh(services, id)).await
     }
 
     /// Passes an event of the app's own loop through plugins' extensions, and gives it as they left
@@ -73,7 +76,7 @@ impl Conversation {
 
     /// The slash commands that the user can type here now.
     pub async fn commands(&self) -> Result<Vec<CommandInfo>> {
-        self.with(|services, id| services.commands(id)).await
+        self.with(|services, id| commands(services, id)).await
     }
 
     /// Runs text such as `/forecast Oslo`, and records its start and its card in the history. A
@@ -87,50 +90,57 @@ impl Conversation {
     /// sees it in the next turn, and it starts none.
     pub async fn inject(&self, plugin_id: &str, text: &str) -> Result<ChatMessage> {
         let (plugin, text) = (plugin_id.to_owned(), text.to_owned());
-        let injected = self.with(move |services, id| services.inject(id, &plugin, &text));
+        let injected =
+            self.with(move |services, id| injection::inject(services, id, &plugin, &text));
         injected.await.map_err(|cause| cause.during(plugin_id))
     }
 
     /// The history, with commands and injected messages, from after this sequence number.
     pub async fn messages(&self, after: u64) -> Result<Vec<ChatMessage>> {
-        self.with(move |services, id| services.messages(id, after)).await
+        self.with(move |services, id| history::messages(&services.store, id, after)).await
     }
 
     /// Wakes when the history changes, also in the middle of a turn.
     pub fn watch_messages(&self) -> Changes {
-        let observers = &self.runtime.services.registry.observers;
+        let observers = &self.runtime.services.observers;
         observers.watch(Topic::Messages(self.id.clone()))
     }
 
     /// What has been decided for this conversation.
     pub async fn settings(&self) -> Result<ConversationSettings> {
-        self.with(|services, id| services.conversation_settings(id)).await
+        self.with(|services, id| services.conversations.settings(id)).await
     }
 
     /// Keeps the conversation from all plugins: it has no tools and no prompt, and sends no events.
     /// Those that are still waiting are withdrawn.
     pub async fn set_private(&self, is_private: bool) -> Result<()> {
-        self.with(move |services, id| services.set_conversation_private(id, is_private)).await
+        self.with(move |services, id| services.conversations.set_private(id, is_private)).await
     }
 
     /// Gives the conversation a mode of its own, or with `None`, the app's again.
     pub async fn set_permission_mode(&self, mode: Option<PermissionMode>) -> Result<()> {
-        self.with(move |services, id| services.set_conversation_mode(id, mode)).await
+        self.with(move |services, id| services.conversations.set_mode(id, mode)).await
     }
 
     /// Erases the history, the settings, the tool list, the attachments, the MCP servers and the
     /// waiting events, and takes the id out of the audit log. Plugins lose their settings for it,
     /// and keep all else that they have stored.
     pub async fn delete(&self) -> Result<()> {
-        let servers = self.with(|s, id| s.registry.store.read(|db| Server::all(db, Some(id))));
-        for server in servers.await? {
+        let secrets = self.with(|services, id| {
+            services
+                .store
+                .read(|db| Ok((Server::all(db, Some(id))?, keys_in_conversation(db, id)?)))
+        });
+        // Secrets go first: once the rows are gone, nothing would name them for another try.
+        let (servers, keys) = secrets.await?;
+        for server in servers {
             self.runtime.toolbox.mcp.release_server(&server).await?;
         }
-        self.runtime.services.delete_settings_of(&self.id).await?;
-        self.with(|services, id| services.delete_conversation(id)).await
+        self.runtime.services.secrets.delete(keys).await?;
+        self.with(|services, id| services.conversations.delete(id)).await
     }
 
-    pub(super) fn with<T: Send + 'static>(
+    pub(crate) fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Services, &str) -> Result<T> + Send + 'static,
     ) -> Blocking<T> {

@@ -19,7 +19,9 @@ impl Carpel {
         read_only: bool,
     ) -> Result<()> {
         let (name, path) = (name.to_owned(), path.into());
-        let share = move |services: &Services| services.share_folder(name, &path, read_only);
+        let share = move |services: &Services| {
+            services.folders.share(&services.store, name, &path, read_only)
+        };
         self.0.services.blocking(share).await
     }
 

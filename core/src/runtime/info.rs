@@ -144,8 +144,6 @@ impl PackageInfo {
         warnings: Vec<String>,
         mut model_names: HashMap<String, String>,
     ) -> Self {
-        let agent_templates = manifest.modules().map(|modules| modules.agents.clone());
-        let surfaces = manifest.modules().map(|modules| modules.surfaces.clone());
         let tools = manifest.tools.into_iter().map(|tool| ToolInfo {
             model_name: model_names.remove(&tool.name),
             name: tool.name,
@@ -168,29 +166,29 @@ impl PackageInfo {
                 Page::WebView { .. } | Page::Route => PageKind::Web,
                 Page::Declarative(_) | Page::MemoryBank => PageKind::Native,
             }),
-            surfaces: surfaces.unwrap_or_default(),
+            surfaces: manifest.traits.surfaces,
             asks_for_hosts: manifest.allowed_hosts.is_none(),
-            agent_templates: agent_templates.unwrap_or_default(),
+            agent_templates: manifest.traits.agents,
             warnings,
         }
     }
 }
 
 impl PluginInfo {
-    pub(super) fn of(services: &Services, plugin: Installed) -> Result<Self> {
+    pub(crate) fn of(services: &Services, plugin: Installed) -> Result<Self> {
         let version = plugin.version;
         let names = services.registry.tool_names(&version.manifest.id)?;
         let timeout = plugin.tool_timeout.unwrap_or(services.limits.tool_timeout);
         Ok(Self {
-            data_bytes: services.data_usage(&version.manifest.id)?,
+            data_bytes: services.data.usage(&version.manifest.id)?,
             package: PackageInfo::of(version.manifest, version.digest, version.warnings, names),
             enabled: plugin.is_switched_on,
             is_shadowed: plugin.is_shadowed,
             built_in: version.built_in,
             previous_version: plugin.previous_version,
-            is_pooled: plugin.mount.is_pooled,
-            is_cold: plugin.mount.is_cold,
-            waiting_version: plugin.mount.waiting_version,
+            is_pooled: plugin.availability.is_pooled,
+            is_cold: plugin.availability.is_cold,
+            waiting_version: plugin.availability.waiting_version,
             tool_timeout_ms: u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
             installed_at_ms: plugin.installed_at,
             updated_at_ms: plugin.updated_at,

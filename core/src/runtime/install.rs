@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::{Carpel, InstallAction, Offer, PackageInfo, PluginInfo, Runtime};
 use crate::error::{Code, Error, ErrorKind, Result, error};
 use crate::hosts::CallbackContext;
-use crate::package::Page;
-use crate::registry::{Files, Registrations, Switch, Version};
+use crate::package::{Page, SLOT_SUFFIX};
+use crate::registry::{PackageFiles, Registrations, Switch, Version, shadowed};
 use crate::sandbox::{Job, Outcome, Spec, Worker};
 use crate::services::{Access, Services, Terms};
 
@@ -48,7 +48,7 @@ impl Carpel {
                 return Ok(None);
             };
             let is_settled = if plugin.version.digest == digest {
-                let files = services.registry.files(&digest)?;
+                let files = services.packages.files(&digest)?;
                 plugin.version.built_in && files.index.verify_all(&files.folder).is_ok()
             } else {
                 !plugin.version.built_in
@@ -72,7 +72,7 @@ impl Drop for Trial {
 }
 
 impl Runtime {
-    pub(super) async fn install(&self, offer: &Offer, built_in: bool) -> Result<PluginInfo> {
+    pub(crate) async fn install(&self, offer: &Offer, built_in: bool) -> Result<PluginInfo> {
         let info = self.put_in_place(offer, built_in).await?;
         if info.waiting_version.is_some() {
             return Ok(info);
@@ -90,7 +90,7 @@ impl Runtime {
     }
 
     /// Installs, but runs the code only on trial.
-    pub(super) async fn put_in_place(&self, offer: &Offer, built_in: bool) -> Result<PluginInfo> {
+    pub(crate) async fn put_in_place(&self, offer: &Offer, built_in: bool) -> Result<PluginInfo> {
         let package = Arc::clone(&offer.package);
         let version = Version {
             digest: offer.preview.package.digest.clone(),
@@ -99,7 +99,7 @@ impl Runtime {
             built_in,
         };
         let install = async {
-            let stage = move |services: &Services| services.registry.stage(&package);
+            let stage = move |services: &Services| services.packages.stage(&package);
             let staged = self.services.blocking(stage).await?;
             let files = staged.files.clone();
             let switch = Switch {
@@ -118,10 +118,10 @@ impl Runtime {
         let (id, at_ms) = (id.to_owned(), self.scheduler.now_ms());
         let (switch, files) = self
             .services
-            .blocking(move |Services { registry, .. }| {
+            .blocking(move |Services { registry, packages, .. }| {
                 let replaces = Some(registry.get(&id)?.version.digest);
                 let version = registry.previous(&id)?;
-                let files = registry.files(&version.digest)?;
+                let files = packages.files(&version.digest)?;
                 files.index.verify_all(&files.folder)?;
                 let switch = Switch {
                     version,
@@ -144,11 +144,10 @@ impl Runtime {
         let owned = id.to_owned();
         let plugin = move |services: &Services| services.registry.get(&owned);
         let plugin = self.services.blocking(plugin).await?;
-        if !plugin.enabled || plugin.is_withheld || plugin.manifest().modules().is_none() {
+        if !plugin.enabled || plugin.is_withheld || !plugin.manifest().traits.registers_by_running {
             return Ok(());
         }
-        let mut terms = Terms::background(self.services.limits.load_timeout, "load");
-        terms.origin = CallbackContext::current();
+        let terms = Terms::awaited(self.services.limits.load_timeout, "load");
         let loaded = self.dispatcher.dispatch(id, Job::Load, |_| terms.clone());
         let failure = loaded.await.err();
         if let Some(failure) = &failure {
@@ -157,26 +156,43 @@ impl Runtime {
         failure.map_or(Ok(()), Err)
     }
 
+    /// After a change to a slot, stops or starts the installed copy. Other ids do nothing.
+    pub(crate) async fn follow_slot(&self, id: &str) -> Result<()> {
+        let Some(id) = id.strip_suffix(SLOT_SUFFIX) else {
+            return Ok(());
+        };
+        let (pool, owned) = (Arc::clone(&self.pool), id.to_owned());
+        let stop = move |Services { registry, .. }: &Services| {
+            if registry.find(&owned)?.is_some_and(|it| it.is_shadowed) {
+                pool.stop(&owned, &shadowed());
+            }
+            Ok(())
+        };
+        self.services.blocking(stop).await?;
+        _ = Box::pin(self.start(id)).await;
+        Ok(())
+    }
+
     async fn info(&self, id: String) -> Result<PluginInfo> {
         let info = move |services: &Services| PluginInfo::of(services, services.registry.get(&id)?);
         self.services.blocking(info).await
     }
 
     /// Gives the plugin's id.
-    async fn try_and_switch(&self, mut switch: Switch, files: Files) -> Result<String> {
+    async fn try_and_switch(&self, mut switch: Switch, files: PackageFiles) -> Result<String> {
         let id = switch.version.manifest.id.clone();
         CallbackContext::current().refuse_reentry(self.services.runtime_id, &id)?;
-        let trial = Trial(
-            self.pool.wake(Spec {
-                access: Arc::new(
-                    Access::new(Arc::clone(&self.services), switch.version.manifest.clone(), files)
-                        .on_trial(),
-                ),
-                digest: switch.version.digest.clone(),
-                revision: None,
-                tool_timeout: None,
-            })?,
-        );
+        let trial = Trial(self.pool.wake(Spec {
+            access: Arc::new(Access::new(
+                Arc::clone(&self.services),
+                switch.version.manifest.clone(),
+                files,
+                true,
+            )),
+            digest: switch.version.digest.clone(),
+            revision: None,
+            tool_timeout: None,
+        })?);
         let tried = self.try_load(&trial, &switch.version).await;
         let registered = trial.0.registrations.lock().take();
         let bytecode = trial.0.bytecode.lock().take();
@@ -201,7 +217,7 @@ impl Runtime {
                 pool.retire(&id);
             }
             if let Some(code) = bytecode {
-                services.registry.keep_bytecode(&switch.version.digest, &code);
+                services.packages.keep_bytecode(&switch.version.digest, &code);
             }
             drop(alone);
             Ok(id)
@@ -211,8 +227,7 @@ impl Runtime {
 
     /// Loads the code with no network, and discards what it writes. Gives warnings.
     async fn try_load(&self, trial: &Trial, version: &Version) -> Result<Vec<String>> {
-        let mut terms = Terms::background(self.services.limits.load_timeout, "load");
-        terms.origin = CallbackContext::current();
+        let terms = Terms::awaited(self.services.limits.load_timeout, "load");
         let Outcome::Done(mismatches) = trial.0.run(Job::Load, terms, Duration::ZERO).await else {
             return Err(crate::store::closed());
         };
@@ -255,10 +270,10 @@ fn is_inconclusive(failure: &Error, switch: &Switch) -> bool {
     let fields = &switch.version.manifest.config;
     let lacks_settings = switch.replaces.is_none()
         && fields.iter().any(|field| field.required && field.default.is_none());
-    let is_broken = ["SyntaxError", "ReferenceError"].map(|name| failure.reason.contains(name));
+
     match failure.code {
         Code::NotAvailable => true,
-        Code::LoadFailed => lacks_settings && !is_broken.contains(&true),
+        Code::LoadFailed => lacks_settings && !failure.is_coding_mistake(),
         _ => false,
     }
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{Carpel, Conversation, Runtime};
+use crate::changes::Topic;
 use crate::error::{Error, Result};
-use crate::mcp::{Address, Server};
+use crate::mcp::{Address, Server, change_server};
+use crate::registry::GrantState;
 use crate::registry::grants::Grant;
 use crate::services::Services;
 use crate::services::audit::AuditEntry;
@@ -56,7 +58,7 @@ impl McpServer {
         let listing = self.runtime.toolbox.mcp.list_server(&server);
         let listing = self.runtime.until_closed(listing).await.map_err(|c| self.naming(c))?;
         self.with(move |services, _| {
-            services.store_listing(&server, &listing)?;
+            change_server(services, &server, |db| server.set_listing(db, &listing))?;
             Ok(listing.tool_names())
         })
         .await
@@ -67,34 +69,43 @@ impl McpServer {
         let server = self.with(|_, server| Ok(server)).await?;
         let released = self.runtime.toolbox.mcp.release_server(&server).await;
         released.map_err(|cause| self.naming(cause))?;
-        self.with(move |services, _| services.delete_server(&server)).await
+        self.with(move |services, _| {
+            // Or entries that are still waiting would pass to the next server with this id.
+            services.audit.flush();
+            change_server(services, &server, |db| server.delete(db))?;
+            services.store.forget_deleted()
+        })
+        .await
     }
 
     /// The hosts that the server has been granted and refused.
     pub async fn grants(&self) -> Result<Vec<Grant>> {
-        self.with(|_, server| Ok(server.grants())).await
+        self.with(|_, server| Ok(server.grants)).await
     }
 
     /// Gives back a revoked `host:NAME`, or lets the server redirect to another host.
     pub async fn grant(&self, grant: &str) -> Result<()> {
-        self.decide(grant, true).await
+        self.decide(grant, GrantState::Granted).await
     }
 
     /// Takes a `host:NAME` away, from the next call on. Connecting again does not restore it.
     pub async fn revoke(&self, grant: &str) -> Result<()> {
-        self.decide(grant, false).await
+        self.decide(grant, GrantState::Denied).await
     }
 
     /// The server's calls, contacts and denials whose sequence number is above `after`, oldest
     /// first.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        self.with(move |services, server| services.audit_of(&server.id, after)).await
+        self.with(move |services, server| services.audit.of(&server.id, after)).await
     }
 
-    async fn decide(&self, grant: &str, is_given: bool) -> Result<()> {
+    /// Leaves every conversation's list as it is.
+    async fn decide(&self, grant: &str, state: GrantState) -> Result<()> {
         let grant = grant.to_owned();
-        self.with(move |services, server| services.decide_for_server(&server.id, &grant, is_given))
-            .await
+        self.with(move |services, server| {
+            services.store.change(Topic::Inventory, |db| server.decide(db, &grant, state))
+        })
+        .await
     }
 
     async fn with<T: Send + 'static>(
@@ -104,7 +115,7 @@ impl McpServer {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
         let result = self.runtime.services.blocking(move |services| {
             let find = |db: &_| Server::named(db, conversation.as_deref(), &name);
-            work(services, services.registry.store.read(find)?)
+            work(services, services.store.read(find)?)
         });
         result.await.map_err(|cause| self.naming(cause))
     }

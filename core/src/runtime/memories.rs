@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::{Carpel, Runtime};
 use crate::changes::{Changes, Topic};
 use crate::error::Result;
-use crate::services::Services;
-use crate::services::memory::{EmbeddingProgress, Memory, Scope};
+use crate::services::memory::{EmbeddingProgress, Memory, MemoryBank, Scope};
 
 /// A handle on the memory bank. It sees the app's memories and every plugin's.
 #[derive(Clone)]
@@ -23,14 +22,14 @@ impl Memories {
     /// Stores a text. It can be recalled at once by its words, and never waits for the embedder.
     pub async fn save(&self, text: &str) -> Result<Memory> {
         let text = text.to_owned();
-        let save = move |services: &Services| services.memory_save(text, None);
-        self.0.services.blocking(save).await
+        let save = move |bank: &MemoryBank| bank.save(text, None);
+        self.0.services.memory.blocking(save).await
     }
 
     /// At most `count` memories, the most relevant first. Without a working embedder, only those
     /// that share a word with the query.
     pub async fn recall(&self, query: &str, count: u32) -> Result<Vec<Memory>> {
-        self.0.services.memory_recall(query, count).await
+        self.0.services.memory.recall(query, count).await
     }
 
     /// At most `limit` memories that contain `keyword`, newest first. Case, accents and full-width
@@ -42,31 +41,30 @@ impl Memories {
         limit: u32,
     ) -> Result<Vec<Memory>> {
         let (keyword, kind) = (keyword.to_owned(), kind.map(str::to_owned));
-        let search = move |services: &Services| {
-            services.memory_search(Scope::All, &keyword, kind.as_deref(), limit)
-        };
-        self.0.services.blocking(search).await
+        let search =
+            move |bank: &MemoryBank| bank.search(Scope::All, &keyword, kind.as_deref(), limit);
+        self.0.services.memory.blocking(search).await
     }
 
     /// Erases a memory, with its words and vectors. Gives whether there was one.
     pub async fn delete(&self, id: i64) -> Result<bool> {
-        let delete = move |services: &Services| services.memory_delete(Scope::All, id);
-        self.0.services.blocking(delete).await
+        let delete = move |bank: &MemoryBank| bank.delete(Scope::All, id);
+        self.0.services.memory.blocking(delete).await
     }
 
     /// How many memories have their vector.
     pub async fn progress(&self) -> Result<EmbeddingProgress> {
-        self.0.services.embedding_progress().await
+        self.0.services.memory.embedding_progress().await
     }
 
     /// Fills in the missing vectors now, and fails if the embedder leaves any out. Dropping the
     /// future stops it, and keeps the vectors made so far.
     pub async fn embed_pending(&self) -> Result<()> {
-        self.0.services.embed_pending().await
+        self.0.services.memory.embed_pending().await
     }
 
     /// Wakes when a memory is saved or deleted, and when the progress changes.
     pub fn watch(&self) -> Changes {
-        self.0.services.registry.observers.watch(Topic::Memories)
+        self.0.services.observers.watch(Topic::Memories)
     }
 }

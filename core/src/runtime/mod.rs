@@ -1,23 +1,22 @@
 //! The entry object, which coordinates installing, waking and calling.
 
 mod abilities;
+mod availability;
 mod background;
 mod bus;
 mod conversation;
-mod development;
-mod diagnosis;
-mod export;
+
 mod folders;
 mod info;
 mod install;
-mod marketplace;
+
 mod mcp_server;
 mod memories;
-mod mounts;
-mod offer;
-mod pages;
-mod plugin;
-mod restore;
+
+pub(crate) mod offer;
+
+pub(crate) mod plugin;
+
 mod skills;
 mod suspension;
 mod tools;
@@ -29,14 +28,13 @@ use std::sync::Arc;
 
 use crate::bus::Router;
 use crate::changes::{Changes, Topic};
-use crate::chat::{Assistant, ModelOptions, Models, Requests};
+use crate::chat::{Assistant, ModelOptions, Models};
 use crate::error::Result;
 use crate::executor;
 use crate::gates::Gates;
 use crate::hosts::{Hosts, ModelEndpoint, PermissionMode};
 use crate::limits::Limits;
 use crate::mcp::McpClient;
-use crate::registry::Registry;
 use crate::sandbox::{Dispatcher, Pool};
 use crate::schedule::{Clock, Courier, Scheduler};
 use crate::services::{Services, network};
@@ -45,18 +43,16 @@ use crate::tools::{ToolFormat, Toolbox};
 
 pub use bus::Bus;
 pub use conversation::Conversation;
-pub use development::{Development, Scenario, ScenarioRun, ScenarioStep, Slot, SlotOptions};
-pub use diagnosis::{Diagnosis, LastError, Proof, ProofStage, TaskInfo};
-pub use export::ExportOptions;
+
 pub use info::{PackageInfo, PageKind, PluginInfo, ProviderInfo, ToolInfo};
 pub use install::InstallOptions;
-pub use marketplace::{DownloadProgress, MarketAction, MarketEntry, MarketListing, Marketplace};
+
 pub use mcp_server::McpServer;
 pub use memories::Memories;
 pub use offer::{Inherited, InstallAction, Offer, Preview};
-pub use pages::{Page, PageOptions};
+
 pub use plugin::{CallOptions, Plugin};
-pub use restore::{Backup, BackupPlugin, BackupPreview, RestoreOptions, Restored};
+
 pub use web_page::WebPage;
 
 /// How to open a runtime. Start from [`Options::default`] and set what you need.
@@ -95,22 +91,22 @@ pub struct Options {
 ///
 /// Clones share one runtime, which closes when the last clone and the last [`Plugin`] are dropped.
 #[derive(Clone)]
-pub struct Carpel(Arc<Runtime>);
+pub struct Carpel(pub(crate) Arc<Runtime>);
 
-struct Runtime {
-    services: Arc<Services>,
-    pool: Arc<Pool>,
-    dispatcher: Arc<Dispatcher>,
-    scheduler: Arc<Scheduler>,
-    toolbox: Arc<Toolbox>,
+pub(crate) struct Runtime {
+    pub(crate) services: Arc<Services>,
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) dispatcher: Arc<Dispatcher>,
+    pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) toolbox: Arc<Toolbox>,
     assistant: Arc<Assistant>,
     bus: Arc<Router>,
 }
 
 impl Runtime {
     /// For work that waits on a model or the user, where stopping the engines would not reach it.
-    async fn until_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut closing = self.services.registry.observers.watch(Topic::Closing);
+    pub(crate) async fn until_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut closing = self.services.observers.watch(Topic::Closing);
         tokio::select! {
             result = work => result,
             _ = closing.next() => Err(crate::store::closed()),
@@ -125,14 +121,14 @@ impl Runtime {
         self.services.app_tools.close();
         self.services.abilities.close();
         self.services.memory.close();
-        self.services.registry.observers.close();
+        self.services.observers.close();
     }
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
         self.stop();
-        self.services.flush_audit_in_background();
+        self.services.audit.flush_in_background();
     }
 }
 
@@ -143,29 +139,17 @@ impl Carpel {
         let folder = folder.into();
         let (proxy, roots) = (options.proxy.as_deref(), options.extra_roots_pem.as_deref());
         let network = network::Setup::new(proxy, roots)?;
-        let registry = executor::blocking(move || {
-            Registry::open(&folder, options.reserved_tool_names)
-                .map_err(|cause| cause.during(format_args!("opening {}", folder.display())))
-        });
         let pool = Pool::new(&options.limits);
         let (mut hosts, models) = (options.hosts, Models::default());
         models.set_assistant_model(hosts.assistant_model.take());
         *models.endpoint.lock() = options.chat_endpoint;
         *models.options.lock() = options.model_options;
-        let services = Arc::new(Services {
-            runtime_id: fastrand::u64(..),
-            registry: registry.await?,
-            limits: options.limits,
-            hosts,
-            network,
-            development: Default::default(),
-            app_tools: Default::default(),
-            unwritten_audit: Default::default(),
-            memory: Default::default(),
-            file_tallies: Default::default(),
-            folders: Default::default(),
-            abilities: Default::default(),
+        let services = executor::blocking(move || {
+            let (reserved, embedding) = (options.reserved_tool_names, options.embedding_endpoint);
+            Services::open(&folder, options.limits, hosts, network, reserved, embedding)
+                .map_err(|cause| cause.during(format_args!("opening {}", folder.display())))
         });
+        let services = services.await?;
         let dispatcher = Arc::new(Dispatcher {
             services: Arc::clone(&services),
             pool: Arc::clone(&pool),
@@ -175,11 +159,7 @@ impl Carpel {
         let scheduler = Scheduler::new(Arc::clone(&courier), options.clock);
         let bus = Router::new(Arc::clone(&dispatcher), Arc::clone(&scheduler));
         scheduler.set_zone(options.time_zone.as_deref())?;
-        let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&courier));
-        services
-            .blocking(move |services| mounts::mount_waiting(services, &starter, now_ms))
-            .await?;
-        services.start_embedding(options.embedding_endpoint)?;
+
         let toolbox = Arc::new(Toolbox {
             dispatcher: Arc::clone(&dispatcher),
             mcp: McpClient::new(Arc::clone(&services)),
@@ -192,9 +172,14 @@ impl Carpel {
             turns: Gates::default(),
             bus: Arc::clone(&bus),
             for_plugins: Default::default(),
-            sending: Default::default(),
         });
-        bus.system.get_or_init(|| Box::new(Requests(Arc::downgrade(&assistant))));
+        #[cfg(feature = "hana")]
+        crate::hana::connect(&assistant);
+        let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&assistant.courier));
+        services
+            .blocking(move |services| availability::apply_waiting(services, &starter, now_ms))
+            .await?;
+        services.memory.start_embedding()?;
         if !options.manual_delivery {
             executor::handle()?.spawn(Arc::clone(&scheduler).keep_time());
         }
@@ -239,7 +224,7 @@ impl Carpel {
 
     /// Wakes when a plugin is installed or removed, or its state, settings or grants change.
     pub fn watch_plugins(&self) -> Changes {
-        self.0.services.registry.observers.watch(Topic::Plugins)
+        self.0.services.observers.watch(Topic::Plugins)
     }
 
     /// Puts every plugin to sleep that is not busy. Call it when the system is short of memory,
@@ -255,8 +240,8 @@ impl Carpel {
         let pool = Arc::clone(&self.0.pool);
         let close = move |services: &Services| {
             pool.wait_for_unloading(|_| true);
-            services.flush_audit();
-            services.registry.store.close();
+            services.audit.flush();
+            services.store.close();
             Ok(())
         };
         self.0.services.blocking(close).await

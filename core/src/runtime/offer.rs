@@ -13,16 +13,17 @@ use crate::executor;
 use crate::limits::Limits;
 use crate::package::{Package, compare_versions, decode_text};
 use crate::registry::grants::{self, GrantState};
+use crate::registry::permission;
 use crate::services::Services;
-use crate::services::scoped_settings::setting_names;
+use crate::services::settings::setting_names;
 
 /// A package that has been read but not run. Installing it installs exactly those bytes.
 #[derive(Clone)]
 pub struct Offer {
-    pub(super) package: Arc<Package>,
-    pub(super) preview: Preview,
+    pub(crate) package: Arc<Package>,
+    pub(crate) preview: Preview,
     /// The digest of the version that was installed when the preview was made.
-    pub(super) replaces: Option<String>,
+    pub(crate) replaces: Option<String>,
 }
 
 impl Offer {
@@ -120,13 +121,7 @@ impl Carpel {
     #[cfg(feature = "hana")]
     pub async fn check(&self, offer: &Offer) -> Result<Vec<crate::Finding>> {
         let package = Arc::clone(&offer.package);
-        let check = move |services: &Services| {
-            let Some(modules) = package.manifest.modules() else {
-                return Ok(Vec::new());
-            };
-            let staged = services.registry.stage(&package)?;
-            crate::sandbox::check(&staged.files, modules, &services.limits)
-        };
+        let check = move |services: &Services| crate::hana::check(&package, services);
         self.0.services.blocking(check).await
     }
 
@@ -139,7 +134,7 @@ impl Carpel {
     }
 }
 
-pub(super) fn make_offer(services: &Services, package: Package) -> Result<Offer> {
+pub(crate) fn make_offer(services: &Services, package: Package) -> Result<Offer> {
     let (registry, manifest) = (&services.registry, &package.manifest);
     let installed = registry.find(&manifest.id)?.map(|plugin| plugin.version);
     let old = installed.as_ref().map(|version| &version.manifest);
@@ -150,17 +145,17 @@ pub(super) fn make_offer(services: &Services, package: Package) -> Result<Offer>
         Some(_) => InstallAction::Replace,
     };
 
-    let held = registry.grants(&manifest.id)?;
+    let held = services.grants.of(&manifest.id)?;
     let granted: BTreeSet<_> = held
         .iter()
         .filter(|grant| grant.state == GrantState::Granted)
         .map(|grant| grant.name.clone())
         .collect();
-    let (withheld, grants): (BTreeSet<_>, _) =
-        grants::requested(manifest).into_iter().partition(|name| grants::is_refused(&held, name));
+    let (withheld, grants): (BTreeSet<_>, _) = permission::requested(manifest)
+        .into_iter()
+        .partition(|name| grants::stays_revoked(&held, name));
 
-    let mut saved = Vec::from_iter(registry.saved_config(&manifest.id)?);
-    saved.sort_by(|a, b| a.0.cmp(&b.0));
+    let saved = services.settings.saved(&manifest.id)?;
     let saved_names = |are_secret| {
         let entries = saved.iter().filter(|entry| entry.1.secret == are_secret);
         setting_names(entries.map(|(name, _)| name))
@@ -175,10 +170,10 @@ pub(super) fn make_offer(services: &Services, package: Package) -> Result<Offer>
         withheld_grants: Vec::from_iter(withheld),
         grants: Vec::from_iter(grants),
         inherits: Inherited {
-            data_bytes: services.data_usage(&manifest.id)?,
+            data_bytes: services.data.usage(&manifest.id)?,
             settings: saved_names(false),
             secrets: saved_names(true),
-            grants: registry.user_grants_kept_by(manifest)?,
+            grants: services.grants.kept_by(manifest)?,
         },
         unpacked_bytes: package.index.total_bytes(),
     };

@@ -10,13 +10,13 @@ use super::{PluginInfo, Runtime};
 use crate::changes::{Changes, Topic};
 use crate::error::{Result, error};
 use crate::executor::Blocking;
-use crate::registry::grants::{FULL_ACCESS, Grant, GrantState};
-use crate::registry::not_installed;
-use crate::sandbox::{Pool, ToolCall, disabled};
+use crate::registry::grants::{Grant, GrantState};
+use crate::registry::{Permission, disabled, not_installed};
+use crate::sandbox::{Pool, ToolCall};
 use crate::services::audit::AuditEntry;
 use crate::services::logs::LogEntry;
 use crate::services::settings::{SavedSettings, Setting};
-use crate::services::{Access, Services};
+use crate::services::{Services, app_data};
 
 /// How to make one call.
 #[derive(Clone, Debug, Default)]
@@ -30,12 +30,12 @@ pub struct CallOptions {
 /// A handle on a plugin, by id. It stays valid across upgrades.
 #[derive(Clone)]
 pub struct Plugin {
-    pub(super) runtime: Arc<Runtime>,
+    pub(crate) runtime: Arc<Runtime>,
     id: String,
 }
 
 impl Plugin {
-    pub(super) fn new(runtime: Arc<Runtime>, id: String) -> Self {
+    pub(crate) fn new(runtime: Arc<Runtime>, id: String) -> Self {
         Self { runtime, id }
     }
 
@@ -62,14 +62,8 @@ impl Plugin {
         arguments_json: &str,
         options: &CallOptions,
     ) -> Result<String> {
-        let call = ToolCall {
-            plugin: &self.id,
-            tool,
-            arguments: arguments_json,
-            timeout: options.timeout,
-            conversation: None,
-            running: None,
-        };
+        let call =
+            ToolCall { timeout: options.timeout, ..ToolCall::new(&self.id, tool, arguments_json) };
         self.runtime.dispatcher.call_tool(call).await
     }
 
@@ -132,15 +126,15 @@ impl Plugin {
     /// Removes the plugin, if it is still installed, with its settings, secrets, data, files,
     /// memories and logs.
     pub async fn purge(&self) -> Result<()> {
-        let secret_keys = self.with(|Services { registry, .. }, id| {
-            if let Some(plugin) = registry.find(id)? {
+        let secret_keys = self.with(|services, id| {
+            if let Some(plugin) = services.registry.find(id)? {
                 plugin.version.refuse_removal()?;
             }
-            let saved = registry.saved_config(id)?;
-            Ok(Vec::from_iter(saved.values().filter_map(|s| s.secret_key().cloned())))
+            let saved = services.settings.saved(id)?;
+            Ok(Vec::from_iter(saved.values().filter_map(|s| s.place.key().cloned())))
         });
         // Secrets go first: once the rows are gone, nothing would name them for another try.
-        let deleted = self.runtime.services.delete_secrets(&secret_keys.await?).await;
+        let deleted = self.runtime.services.secrets.delete(secret_keys.await?).await;
         deleted.map_err(|cause| cause.during(&self.id))?;
         self.change(|services, pool, id| {
             services.registry.purge(id)?;
@@ -152,14 +146,15 @@ impl Plugin {
 
     /// The plugin's settings with their values. Secrets are masked.
     pub async fn settings(&self) -> Result<Vec<Setting>> {
-        self.with(|services, id| services.settings(services.registry.get(id)?.manifest())).await
+        self.with(|services, id| services.settings.list(services.registry.get(id)?.manifest()))
+            .await
     }
 
     /// Saves all of these values or none. Text is accepted for every type, and `null` or empty text
     /// clears a value. Running calls finish, and the next one starts the plugin afresh.
     pub async fn save_settings(&self, values: Map<String, Value>) -> Result<SavedSettings> {
         let plugin = self.with(|services, id| services.registry.get(id)).await?;
-        let saved = self.runtime.services.save_settings(plugin.version.manifest, values);
+        let saved = self.runtime.services.settings.save(plugin.version.manifest, values);
         let saved = saved.await.map_err(|cause| cause.during(&self.id))?;
         self.runtime.pool.retire(&self.id);
         _ = self.runtime.start(&self.id).await;
@@ -170,20 +165,13 @@ impl Plugin {
 
     /// What the plugin has been granted, has been denied, and is waiting for.
     pub async fn grants(&self) -> Result<Vec<Grant>> {
-        let list = |services: &Services, id: &str| {
-            let mut grants = services.registry.grants(id)?;
-            for grant in &mut grants {
-                grant.description = services.abilities.describe_grant(&grant.name);
-            }
-            Ok(grants)
-        };
-        self.with_installed(list).await
+        self.with_installed(described_grants).await
     }
 
     /// Gives a grant such as `host:api.example.com`, with effect at once.
     pub async fn grant(&self, grant: &str) -> Result<()> {
         self.decide(grant, GrantState::Granted).await?;
-        if grant == FULL_ACCESS {
+        if Permission::parse(grant) == Permission::FullAccess {
             _ = self.runtime.start(&self.id).await;
         }
         Ok(())
@@ -198,15 +186,18 @@ impl Plugin {
     /// A stored value, as JSON.
     pub async fn get_data(&self, key: &str) -> Result<Option<String>> {
         let key = key.to_owned();
-        self.with_installed(move |services, id| services.data_get(id, &key)).await
+        self.with_installed(move |services, id| app_data::get(&services.data, id, &key)).await
     }
 
     /// Where one of the plugin's files is now, such as a [`StagedFile`](crate::StagedFile). Do not
     /// store the answer, since iOS moves an app's folder, and do not write to the file.
     pub async fn locate_file(&self, path: &str) -> Result<std::path::PathBuf> {
-        let (services, path) = (Arc::clone(&self.runtime.services), path.to_owned());
-        self.with(move |_, id| Ok(Access::of_installed(services, id)?.describe_file(&path)?.path))
-            .await
+        let path = path.to_owned();
+        self.with(move |services, id| {
+            let package = services.packages.files(&services.registry.get(id)?.version.digest)?;
+            services.files.locate(id, &package, &path)
+        })
+        .await
     }
 
     /// Stores a JSON value.
@@ -215,7 +206,7 @@ impl Plugin {
         self.with(move |services, id| {
             let value: &RawValue = serde_json::from_str(&json)
                 .map_err(|cause| error!(InvalidInput, "the value is not JSON: {cause}"))?;
-            services.data_set(id, &key, value.get())
+            app_data::set(&services.data, id, &key, value.get())
         })
         .await
     }
@@ -223,42 +214,42 @@ impl Plugin {
     /// Deletes a stored value, and gives whether there was one.
     pub async fn delete_data(&self, key: &str) -> Result<bool> {
         let key = key.to_owned();
-        self.with_installed(move |services, id| services.data_delete(id, &key)).await
+        self.with_installed(move |services, id| app_data::delete(&services.data, id, &key)).await
     }
 
     /// The stored keys that start with `prefix`, sorted.
     pub async fn data_keys(&self, prefix: &str) -> Result<Vec<String>> {
         let prefix = prefix.to_owned();
-        self.with_installed(move |services, id| services.data_keys(id, &prefix)).await
+        self.with_installed(move |services, id| app_data::keys(&services.data, id, &prefix)).await
     }
 
     /// The kept log lines whose sequence number is above `after`, oldest first.
     pub async fn logs(&self, after: u64) -> Result<Vec<LogEntry>> {
-        self.with_installed(move |services, id| services.logs(id, after)).await
+        self.with_installed(move |services, id| services.logs.of(id, after)).await
     }
 
     /// The plugin's calls, hook and cron runs, contacts and denials whose sequence number is above
     /// `after`, oldest first.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        self.with_installed(move |services, id| services.audit_of(id, after)).await
+        self.with_installed(move |services, id| services.audit.of(id, after)).await
     }
 
     /// Wakes when the plugin's stored data changes.
     pub fn watch_data(&self) -> Changes {
-        let observers = &self.runtime.services.registry.observers;
+        let observers = &self.runtime.services.observers;
         observers.watch(Topic::Data(self.id.clone()))
     }
 
     /// Wakes when the plugin logs.
     pub fn watch_logs(&self) -> Changes {
-        let observers = &self.runtime.services.registry.observers;
+        let observers = &self.runtime.services.observers;
         observers.watch(Topic::Logs(self.id.clone()))
     }
 
     async fn decide(&self, grant: &str, state: GrantState) -> Result<()> {
         let grant = grant.to_owned();
         self.change(move |services, pool, id| {
-            let is_outdated = services.registry.decide(id, &grant, state)?;
+            let is_outdated = services.grants.decide(id, &grant, state)?;
             match state {
                 _ if !is_outdated => {}
                 GrantState::Granted => pool.retire(id),
@@ -269,7 +260,7 @@ impl Plugin {
         .await
     }
 
-    pub(super) fn with<T: Send + 'static>(
+    pub(crate) fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Services, &str) -> Result<T> + Send + 'static,
     ) -> Blocking<T> {
@@ -297,10 +288,19 @@ impl Plugin {
         let pool = Arc::clone(&self.runtime.pool);
         let change = move |services: &Services, id: &str| {
             // Entries of a plugin that is no longer installed would not be written.
-            services.flush_audit();
+            services.audit.flush();
             work(services, &pool, id)
         };
         self.with(change).await?;
         self.runtime.follow_slot(&self.id).await
     }
+}
+
+/// With the app's words for its abilities. Blocks on the disk.
+pub(crate) fn described_grants(services: &Services, id: &str) -> Result<Vec<Grant>> {
+    let mut grants = services.grants.of(id)?;
+    for grant in &mut grants {
+        grant.description = services.abilities.describe(Permission::parse(&grant.name));
+    }
+    Ok(grants)
 }

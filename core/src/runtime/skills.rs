@@ -6,7 +6,8 @@ use super::{Carpel, Conversation};
 use crate::error::Result;
 use crate::package::SkillPackage;
 use crate::services::Services;
-use crate::skills::{AddedSkills, SkillLayer};
+use crate::skills::{self, AddedSkills, SkillLayer};
+use crate::tools::snapshot;
 
 impl Carpel {
     /// Copies in the skills of a folder, a ZIP or one Markdown file. Each replaces one of its name
@@ -18,7 +19,7 @@ impl Carpel {
     ) -> Result<AddedSkills> {
         let path = path.into();
         let add = move |services: &Services| {
-            services.add_skills(SkillPackage::from_path(&path, &services.limits)?, layer)
+            skills::add(&services.store, SkillPackage::from_path(&path, &services.limits)?, layer)
         };
         self.0.services.blocking(add).await
     }
@@ -27,7 +28,11 @@ impl Carpel {
     /// Markdown file.
     pub async fn add_skills_bytes(&self, bytes: Vec<u8>, layer: SkillLayer) -> Result<AddedSkills> {
         let add = move |services: &Services| {
-            services.add_skills(SkillPackage::from_bytes(bytes, "", &services.limits)?, layer)
+            skills::add(
+                &services.store,
+                SkillPackage::from_bytes(bytes, "", &services.limits)?,
+                layer,
+            )
         };
         self.0.services.blocking(add).await
     }
@@ -35,7 +40,7 @@ impl Carpel {
     /// Deletes a skill with its files. It can no longer be read, in any conversation.
     pub async fn remove_skill(&self, name: &str, layer: SkillLayer) -> Result<()> {
         let name = name.to_owned();
-        let remove = move |services: &Services| services.remove_skill(&name, layer);
+        let remove = move |services: &Services| skills::remove(&services.store, &name, layer);
         self.0.services.blocking(remove).await
     }
 }
@@ -45,18 +50,24 @@ impl Conversation {
     /// the place of any other of its name.
     pub async fn attach_skill(&self, name: &str) -> Result<()> {
         let name = name.to_owned();
-        self.with(move |services, id| services.attach_skill(id, &name)).await
+        self.with(move |services, id| {
+            snapshot::change_conversation(services, id, |db| skills::attach(db, &name, id))
+        })
+        .await
     }
 
     /// Takes an attached skill from this conversation. The skill stays in the pool.
     pub async fn detach_skill(&self, name: &str) -> Result<()> {
         let name = name.to_owned();
-        self.with(move |services, id| services.detach_skill(id, &name)).await
+        self.with(move |services, id| {
+            snapshot::change_conversation(services, id, |db| skills::detach(db, &name, id))
+        })
+        .await
     }
 
     /// What this conversation's model would read: a skill's instructions, or a file in its folder.
     pub async fn read_skill(&self, name: &str, path: Option<&str>) -> Result<String> {
         let (name, path) = (name.to_owned(), path.map(str::to_owned));
-        self.with(move |services, id| services.read_skill(id, &name, path.as_deref())).await
+        self.with(move |services, id| skills::read(services, id, &name, path.as_deref())).await
     }
 }

@@ -13,10 +13,10 @@ impl Carpel {
     /// database only for the moment that they use it, which is slower.
     pub async fn pause(&self) -> Result<()> {
         // Set at once, so that a `resume` made meanwhile has the last word.
-        self.0.services.registry.store.set_paused(true);
+        self.0.services.store.set_paused(true);
         let release = |services: &Services| {
-            services.flush_audit();
-            services.registry.store.release_if_paused();
+            services.audit.flush();
+            services.store.release_if_paused();
             Ok(())
         };
         self.0.services.blocking(release).await
@@ -24,7 +24,7 @@ impl Carpel {
 
     /// Undoes [`pause`](Self::pause). What came due meanwhile runs now.
     pub fn resume(&self) {
-        self.0.services.registry.store.set_paused(false);
+        self.0.services.store.set_paused(false);
         self.0.pool.look_at_timers();
     }
 

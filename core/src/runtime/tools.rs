@@ -5,18 +5,20 @@ use std::sync::Arc;
 use super::{Carpel, Conversation};
 use crate::changes::Topic;
 use crate::chat::TextTools;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{AppTool, ToolHandler};
+use crate::package::quote;
 use crate::services::Services;
 use crate::services::app_tools::APP_TOOLS_ID;
 use crate::services::audit::AuditEntry;
-use crate::tools::catalog::Catalog;
+use crate::tools::catalog::{Catalog, tools_of};
 use crate::tools::selection::Candidates;
 use crate::tools::settings::{self, Change};
 use crate::tools::sources::app;
 use crate::tools::{
     ChatToolCall, ContextLimits, ToolCallOptions, ToolFormat, ToolPolicy, ToolResult, ToolSetting,
+    snapshot,
 };
 
 impl Carpel {
@@ -29,19 +31,21 @@ impl Carpel {
     /// Takes one of the app's tools away. Gives whether there was one of that name.
     pub fn remove_tool(&self, name: &str) -> bool {
         let existed = self.0.services.app_tools.remove(name);
-        self.0.services.registry.observers.notify(&Topic::Inventory);
+        self.0.services.observers.notify(&Topic::Inventory);
         existed
     }
 
     /// The calls to the app's own tools, and the refusals of them, from after this sequence number.
     pub async fn tool_audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        let audit = move |services: &Services| services.audit_of(APP_TOOLS_ID, after);
+        let audit = move |services: &Services| services.audit.of(APP_TOOLS_ID, after);
         self.0.services.blocking(audit).await
     }
 
     /// The tools that a new conversation has, with those that are switched off.
     pub async fn tool_settings(&self) -> Result<Vec<ToolSetting>> {
-        let list = |services: &Services| settings::list(services, services.current_catalog()?);
+        let list = |services: &Services| {
+            settings::list(&services.store, snapshot::current_catalog(services)?)
+        };
         self.0.services.blocking(list).await
     }
 
@@ -69,7 +73,13 @@ impl Carpel {
 
     fn change_tool(&self, owner: &str, tool: &str, change: Change) -> executor::Blocking<()> {
         let (owner, tool) = (owner.to_owned(), tool.to_owned());
-        let change = move |services: &Services| settings::change(services, &owner, &tool, change);
+        let change = move |services: &Services| {
+            if !tools_of(services, &owner)?.iter().any(|it| it.name == tool) {
+                let (owner, tool) = (quote(&owner), quote(&tool));
+                return Err(error!(ToolNotFound, "{owner} has no tool {tool}"));
+            }
+            settings::change(&services.store, &owner, &tool, change)
+        };
         self.0.services.blocking(change)
     }
 }
@@ -107,7 +117,10 @@ impl Conversation {
 
     /// The tools that this conversation has, with those that are switched off.
     pub async fn tool_settings(&self) -> Result<Vec<ToolSetting>> {
-        self.with(|services, id| settings::list(services, services.peek_catalog(id)?)).await
+        self.with(|services, id| {
+            settings::list(&services.store, snapshot::peek_catalog(services, id)?)
+        })
+        .await
     }
 
     /// Makes a call for the model, if the permission mode or the user allows it. A refusal or a

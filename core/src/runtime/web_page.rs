@@ -6,8 +6,13 @@ use super::{Carpel, Plugin, Runtime};
 use crate::error::Result;
 use crate::executor;
 use crate::web::{
-    Navigation, Session, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse,
+    Navigation, OpenFrame, Session, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse,
 };
+
+#[cfg(feature = "hana")]
+const OPEN_FRAME: OpenFrame = crate::hana::RoutedPage::open;
+#[cfg(not(feature = "hana"))]
+const OPEN_FRAME: OpenFrame = |_, _, _| Err(crate::sandbox::engine::without_modules());
 
 /// One open WebView page. Load [`url`](Self::url), pass each request for its origin to
 /// [`serve`](Self::serve) and each message to [`answer`](Self::answer), and act on its events.
@@ -33,7 +38,8 @@ impl Plugin {
         let runtime = Arc::clone(&self.runtime);
         let (assistant, id, options) =
             (Arc::clone(&runtime.assistant), self.id().to_owned(), options.clone());
-        let session = executor::blocking(move || Session::open(assistant, &id, options)).await;
+        let session =
+            executor::blocking(move || Session::open(assistant, &id, options, OPEN_FRAME)).await;
         let session = session.map_err(|cause| cause.during(self.id()))?;
         Ok(WebPage { session, runtime })
     }

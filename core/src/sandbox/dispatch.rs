@@ -7,8 +7,6 @@ use super::{Job, Outcome, Pool, Spec, Worker};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::gates::Gates;
 use crate::hosts::CallbackContext;
-use crate::registry::Installed;
-use crate::registry::grants::FULL_ACCESS;
 use crate::services::logs::LogLevel;
 use crate::services::{Access, RunningCall, Services, Terms};
 use crate::{executor, json, limits};
@@ -26,6 +24,12 @@ pub(crate) struct ToolCall<'a> {
     pub conversation: Option<&'a str>,
     /// Gives the tool its call's id, and hears its progress.
     pub running: Option<RunningCall>,
+}
+
+impl<'a> ToolCall<'a> {
+    pub(crate) fn new(plugin: &'a str, tool: &'a str, arguments: &'a str) -> Self {
+        Self { plugin, tool, arguments, timeout: None, conversation: None, running: None }
+    }
 }
 
 pub(crate) struct Dispatcher {
@@ -62,7 +66,7 @@ impl Dispatcher {
         job: impl FnOnce(String, Arc<str>) -> Job,
     ) -> Result<String> {
         let (id, tool, limits) = (call.plugin, call.tool, &self.services.limits);
-        let audited = self.services.audit_tool(id, tool, call.conversation);
+        let audited = self.services.audit.begin_call(id, tool, call.conversation);
         let result = async {
             self.check_tool_timeout(call.timeout)?;
             json::check_size(call.arguments.len(), limits, "the arguments' JSON")?;
@@ -153,11 +157,10 @@ impl Dispatcher {
         let id = id.to_owned();
         executor::blocking(move || {
             let plugin = services.registry.get(&id)?;
-            require_runnable(&plugin)?;
-            let files = services.registry.files(&plugin.version.digest)?;
+            plugin.require_runnable()?;
             pool.wake(Spec {
-                access: Access::new(services, plugin.version.manifest, files).into(),
-                digest: plugin.version.digest,
+                digest: plugin.version.digest.clone(),
+                access: Access::of(services, plugin.version)?.into(),
                 revision: Some(plugin.revision),
                 tool_timeout: plugin.tool_timeout,
             })
@@ -175,33 +178,9 @@ impl Dispatcher {
         };
         let id = id.to_owned();
         let log = move |services: &Services| {
-            services.log(&id, LogLevel::Error, &line);
+            services.logs.add(&id, LogLevel::Error, &line);
             Ok(())
         };
         _ = executor::within(TIME_TO_LOG, self.services.blocking(log)).await;
     }
-}
-
-pub(crate) fn require_runnable(plugin: &Installed) -> Result<()> {
-    if plugin.is_shadowed {
-        return Err(shadowed());
-    }
-    if !plugin.enabled {
-        return Err(disabled());
-    }
-    if plugin.is_withheld {
-        return Err(error!(
-            NotGranted,
-            "the plugin runs only with the grant {FULL_ACCESS}, which is denied"
-        ));
-    }
-    Ok(())
-}
-
-pub(crate) fn disabled() -> Error {
-    error!(Disabled, "the plugin is disabled")
-}
-
-pub(crate) fn shadowed() -> Error {
-    error!(Disabled, "its development slot has taken its place")
 }

@@ -12,7 +12,7 @@ use super::Pool;
 use super::bytecode::Script;
 use super::heap::Heap;
 use super::natives::{self, Natives};
-use super::operations::{Answer, OperationId};
+use super::operations::{OperationId, Output};
 use super::prelude::{self, Prelude};
 use super::timers::TimerId;
 use super::warden::Warden;
@@ -20,13 +20,26 @@ use super::worker::{CallId, Worker};
 use crate::error::{Error, Result, error};
 use crate::package::{MANIFEST_FILE, Modules, Program, decode_text};
 use crate::services::Budget;
+use crate::services::settings::resolve;
 
-pub(super) const JS_STACK_BYTES: usize = 1 << 20;
+pub(crate) const JS_STACK_BYTES: usize = 1 << 20;
 /// QuickJS knows nothing of the real stack, and host functions need room below its limit.
-pub(super) const THREAD_STACK_BYTES: usize = 4 * JS_STACK_BYTES;
+pub(crate) const THREAD_STACK_BYTES: usize = 4 * JS_STACK_BYTES;
 
 /// Twice QuickJS's own, which Carpel's globals and a small script would pass as they load.
 const FIRST_COLLECTION_BYTES: usize = 512 * 1024;
+
+/// Makes an engine ready for a program of modules. The runtime supplies it.
+pub(crate) trait ModuleLoader: Send + Sync {
+    /// Gives the JSON that the driver's `prepare` starts from.
+    fn install(
+        &self,
+        context: &Context,
+        natives: &Rc<Natives>,
+        driver: Persistent<Object<'static>>,
+        modules: &Modules,
+    ) -> Result<String>;
+}
 
 pub(super) struct Engine {
     /// What Rust calls in JavaScript; js/prelude.d.ts lists it. Dropped before the context.
@@ -58,19 +71,13 @@ impl Engine {
     }
 
     /// The modules load from here on, and each job waits for them.
-    #[cfg(feature = "hana")]
     fn with_modules(heap: Heap, natives: Rc<Natives>, modules: &Modules) -> Result<Self> {
-        let setup = super::modules::setup(natives.access(), modules)?;
+        let pool = Arc::clone(&natives.pool);
+        let loader = pool.module_loader.get().ok_or_else(without_modules)?;
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL])?;
-        let driver = engine.driver.clone();
-        super::modules::install(&engine.context, &engine.natives, driver)?;
-        engine.drive::<()>("prepare", (setup,))?;
-        Ok(engine)
-    }
-
-    #[cfg(not(feature = "hana"))]
-    fn with_modules(_: Heap, _: Rc<Natives>, _: &Modules) -> Result<Self> {
-        Err(error!(UnsupportedFormat, "this app was built without the HanaAgent format"))
+        let setup =
+            loader.install(&engine.context, &engine.natives, engine.driver.clone(), modules)?;
+        engine.drive("prepare", (setup,)).map(|()| engine)
     }
 
     fn with_script(heap: Heap, natives: Rc<Natives>, entry: &str, budget: &Budget) -> Result<Self> {
@@ -78,7 +85,7 @@ impl Engine {
         let manifest = &access.manifest;
         // Read even if it is compiled already, so that a changed file stops the plugin.
         let source = decode_text(&access.files.read(entry)?, entry)?;
-        let settings = access.resolve_settings(budget)?;
+        let settings = resolve::for_script(&access, budget)?;
         let used = heap.meter();
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL, &prelude::FOR_SCRIPTS])?;
         let commands = manifest.commands.iter().map(|command| &command.handler);
@@ -119,7 +126,7 @@ impl Engine {
         let (worker, access) = (&self.natives.worker, self.natives.access());
         let digest = &worker.spec.digest;
         let thrown = self.enter(|ctx| {
-            let saved = access.registry().bytecode(digest);
+            let saved = access.services.packages.bytecode(digest);
             let restored = saved.and_then(|saved| Script::restore(&ctx, digest, &saved));
             let compile = || {
                 let script = Script::compile(&ctx, file, source)?;
@@ -203,7 +210,7 @@ impl Engine {
         self.natives.operations.borrow_mut().take_owned_by(call)
     }
 
-    pub(super) fn complete(&self, id: OperationId, result: &Result<Answer>) {
+    pub(super) fn complete(&self, id: OperationId, result: &Result<Output>) {
         let completed = self.enter(|ctx| {
             let (answer, failure) = (result.as_ref().ok(), result.as_ref().err());
             let error = failure.map(|failure| self.natives.exception(&ctx, failure));
@@ -307,4 +314,8 @@ impl From<rquickjs::Error> for Error {
     fn from(cause: rquickjs::Error) -> Self {
         error!(PluginError, "the script broke the engine's state: {cause}")
     }
+}
+
+pub(crate) fn without_modules() -> Error {
+    error!(UnsupportedFormat, "this app was built without the HanaAgent format")
 }

@@ -11,6 +11,7 @@ use super::warden::Warden;
 use super::worker::{Call, CallId, Job, Next, Worker};
 use super::{Pool, arguments};
 use crate::error::{Code, Error, Result, error};
+use crate::package::Program;
 use crate::services::logs::LogLevel;
 use crate::services::{Access, Budget, Terms};
 
@@ -91,7 +92,7 @@ impl EventLoop<'_> {
         let Some(revision) = self.worker.spec.revision else {
             return Ok(true);
         };
-        Ok(self.access().registry().revision(self.access().id())? == Some(revision))
+        Ok(self.access().services.registry.revision(self.access().id())? == Some(revision))
     }
 
     fn begin(&mut self, call: Call) {
@@ -121,7 +122,7 @@ impl EventLoop<'_> {
 
     /// Loads the code for a job that passes its checks. Gives the function to call and its argument.
     fn prepare(&mut self, job: &Job, budget: &Arc<Budget>) -> Result<Option<(String, String)>> {
-        let is_script = self.access().manifest.modules().is_none();
+        let is_script = matches!(self.access().manifest.program, Program::Script { .. });
         match job {
             Job::Load if is_script => self.load(budget).map(|()| None),
             Job::Load => self.load(budget).map(|()| Some(("load".into(), "null".into()))),
@@ -197,7 +198,7 @@ impl EventLoop<'_> {
     }
 
     fn fire_due_timer(&mut self) {
-        if self.open_calls.is_empty() && self.access().registry().store.is_paused() {
+        if self.open_calls.is_empty() && self.access().services.store.is_paused() {
             return;
         }
         let engine = self.engine.as_ref().filter(|_| self.warden.fault().is_none());
@@ -230,7 +231,7 @@ impl EventLoop<'_> {
         }
         // It has outlived its call. An open call may be waiting for it all the same.
         let is_outdated = || self.worker.is_retired() || !self.is_current().unwrap_or(false);
-        if self.open_calls.is_empty() && (self.access().is_on_trial() || is_outdated()) {
+        if self.open_calls.is_empty() && (self.access().is_on_trial || is_outdated()) {
             self.worker.retire();
             return false;
         }

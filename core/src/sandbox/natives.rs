@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, TypedArray, Value};
 use serde::Deserialize;
 
-use super::operations::{Answer, Operation, Operations};
+use super::operations::{Operation, Operations, Output};
 use super::timers::{TimerId, Timers};
 use super::warden::Warden;
 use super::worker::{CallId, Worker};
@@ -20,10 +20,10 @@ use crate::error::{Code, Error, Location, Result, error};
 use crate::json;
 use crate::services::files::PACKAGE_ROOT;
 use crate::services::logs::LogLevel;
-use crate::services::network::Request;
-use crate::services::{Access, Budget};
+use crate::services::network::{self, FetchOptions, Request};
+use crate::services::{Access, Budget, abilities, music};
 
-pub(super) struct Natives {
+pub(crate) struct Natives {
     pub pool: Arc<Pool>,
     pub worker: Arc<Worker>,
     pub warden: Rc<Warden>,
@@ -43,6 +43,17 @@ struct Thrown {
     text: String,
     stack: String,
     code: String,
+    class: ErrorClass,
+}
+
+/// The classes of the engine's own errors that Carpel tells apart.
+#[derive(Default, Deserialize, PartialEq)]
+enum ErrorClass {
+    SyntaxError,
+    ReferenceError,
+    StackOverflow,
+    #[default]
+    Other,
 }
 
 impl Natives {
@@ -60,7 +71,7 @@ impl Natives {
         })
     }
 
-    pub(super) fn access(&self) -> &Access {
+    pub(crate) fn access(&self) -> &Access {
         &self.worker.spec.access
     }
 
@@ -70,20 +81,21 @@ impl Natives {
         let thrown: Thrown = serde_json::from_str(&description).unwrap_or_default();
         let code = match Code::parse(&thrown.code) {
             Some(code) if self.codes_thrown.borrow().contains(&code) => code,
-            _ if thrown.text == "RangeError: Maximum call stack size exceeded" => {
-                Code::StackOverflow
-            }
+            _ if thrown.class == ErrorClass::StackOverflow => Code::StackOverflow,
             _ => Code::PluginError,
         };
         let is_plugins = |frame: &&str| !frame.contains("carpel:") && !frame.trim().is_empty();
         let frames: Vec<_> = thrown.stack.lines().filter(is_plugins).collect();
         let mut failure = Error::new(code, self.access().presentable(&thrown.text));
+        if matches!(thrown.class, ErrorClass::SyntaxError | ErrorClass::ReferenceError) {
+            failure.details().is_coding_mistake = true;
+        }
         if !frames.is_empty() {
-            failure.stack = Some(self.access().presentable(&frames.join("\n")));
+            failure.details().stack = Some(self.access().presentable(&frames.join("\n")));
         }
         if let Some(location) = frames.iter().find_map(|frame| self.location(frame)) {
             failure.reason += &format!(" (at {location})");
-            failure.location = Some(location);
+            failure.details().location = Some(location);
         }
         if !self.has_failed_to_load.get() {
             return failure;
@@ -95,7 +107,7 @@ impl Natives {
     }
 
     /// What is thrown from now on is why the code did not load. The next call gets a new engine.
-    pub(super) fn note_load_failure(&self) {
+    pub(crate) fn note_load_failure(&self) {
         self.has_failed_to_load.set(true);
         self.worker.retire();
     }
@@ -117,7 +129,7 @@ impl Natives {
     }
 
     /// Runs a service for the current turn, and throws its error into JavaScript.
-    pub(super) fn serve<T>(
+    pub(crate) fn serve<T>(
         &self,
         ctx: &Ctx<'_>,
         service: impl FnOnce(&Access, &Budget) -> Result<T>,
@@ -128,19 +140,19 @@ impl Natives {
     }
 
     /// Starts work off this thread. Its end settles the promise that has the operation's id.
-    pub(super) fn start<F>(
+    pub(crate) fn start<F>(
         &self,
         operation: Operation,
         work: impl FnOnce(Arc<Budget>) -> F,
     ) -> Result<()>
     where
-        F: Future<Output = Result<Answer>> + Send + 'static,
+        F: Future<Output = Result<Output>> + Send + 'static,
     {
         let (owner, turn) = (self.timers.borrow().owner, self.warden.budget()?);
         self.operations.borrow_mut().start(&self.worker, (owner, &turn), operation, work)
     }
 
-    pub(super) fn throw(&self, ctx: &Ctx<'_>, failure: &Error) -> rquickjs::Error {
+    pub(crate) fn throw(&self, ctx: &Ctx<'_>, failure: &Error) -> rquickjs::Error {
         self.exception(ctx, failure).map_or_else(|worse| worse, Exception::throw)
     }
 
@@ -169,7 +181,7 @@ impl Natives {
 }
 
 /// A string from JavaScript. Half an emoji becomes U+FFFD, where rquickjs would fail.
-pub(super) struct Text(pub String);
+pub(crate) struct Text(pub String);
 
 impl<'js> FromJs<'js> for Text {
     fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<Self> {
@@ -195,7 +207,7 @@ macro_rules! define {
     })+};
 }
 #[cfg(feature = "hana")]
-pub(super) use define;
+pub(crate) use define;
 
 pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result<Object<'js>> {
     let host = Object::new(ctx.clone())?;
@@ -223,46 +235,47 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
         },
         "encodeUtf8" => |_natives, ctx, text: Text| TypedArray::<u8>::new_copy(ctx, text.0),
         "decodeUtf8" => |_natives, ctx, bytes: TypedArray<'js, u8>| decode_utf8(&ctx, &bytes),
-        "dataGet" => |natives, ctx, key: Text| natives.serve(&ctx, |access, _| access.data_get(&key.0)),
+        "dataGet" => |natives, ctx, key: Text| natives.serve(&ctx, |access, _| access.data.get(&key.0)),
         "dataSet" => |natives, ctx, key: Text, json: Text| natives.serve(&ctx, |access, _| {
-            access.data_set(&key.0, &json::without_lone_surrogates(&json.0))
+            access.data.set(&key.0, &json::without_lone_surrogates(&json.0))
         }),
         "dataDelete" => |natives, ctx, key: Text| {
-            natives.serve(&ctx, |access, _| access.data_delete(&key.0))
+            natives.serve(&ctx, |access, _| access.data.delete(&key.0))
         },
         "dataKeys" => |natives, ctx, prefix: Text| {
-            natives.serve(&ctx, |access, _| access.data_keys(&prefix.0))
+            natives.serve(&ctx, |access, _| access.data.keys(&prefix.0))
         },
         "memorySave" => |natives, ctx, content: Text| {
-            natives.serve(&ctx, |access, _| Ok(memory::saved(&access.memory_save(content.0)?)))
+            natives.serve(&ctx, |access, _| Ok(memory::saved(&access.memory.save(content.0)?)))
         },
         "memoryRecall" => |natives, ctx, query: Text, count: f64| natives.serve(&ctx, |access, budget| {
-            memory::list(access.memory_recall(&query.0, memory::count(count)?, budget)?, access.limits())
+            let query = access.wait(budget, access.memory.query(&query.0, memory::count(count)?))?;
+            memory::list(access.memory.recall(query)?, access.limits())
         }),
         "memorySearch" => |natives, ctx, keyword: Text, kind: Text, limit: f64| natives.serve(&ctx, |access, _| {
-            memory::list(access.memory_search(&keyword.0, &kind.0, memory::count(limit)?)?, access.limits())
+            memory::list(access.memory.search(&keyword.0, &kind.0, memory::count(limit)?)?, access.limits())
         }),
         "memoryDelete" => |natives, ctx, id: f64| {
-            natives.serve(&ctx, |access, _| access.memory_delete(id as i64))
+            natives.serve(&ctx, |access, _| access.memory.delete(id as i64))
         },
         "fetch" => |natives, ctx, head: Text, body: Option<Text>| {
             natives.serve(&ctx, |access, budget| fetch(&ctx, access, budget, &head.0, body))
         },
         "listAbilities" => |natives, _| natives.access().services.abilities.list(),
         "callAbility" => |natives, ctx, name: Text, input: Text| {
-            natives.serve(&ctx, |access, budget| access.call_ability(&name.0, &input.0, budget))
+            natives.serve(&ctx, |access, budget| abilities::call(access, &name.0, &input.0, budget))
         },
         "modelsCallId" => |natives, _, id: CallId| natives.worker.running_call(id).map(|call| call.id),
         "reportProgress" => |natives, _, id: CallId, message: Text, fraction: Option<f64>| {
             if let Some(call) = natives.worker.running_call(id) {
-                natives.access().report_progress(&call, &message.0, fraction);
+                call.report_from(natives.access(), &message.0, fraction);
             }
         },
         "playMusic" => |natives, ctx, source: Text, title: Text, artist: Text| {
-            natives.serve(&ctx, |access, budget| access.play_music(&source.0, title.0, artist.0, budget))
+            natives.serve(&ctx, |access, budget| music::play(access, &source.0, title.0, artist.0, budget))
         },
         "controlMusic" => |natives, ctx, command: Text| natives.serve(&ctx, |access, budget| {
-            access.with_music_player(budget, |player| async move {
+            music::control(access, budget, |player| async move {
                 match command.0.as_str() {
                     "pause" => player.pause().await,
                     "resume" => player.resume().await,
@@ -271,7 +284,7 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
             })
         }),
         "musicStatus" => |natives, ctx| natives.serve(&ctx, |access, budget| {
-            let status = access.with_music_player(budget, |player| async move { player.status().await })?;
+            let status = music::control(access, budget, |player| async move { player.status().await })?;
             let (state, title, artist) = (status.state, status.title, status.artist);
             Ok(serde_json::json!({ "state": state, "title": title, "artist": artist }).to_string())
         }),
@@ -301,7 +314,12 @@ fn fetch<'js>(
     let body = body.map(|body| body.0.into_bytes());
     let body_bytes = body.as_ref().map_or(0, Vec::len);
     json::check_size(body_bytes, access.limits(), "the request body")?;
-    let fetched = access.fetch(Request::new(&method, &url, headers, body)?, budget)?;
+    let fetched = network::fetch(
+        access,
+        Request::new(&method, &url, headers, body)?,
+        &FetchOptions::USUAL,
+        budget,
+    )?;
 
     let mut headers = IndexMap::<String, Vec<&str>>::new();
     for (name, value) in &fetched.response.headers {

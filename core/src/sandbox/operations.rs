@@ -15,21 +15,21 @@ const MOST_STARTED: usize = 256;
 /// As in a browser. It also bounds the threads they take, and the answers that wait for a turn.
 const MOST_BLOCKING: usize = 6;
 
-pub(super) type OperationId = u64;
+pub(crate) type OperationId = u64;
 
 #[derive(Default)]
-pub(super) struct Answer {
+pub(crate) struct Output {
     pub json: String,
     pub bytes: Option<Vec<u8>>,
 }
 
 pub(super) struct Completion {
     pub id: OperationId,
-    pub result: Result<Answer>,
+    pub result: Result<Output>,
     _place: Option<OwnedSemaphorePermit>,
 }
 
-pub(super) struct Operation {
+pub(crate) struct Operation {
     pub id: OperationId,
     /// What it holds outside the plugin's heap.
     pub bytes: usize,
@@ -49,7 +49,7 @@ impl Drop for Started {
     }
 }
 
-pub(super) struct Operations {
+pub(crate) struct Operations {
     started: HashMap<OperationId, Started>,
     places: Arc<Semaphore>,
 }
@@ -68,7 +68,7 @@ impl Operations {
         work: impl FnOnce(Arc<Budget>) -> F,
     ) -> Result<()>
     where
-        F: Future<Output = Result<Answer>> + Send + 'static,
+        F: Future<Output = Result<Output>> + Send + 'static,
     {
         let limits = worker.spec.access.limits();
         let (id, bytes) = (operation.id, operation.bytes as u64);
@@ -106,7 +106,7 @@ impl Operations {
     }
 
     /// Stops it if it still runs. Gives its owner, unless it had been taken already.
-    pub(super) fn take(&mut self, id: OperationId) -> Option<Option<CallId>> {
+    pub(crate) fn take(&mut self, id: OperationId) -> Option<Option<CallId>> {
         self.started.remove(&id).map(|started| started.owner)
     }
 

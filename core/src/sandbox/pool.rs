@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::PluginBus;
-use super::engine::THREAD_STACK_BYTES;
+use super::engine::{ModuleLoader, THREAD_STACK_BYTES};
 use super::event_loop::{self, TIME_TO_UNLOAD};
 use super::worker::{Spec, Worker};
 use crate::error::{Error, Result, error};
@@ -33,7 +32,7 @@ pub(crate) struct Pool {
     heap_reserved: AtomicU64,
     most_heap_bytes: u64,
     most_awake: usize,
-    bus: OnceLock<Weak<dyn PluginBus>>,
+    pub module_loader: OnceLock<Box<dyn ModuleLoader>>,
 }
 
 /// Takes a worker off the lists when its thread ends, even by a panic.
@@ -58,16 +57,8 @@ impl Pool {
             heap_reserved: AtomicU64::new(0),
             most_heap_bytes: limits.total_heap_bytes,
             most_awake: limits.awake_plugins as usize,
-            bus: OnceLock::new(),
+            module_loader: OnceLock::new(),
         })
-    }
-
-    pub(crate) fn connect(&self, bus: Weak<dyn PluginBus>) {
-        self.bus.get_or_init(|| bus);
-    }
-
-    pub(super) fn bus(&self) -> Result<Arc<dyn PluginBus>> {
-        self.bus.get().and_then(Weak::upgrade).ok_or_else(closed)
     }
 
     /// Blocks until the chosen workers that are unloading have done so, or have had their time.
@@ -96,7 +87,7 @@ impl Pool {
             }
         }
         let id = spec.access.id().to_owned();
-        let is_on_trial = spec.access.is_on_trial();
+        let is_on_trial = spec.access.is_on_trial;
         if !is_on_trial {
             if let Some(worker) = workers.current.get(&id).filter(|w| !w.is_retired()) {
                 return Ok(Arc::clone(worker));
@@ -111,7 +102,7 @@ impl Pool {
             }
         }
 
-        let mut earlier = workers.alive.iter().filter(|w| !w.spec.access.is_on_trial());
+        let mut earlier = workers.alive.iter().filter(|w| !w.spec.access.is_on_trial);
         let earlier = earlier.find(|worker| !is_on_trial && worker.spec.digest == spec.digest);
         let turns = earlier.map_or_else(Arc::default, |worker| Arc::clone(&worker.turns));
         let worker = Arc::new(Worker::new(spec, turns));
@@ -165,7 +156,7 @@ impl Pool {
     }
 
     fn workers_of(&self, id: &str) -> Vec<Arc<Worker>> {
-        let is_its = |w: &&Arc<Worker>| w.spec.access.id() == id && !w.spec.access.is_on_trial();
+        let is_its = |w: &&Arc<Worker>| w.spec.access.id() == id && !w.spec.access.is_on_trial;
         let workers = self.workers.lock();
         workers.alive.iter().filter(is_its).cloned().collect()
     }

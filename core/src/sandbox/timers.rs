@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::worker::CallId;
 
-pub(super) type TimerId = u64;
+pub(crate) type TimerId = u64;
 
 #[derive(Default)]
-pub(super) struct Timers {
+pub(crate) struct Timers {
     order: BTreeSet<(Instant, TimerId)>,
     timers: HashMap<TimerId, (Instant, Option<CallId>)>,
     /// The call whose turn is running. A timer that is set now belongs to it.
@@ -24,7 +24,7 @@ impl Timers {
     }
 
     /// Makes a timer due now, if it is still set.
-    pub(super) fn hasten(&mut self, id: TimerId) {
+    pub(crate) fn hasten(&mut self, id: TimerId) {
         if let Some((due, _)) = self.timers.get_mut(&id) {
             self.order.remove(&(*due, id));
             *due = Instant::now();

@@ -15,7 +15,7 @@ const TIME_TO_UNWIND: Duration = Duration::from_millis(100);
 const BYTES_TO_INTERRUPT: usize = 64 * 1024;
 
 #[derive(Default)]
-pub(super) struct Warden {
+pub(crate) struct Warden {
     turn: RefCell<Option<Arc<Budget>>>,
     fault: OnceCell<Error>,
     allowance: Cell<usize>,
@@ -62,7 +62,7 @@ impl Warden {
     }
 
     /// The first fault stands.
-    pub(super) fn condemn(&self, fault: Error) {
+    pub(crate) fn condemn(&self, fault: Error) {
         self.fault.get_or_init(|| fault);
     }
 

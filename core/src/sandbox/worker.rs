@@ -298,7 +298,7 @@ impl Worker {
         }
     }
 
-    pub(super) fn is_retired(&self) -> bool {
+    pub(crate) fn is_retired(&self) -> bool {
         self.mailbox.lock().is_retired
     }
 
@@ -329,7 +329,7 @@ impl Worker {
             if mailbox.is_retired && !has_open_calls {
                 return Next::Exit;
             }
-            let is_paused = self.spec.access.registry().store.is_paused();
+            let is_paused = self.spec.access.services.store.is_paused();
             match timer_due.filter(|_| has_open_calls || !is_paused) {
                 Some(due) if due <= Instant::now() => return Next::Timer,
                 Some(due) => _ = self.has_mail.wait_until(&mut mailbox, due),
@@ -356,19 +356,19 @@ impl Worker {
 
     /// The call that compiled it does not wait for the write.
     pub(super) fn keep_bytecode(&self, code: Vec<u8>) {
-        if self.spec.access.is_on_trial() {
+        if self.spec.access.is_on_trial {
             *self.bytecode.lock() = Some(code);
         } else if let Ok(handle) = executor::handle() {
             let services = Arc::clone(&self.spec.access.services);
             let digest = self.spec.digest.clone();
-            handle.spawn_blocking(move || services.registry.keep_bytecode(&digest, &code));
+            handle.spawn_blocking(move || services.packages.keep_bytecode(&digest, &code));
         }
     }
 
     /// It has a lifecycle, whose `onunload` runs before the thread ends.
     pub(super) fn unloads(&self) -> bool {
         let access = &self.spec.access;
-        !access.is_on_trial() && access.manifest.modules().is_some_and(|m| m.lifecycle.is_some())
+        !access.is_on_trial && access.manifest.traits.has_lifecycle()
     }
 
     pub(super) fn is_unloading(&self) -> bool {

@@ -11,14 +11,14 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::delivery::{self, Attempt};
-use super::queue::{self, Emitted, Event};
+use super::queue::{self, Emitted, Event, EventQueue};
 use crate::error::Result;
 use crate::hosts::CallbackContext;
 use crate::registry::require_installed;
 use crate::sandbox::Dispatcher;
 use crate::services::Services;
 use crate::services::audit::AuditEntry;
-use crate::store::{Queries, closed};
+use crate::store::closed;
 use crate::{executor, json};
 
 /// How often to look again while another courier has the lock, or the plugin is busy.
@@ -28,6 +28,7 @@ const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(
 
 pub(crate) struct Courier {
     dispatcher: Arc<Dispatcher>,
+    pub(super) queue: Arc<EventQueue>,
     delivers_unasked: bool,
     /// Hooks leave room among the awake plugins for the user's own calls.
     slots: Semaphore,
@@ -37,8 +38,15 @@ pub(crate) struct Courier {
 
 impl Courier {
     pub(crate) fn new(dispatcher: Arc<Dispatcher>, delivers_unasked: bool) -> Arc<Self> {
-        let slots = (dispatcher.services.limits.awake_plugins / 2).clamp(1, 1024);
+        let Services { store, audit, limits, .. } = &*dispatcher.services;
+        let slots = (limits.awake_plugins / 2).clamp(1, 1024);
+        let queue = EventQueue {
+            store: store.clone(),
+            audit: audit.clone(),
+            most_events: limits.queued_events,
+        };
         Arc::new(Self {
+            queue: Arc::new(queue),
             dispatcher,
             delivers_unasked,
             slots: Semaphore::new(slots as usize),
@@ -56,7 +64,7 @@ impl Courier {
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        self.services().registry.store.is_paused()
+        self.services().store.is_paused()
     }
 
     /// Returns once the event is stored.
@@ -64,8 +72,7 @@ impl Courier {
         json::check_size(event.payload.len(), &self.services().limits, "the event")?;
         let courier = Arc::clone(self);
         let emit = move |services: &Services| {
-            let emitted =
-                services.registry.store.write(|db| queue::broadcast(services, db, &event))?;
+            let emitted = services.store.write(|db| courier.queue.broadcast(db, &event))?;
             courier.deliver_in_background()?;
             Ok(emitted)
         };
@@ -83,9 +90,9 @@ impl Courier {
             return Ok(Emitted::default());
         }
         let services = self.services();
-        let emitted = services.registry.store.write(|db| {
+        let emitted = services.store.write(|db| {
             let installed = plugins.into_iter().filter(|id| require_installed(db, id).is_ok());
-            queue::push_all(services, db, installed.map(|id| (id, handler.to_owned())), event)
+            self.queue.push_all(db, installed.map(|id| (id, handler.to_owned())), event)
         })?;
         self.deliver_in_background().map(|()| emitted)
     }
@@ -93,13 +100,8 @@ impl Courier {
     /// Delivers what is queued now, as far as it can be. Gives the runs that ended meanwhile.
     pub(crate) async fn deliver(&self) -> Result<Vec<AuditEntry>> {
         let services = self.services();
-        let (backlog, mark) = services
-            .blocking(|services| {
-                let sql = "SELECT coalesce(max(sequence), 0) FROM audit";
-                let mark = |db: &rusqlite::Connection| db.row(sql, [], |row| row.get(0));
-                services.registry.store.read(|db| Ok((queue::backlog(db)?, mark(db)?)))
-            })
-            .await?;
+        let look = |it: &Services| Ok((it.store.read(queue::backlog)?, it.audit.last_sequence()?));
+        let (backlog, mark) = services.blocking(look).await?;
         for (plugin, _) in &backlog {
             CallbackContext::current().refuse_reentry(services.runtime_id, plugin)?;
         }
@@ -107,7 +109,7 @@ impl Courier {
         for drained in join_all(drains).await {
             drained?;
         }
-        let runs = move |services: &Services| services.runs_after(mark.unwrap_or(0));
+        let runs = move |services: &Services| services.audit.runs_after(mark);
         services.blocking(runs).await
     }
 
@@ -116,7 +118,7 @@ impl Courier {
         if !self.delivers_unasked || self.is_paused() {
             return Ok(());
         }
-        for (plugin, _) in self.services().registry.store.read(queue::backlog)? {
+        for (plugin, _) in self.services().store.read(queue::backlog)? {
             let mut tasks = self.tasks.lock();
             if tasks.get(&plugin).is_some_and(|more| !more.is_closed()) {
                 _ = tasks[&plugin].try_send(());
@@ -164,17 +166,17 @@ impl Courier {
                 break;
             }
             let (id, needs_lock) = (plugin.to_owned(), lock.is_none());
-            let look = move |Services { registry, .. }: &Services| {
-                let lock = needs_lock.then(|| registry.try_lock_events(&id));
+            let look = move |Services { store, .. }: &Services| {
+                let lock = needs_lock.then(|| store.try_lock_events(&id));
                 let lock = lock.transpose()?.flatten();
-                Ok((lock, registry.store.read(|db| queue::front(db, &id, newest))?))
+                Ok((lock, store.read(|db| queue::front(db, &id, newest))?))
             };
             let (new_lock, front) = self.services().blocking(look).await?;
             lock = lock.or(new_lock);
             let Some(event) = front else { break };
             let attempt = if lock.is_some() {
                 let _slot = self.slots.acquire().await;
-                delivery::attempt(&self.dispatcher, event).await?
+                delivery::attempt(&self.dispatcher, &self.queue, event).await?
             } else {
                 Attempt::Busy
             };
@@ -187,7 +189,7 @@ impl Courier {
                 }
             }
         }
-        let erase = |services: &Services| services.registry.store.forget_deleted();
+        let erase = |services: &Services| services.store.forget_deleted();
         self.services().blocking(erase).await?;
         Ok(is_empty)
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::queue::{self, Queued};
+use super::queue::{self, EventQueue, Queued};
 use crate::error::{Code, Result, error};
-use crate::executor::now_ms;
+use crate::executor::{self, now_ms};
 use crate::package::HookEvent;
 use crate::sandbox::{Dispatcher, Handler, Job};
 use crate::services::{Access, Budget, Terms};
@@ -42,7 +42,7 @@ impl Handler for Delivery {
         let is_declared =
             hooks.any(|hook| hook.event.as_str() == event && hook.handler == *handler);
         let is_on_bus = [HookEvent::Bus, HookEvent::Task].iter().any(|kind| kind.as_str() == event)
-            && access.manifest.modules().is_some();
+            && access.manifest.traits.registers_by_running;
         if !is_declared && !is_on_bus {
             return Err(error!(MissingExport, "the installed version no longer has that hook"));
         }
@@ -50,7 +50,7 @@ impl Handler for Delivery {
     }
 
     fn start(&self, access: &Access) -> Result<String> {
-        let store = &access.registry().store;
+        let store = &access.services.store;
         let payload = store.write(|db| queue::claim(db, self.event.id, now_ms()))?;
         *self.stage.lock() = Stage::Started;
         payload.ok_or_else(|| error!(Cancelled, "the event was withdrawn"))
@@ -58,7 +58,11 @@ impl Handler for Delivery {
 }
 
 /// Call it only with the plugin's event lock.
-pub(super) async fn attempt(dispatcher: &Dispatcher, event: Queued) -> Result<Attempt> {
+pub(super) async fn attempt(
+    dispatcher: &Dispatcher,
+    queue: &Arc<EventQueue>,
+    event: Queued,
+) -> Result<Attempt> {
     let (id, mut entry) = (event.id, event.audit_entry());
     let (plugin, handler) = (event.plugin.clone(), event.handler.clone());
     if event.started_at.is_some() {
@@ -85,7 +89,7 @@ pub(super) async fn attempt(dispatcher: &Dispatcher, event: Queued) -> Result<At
             code => code,
         }));
     }
-    let finish = dispatcher.services.blocking(move |services| queue::finish(services, id, entry));
+    let finish = executor::blocking_on(queue, move |queue| queue.finish(id, entry));
     finish.await.map(|()| Attempt::Done)
 }
 

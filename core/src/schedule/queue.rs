@@ -1,16 +1,20 @@
 //! The stored queue of events. Every function here blocks on the disk.
 
+use std::sync::Arc;
+
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use crate::changes::Topic;
 use crate::error::{Code, Result};
 use crate::package::HookEvent;
-use crate::registry::audience::{MAY_KNOW, may_know};
-use crate::registry::capabilities::{TASK_WRITE, decision};
-use crate::registry::grants::{self, GrantState, READ_MESSAGES};
-use crate::services::Services;
-use crate::services::audit::{AuditEntry, AuditKind};
-use crate::store::{Json, Queries};
+use crate::registry::{Permission, Principal, grants, schedules};
+use crate::services::audit::{Audit, AuditEntry, AuditKind};
+use crate::services::conversations::{may_hear, may_know};
+use crate::store::{Json, Queries, Store};
+
+/// What a plugin needs for a schedule of its own to run.
+pub(super) const TASK_WRITE: Permission<'_> = Permission::Capability("task.write");
 
 /// Something for plugins' handlers.
 pub(crate) struct Event {
@@ -57,63 +61,75 @@ fn audit_entry(plugin: &str, event: &str, handler: &str) -> AuditEntry {
     AuditEntry::new(plugin, kind, handler)
 }
 
-/// Queues an event for every enabled plugin that handles it and may see it.
-pub(super) fn broadcast(services: &Services, db: &Connection, event: &Event) -> Result<Emitted> {
-    let sql = format!(
-        "SELECT DISTINCT plugins.id, hook.value ->> 'handler'
-         FROM plugins JOIN packages USING (digest), json_each(manifest, '$.hooks') AS hook
-         WHERE enabled AND hook.value ->> 'event' = ?2 AND (?1 IS NULL OR {MAY_KNOW}
-             AND plugins.id IN (SELECT plugin FROM grants WHERE name = ?3 AND state = 'granted'))
-         ORDER BY plugins.id, hook.key"
-    );
-    let handlers: Vec<(String, String)> =
-        db.rows(&sql, params![event.conversation, event.kind.as_str(), READ_MESSAGES], |row| {
-            row.try_into()
-        })?;
-    push_all(services, db, handlers, event)
+pub(super) struct EventQueue {
+    pub store: Arc<Store>,
+    pub audit: Arc<Audit>,
+    /// How many events may wait for one plugin.
+    pub most_events: u32,
 }
 
-/// Takes each plugin with a handler of its.
-pub(super) fn push_all(
-    services: &Services,
-    db: &Connection,
-    handlers: impl IntoIterator<Item = (String, String)>,
-    event: &Event,
-) -> Result<Emitted> {
-    let mut emitted = Emitted::default();
-    for (plugin, handler) in handlers {
-        let list = if push(services, db, &plugin, &handler, event)? {
-            &mut emitted.queued_for
-        } else {
-            &mut emitted.refused_for
-        };
-        if list.last() != Some(&plugin) {
-            list.push(plugin);
+impl EventQueue {
+    /// Queues an event for every enabled plugin that handles it and may see it.
+    pub(super) fn broadcast(&self, db: &Connection, event: &Event) -> Result<Emitted> {
+        let mut handlers = Vec::new();
+        for hook in schedules::hooks_for(db, event.kind)? {
+            if event.conversation.as_ref().map_or(Ok(true), |id| may_hear(db, &hook.0, id))? {
+                handlers.push(hook);
+            }
         }
+        self.push_all(db, handlers, event)
     }
-    Ok(emitted)
-}
 
-/// Gives `false`, and records that, if the plugin's queue is full.
-pub(super) fn push(
-    services: &Services,
-    db: &Connection,
-    plugin: &str,
-    handler: &str,
-    event: &Event,
-) -> Result<bool> {
-    let (name, most) = (event.kind.as_str(), services.limits.queued_events);
-    let added = db.run(
+    /// Takes each plugin with a handler of its.
+    pub(super) fn push_all(
+        &self,
+        db: &Connection,
+        handlers: impl IntoIterator<Item = (String, String)>,
+        event: &Event,
+    ) -> Result<Emitted> {
+        let mut emitted = Emitted::default();
+        for (plugin, handler) in handlers {
+            let list = if self.push(db, &plugin, &handler, event)? {
+                &mut emitted.queued_for
+            } else {
+                &mut emitted.refused_for
+            };
+            if list.last() != Some(&plugin) {
+                list.push(plugin);
+            }
+        }
+        Ok(emitted)
+    }
+
+    /// Gives `false`, and records that, if the plugin's queue is full.
+    pub(super) fn push(
+        &self,
+        db: &Connection,
+        plugin: &str,
+        handler: &str,
+        event: &Event,
+    ) -> Result<bool> {
+        let (name, most) = (event.kind.as_str(), self.most_events);
+        let added = db.run(
         "INSERT INTO events (plugin, event, handler, conversation, payload) SELECT ?1, ?2, ?3, ?4, ?5
          WHERE (SELECT count(*) FROM events WHERE plugin = ?1) < ?6",
         params![plugin, name, handler, event.conversation, event.payload, most],
     )?;
-    if added == 0 {
-        log::warn!("{plugin} is at the limit of {most} waiting events, and misses a {name}");
-        let refusal = audit_entry(plugin, name, handler).within(event.conversation.as_deref());
-        services.write_audit(db, Some(refusal.ended(Some(Code::LimitExceeded))))?;
+        if added == 0 {
+            log::warn!("{plugin} is at the limit of {most} waiting events, and misses a {name}");
+            let refusal = audit_entry(plugin, name, handler).within(event.conversation.as_deref());
+            self.audit.write(db, Some(refusal.ended(Some(Code::LimitExceeded))))?;
+        }
+        Ok(added > 0)
     }
-    Ok(added > 0)
+
+    /// Takes an event off the queue and records how it went, in one transaction.
+    pub(super) fn finish(&self, id: i64, outcome: AuditEntry) -> Result<()> {
+        self.store.change(Topic::Audit(outcome.plugin_id.clone()), |db| {
+            let was_there = db.run("DELETE FROM events WHERE id = ?", [id])? > 0;
+            self.audit.write(db, was_there.then_some(outcome))
+        })
+    }
 }
 
 /// Takes back a handler's events that have not started.
@@ -150,7 +166,7 @@ pub(super) fn front(db: &Connection, plugin: &str, newest: i64) -> Result<Option
 pub(super) fn claim(db: &Connection, id: i64, now_ms: i64) -> Result<Option<String>> {
     let sql = "SELECT payload FROM events WHERE id = ? AND payload IS NOT NULL";
     let payload = match is_still_allowed(db, id)? {
-        true => db.row(sql, [id], |row| row.get(0))?,
+        true => db.value(sql, [id])?,
         false => None,
     };
     let sql = "UPDATE events SET started_at = ?, payload = NULL WHERE id = ?";
@@ -168,20 +184,10 @@ fn is_still_allowed(db: &Connection, id: i64) -> Result<bool> {
     let Some((plugin, conversation, is_task, Json(mut any_of))) = found else {
         return Ok(false);
     };
-    any_of.extend(is_task.then(|| TASK_WRITE.to_owned()));
+    any_of.extend(is_task.then(|| TASK_WRITE.to_string()));
     let held = grants::held(db, &plugin)?;
-    let is_granted = |name: &String| decision(&held, name) == Some(GrantState::Granted);
+    let is_granted =
+        |name: &String| Principal::PluginId(&plugin).has(&held, Permission::parse(name));
     let may_know = conversation.map_or(Ok(true), |id| may_know(db, &plugin, &id))?;
     Ok(may_know && (any_of.is_empty() || any_of.iter().any(is_granted)))
-}
-
-/// Takes an event off the queue and records how it went, in one transaction.
-pub(super) fn finish(services: &Services, id: i64, outcome: AuditEntry) -> Result<()> {
-    let topic = crate::changes::Topic::Audit(outcome.plugin_id.clone());
-    services.registry.store.write(|db| {
-        let was_there = db.run("DELETE FROM events WHERE id = ?", [id])? > 0;
-        services.write_audit(db, was_there.then_some(outcome))
-    })?;
-    services.registry.observers.notify(&topic);
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::watch;
@@ -16,15 +16,14 @@ use super::{Courier, Emitted, Event, queue, task_schedules};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::executor;
+use crate::limits::Limits;
 use crate::package::HookEvent;
-use crate::services::Services;
-use crate::store::Queries;
+use crate::registry::schedules::{self, Schedule};
+use crate::store::Store;
 
 /// A timer stands still while the device sleeps, and knows nothing of other processes' installs.
 const LONGEST_SLEEP: Duration = Duration::from_secs(15 * 60);
 const SLEEP_AFTER_FAILURE: Duration = Duration::from_secs(60);
-/// A run this far in the future was made while the clock was wrong.
-const FAR_AHEAD_MS: i64 = 2 * 24 * 60 * 60 * 1000;
 
 /// Gives the time that schedules go by, in milliseconds since 1970.
 pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
@@ -51,6 +50,8 @@ pub struct ScheduledJob {
 
 pub(crate) struct Scheduler {
     pub courier: Arc<Courier>,
+    pub(super) store: Arc<Store>,
+    pub(super) limits: Arc<Limits>,
     clock: Option<Clock>,
     /// `None` follows the system.
     zone: watch::Sender<Option<TimeZone>>,
@@ -58,7 +59,8 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     pub(crate) fn new(courier: Arc<Courier>, clock: Option<Clock>) -> Arc<Self> {
-        Arc::new(Self { courier, clock, zone: watch::Sender::new(None) })
+        let (store, limits) = (courier.services().store.clone(), courier.services().limits.clone());
+        Arc::new(Self { courier, store, limits, clock, zone: watch::Sender::new(None) })
     }
 
     pub(crate) fn set_zone(&self, name: Option<&str>) -> Result<()> {
@@ -81,9 +83,9 @@ impl Scheduler {
 
     /// Soonest first. Blocks on the disk.
     pub(crate) fn jobs(&self) -> Result<Vec<ScheduledJob>> {
-        let (services, zone) = (self.courier.services(), self.zone());
-        services.registry.store.read(|db| {
-            let mut jobs = jobs(services, db, &zone)?;
+        let zone = self.zone();
+        self.store.read(|db| {
+            let mut jobs = jobs(&self.limits, db, &zone)?;
             jobs.extend(task_schedules::planned(db)?.into_iter().map(|task| task.job));
             jobs.sort_by_key(|job| job.due_ms);
             Ok(jobs)
@@ -92,27 +94,23 @@ impl Scheduler {
 
     /// Blocks on the disk. Missed runs become one event, and of several processes one queues it.
     pub(crate) fn queue_due(&self) -> Result<()> {
-        let (services, zone, now_ms) = (self.courier.services(), self.zone(), self.now_ms());
+        let (queue, zone, now_ms) = (&self.courier.queue, self.zone(), self.now_ms());
         let local = local_time(now_ms, &zone)?;
         let event = cron_event(local);
         let local = local.to_string();
-        services.registry.store.write(|db| {
-            forget_the_future(db, now_ms, &local)?;
-            for job in jobs(services, db, &zone)? {
+        self.store.write(|db| {
+            schedules::forget_the_future(db, now_ms, &local)?;
+            for job in jobs(&self.limits, db, &zone)? {
                 if job.due_ms > now_ms {
                     break;
                 }
                 let (plugin, handler) = (&job.plugin_id, &job.handler);
-                db.run(
-                    "UPDATE schedules SET last_run = ?, last_run_local = ?
-                     WHERE plugin = ? AND handler = ? AND schedule = ?",
-                    params![now_ms, local, plugin, handler, job.schedule],
-                )?;
+                schedules::note_run(db, [plugin, handler, &job.schedule], now_ms, &local)?;
                 // A run that is still waiting has been missed too.
                 queue::withdraw(db, plugin, handler, event.kind)?;
-                queue::push(services, db, plugin, handler, &event)?;
+                queue.push(db, plugin, handler, &event)?;
             }
-            task_schedules::queue_due(services, db, now_ms)
+            task_schedules::queue_due(queue, db, now_ms)
         })
     }
 
@@ -124,9 +122,9 @@ impl Scheduler {
     /// Delivers what an earlier process left, and then each schedule on time, until closed.
     pub(crate) async fn keep_time(self: Arc<Self>) {
         let services = self.courier.services();
-        let mut plugins = services.registry.observers.watch(Topic::Plugins);
+        let mut plugins = services.observers.watch(Topic::Plugins);
         let mut zone = self.zone.subscribe();
-        let mut pauses = services.registry.store.pauses();
+        let mut pauses = services.store.pauses();
         let scheduler = Arc::clone(&self);
         if let Err(cause) = executor::blocking(move || scheduler.wake_for_recovery()).await {
             log::debug!("Unfinished tasks were not resumed: {cause}");
@@ -185,29 +183,19 @@ fn cron_event(local: DateTime) -> Event {
     Event { kind: HookEvent::DailyCron, conversation: None, payload: payload.to_string() }
 }
 
-/// Without this, a day with a wrong clock would silence a schedule until that date came.
-fn forget_the_future(db: &Connection, now_ms: i64, local: &str) -> Result<()> {
-    db.run(
-        "UPDATE schedules SET last_run = ?1, last_run_local = ?2 WHERE last_run > ?1 + ?3",
-        params![now_ms, local, FAR_AHEAD_MS],
-    )?;
-    db.run(
-        "UPDATE schedules SET since = ?1 WHERE since > max(?1, ?2) + ?3",
-        [now_ms, executor::now_ms(), FAR_AHEAD_MS],
-    )?;
-    Ok(())
-}
-
-fn jobs(services: &Services, db: &Connection, zone: &TimeZone) -> Result<Vec<ScheduledJob>> {
-    let sql = "SELECT plugin, handler, schedule, since, last_run, last_run_local
-               FROM schedules JOIN plugins ON id = plugin WHERE enabled";
-    type Row = (String, String, String, i64, Option<i64>, Option<String>);
-    let rows: Vec<Row> = db.rows(sql, [], |row| row.try_into())?;
-    let jobs = rows.into_iter().filter_map(|row| {
-        let (plugin_id, handler, schedule, since, last_run_ms, local) = row;
-        let instant = Timestamp::from_millisecond(last_run_ms.unwrap_or(since)).ok()?;
-        let after = match local.and_then(|local| local.parse().ok()) {
-            Some(local) => Moment { instant, local }.rested(services.limits.schedule_interval)?,
+fn jobs(limits: &Limits, db: &Connection, zone: &TimeZone) -> Result<Vec<ScheduledJob>> {
+    let jobs = schedules::all(db)?.into_iter().filter_map(|it| {
+        let Schedule {
+            plugin: plugin_id,
+            handler,
+            cron: schedule,
+            since_ms,
+            last_run_ms,
+            last_run_local,
+        } = it;
+        let instant = Timestamp::from_millisecond(last_run_ms.unwrap_or(since_ms)).ok()?;
+        let after = match last_run_local.and_then(|local| local.parse().ok()) {
+            Some(local) => Moment { instant, local }.rested(limits.schedule_interval)?,
             None => Moment::new(instant, zone),
         };
         Some(ScheduledJob {

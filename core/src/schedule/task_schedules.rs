@@ -3,16 +3,15 @@
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
+use super::queue::{self, EventQueue, TASK_WRITE};
 use super::tasks::{check_record, matches};
-use super::{Event, ScheduledJob, Scheduler, queue};
+use super::{Event, ScheduledJob, Scheduler};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::json::{self, required_text};
 use crate::limits;
 use crate::package::HookEvent;
-use crate::registry::capabilities::{TASK_WRITE, decision};
-use crate::registry::grants::{self, GrantState};
-use crate::services::Services;
+use crate::registry::grants;
 use crate::store::{Json, Queries};
 
 const MOST_SCHEDULES: u32 = 100;
@@ -32,7 +31,7 @@ impl Scheduler {
         let sql =
             "SELECT record FROM task_schedules WHERE ?1 IS NULL OR plugin = ?1 ORDER BY rowid";
         let records = |db: &Connection| db.rows(sql, [plugin], |row| row.get(0).map(|Json(r)| r));
-        let mut records: Vec<Value> = self.services().registry.store.read(records)?;
+        let mut records: Vec<Value> = self.store.read(records)?;
         records.retain(|record| matches(record, filters));
         Ok(records)
     }
@@ -40,7 +39,7 @@ impl Scheduler {
     /// Plugins set their schedules each time they load, so the same timing keeps its next run.
     pub(crate) fn schedule_task(&self, plugin: &str, given: &Value) -> Result<Value> {
         let (id, now_ms) = (required_text(given, "scheduleId")?, self.now_ms());
-        let least = self.services().limits.schedule_interval;
+        let least = self.limits.schedule_interval;
         let least_ms = i64::try_from(least.as_millis()).unwrap_or(i64::MAX);
         let interval = given["intervalMs"].as_f64().map(|ms| ms as i64);
         let run_at = json::time_ms(&given["runAt"])
@@ -65,10 +64,9 @@ impl Scheduler {
         });
         json::copy(&["payload", "meta"], given, &mut record);
         check_record(&record)?;
-        let registry = &self.services().registry;
-        registry.store.write(|db| {
+        self.store.change(Topic::Plugins, |db| {
             let sql = "SELECT record FROM task_schedules WHERE plugin = ? AND id = ?";
-            if let Some(Json::<Value>(old)) = db.row(sql, [plugin, id], |row| row.get(0))? {
+            if let Some(Json::<Value>(old)) = db.value(sql, [plugin, id])? {
                 let rested = old["lastRunAt"].as_i64().map(|at| at.saturating_add(least_ms));
                 let is_same = ["intervalMs", "runAt"].iter().all(|key| old[key] == record[key]);
                 record["lastRunAt"] = old["lastRunAt"].clone();
@@ -82,7 +80,7 @@ impl Scheduler {
             record["enabled"] = is_enabled.into();
             store(db, &record)?;
             let sql = "SELECT count(*) FROM task_schedules WHERE plugin = ?";
-            if db.row(sql, [plugin], |row| row.get(0))? > Some(MOST_SCHEDULES) {
+            if db.value(sql, [plugin])? > Some(MOST_SCHEDULES) {
                 return Err(error!(
                     LimitExceeded,
                     "the plugin is at the limit of {MOST_SCHEDULES} schedules"
@@ -90,18 +88,18 @@ impl Scheduler {
             }
             Ok(())
         })?;
-        registry.observers.notify(&Topic::Plugins);
+
         Ok(record)
     }
 
     pub(crate) fn unschedule_task(&self, plugin: &str, given: &Value) -> Result<bool> {
-        let (id, registry) = (required_text(given, "scheduleId")?, &self.services().registry);
-        let removed = registry.store.write(|db| {
+        let id = required_text(given, "scheduleId")?;
+        let removed = self.store.change(Topic::Plugins, |db| {
             queue::withdraw(db, plugin, &handler(id), HookEvent::Task)?;
             let sql = "DELETE FROM task_schedules WHERE plugin = ? AND id = ?";
             db.run(sql, [plugin, id])
         })?;
-        registry.observers.notify(&Topic::Plugins);
+
         Ok(removed > 0)
     }
 }
@@ -126,7 +124,7 @@ pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
     let rows: Vec<(String, Json<Value>)> = db.rows(sql, [], |row| row.try_into())?;
     let mut planned = Vec::new();
     for (plugin_id, Json(record)) in rows {
-        if decision(&grants::held(db, &plugin_id)?, TASK_WRITE) != Some(GrantState::Granted) {
+        if !grants::plugin_has(db, &plugin_id, TASK_WRITE)? {
             continue;
         }
         let interval = record["intervalMs"].as_i64();
@@ -143,7 +141,7 @@ pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
 }
 
 /// Call inside a write transaction. An interval counts from now, however the run will end.
-pub(super) fn queue_due(services: &Services, db: &Connection, now_ms: i64) -> Result<()> {
+pub(super) fn queue_due(queue: &EventQueue, db: &Connection, now_ms: i64) -> Result<()> {
     for Planned { job, mut record } in planned(db)? {
         if job.due_ms > now_ms {
             continue;
@@ -156,7 +154,7 @@ pub(super) fn queue_due(services: &Services, db: &Connection, now_ms: i64) -> Re
         let event =
             Event { kind: HookEvent::Task, conversation: None, payload: record.to_string() };
         queue::withdraw(db, &job.plugin_id, &job.handler, event.kind)?;
-        queue::push(services, db, &job.plugin_id, &job.handler, &event)?;
+        queue.push(db, &job.plugin_id, &job.handler, &event)?;
     }
     Ok(())
 }

@@ -7,7 +7,6 @@ use super::{Event, Scheduler};
 use crate::error::{Result, error};
 use crate::json::{self, required_text};
 use crate::package::HookEvent;
-use crate::services::Services;
 use crate::store::{Json, Queries};
 
 const ACTIVE: [&str; 5] = ["pending", "running", "paused", "blocked", "recovering"];
@@ -48,8 +47,6 @@ impl Scheduler {
         let sql = "SELECT plugin, engine, record FROM tasks
                    WHERE (?1 IS NULL OR plugin = ?1) AND (?2 IS NULL OR id = ?2) ORDER BY rowid";
         let rows: Vec<(String, Option<i64>, Json<Value>)> = self
-            .services()
-            .registry
             .store
             .read(|db| db.rows(sql, [plugin, filters["taskId"].as_str()], |r| r.try_into()))?;
         let records = rows.into_iter().map(|(plugin, engine, Json(mut record))| {
@@ -77,7 +74,7 @@ impl Scheduler {
             "createdAt": self.now_ms(),
         });
         json::copy(&["parentSessionPath", "meta"], given, &mut record);
-        self.services().registry.store.write(|db| {
+        self.store.write(|db| {
             self.store_task(db, asker, &mut record)?;
             make_room(db, asker.plugin)
         })?;
@@ -90,7 +87,7 @@ impl Scheduler {
         if !status.is_null() && !ACTIVE.iter().chain(&FINAL).any(|known| status == known) {
             return Err(error!(InvalidInput, "{status} is not a task's status"));
         }
-        self.services().registry.store.write(|db| {
+        self.store.write(|db| {
             let sql = "SELECT record, engine IS NULL FROM tasks WHERE plugin = ? AND id = ?";
             let found = db.row(sql, [asker.plugin, id], |row| row.try_into())?;
             let (Json(mut record), has_ended) = found.unwrap_or((Json(Value::Null), true));
@@ -112,7 +109,7 @@ impl Scheduler {
     pub(crate) fn remove_task(&self, plugin: &str, given: &Value) -> Result<bool> {
         let (sql, id) =
             ("DELETE FROM tasks WHERE plugin = ? AND id = ?", required_text(given, "taskId")?);
-        Ok(self.services().registry.store.write(|db| db.run(sql, [plugin, id]))? > 0)
+        Ok(self.store.write(|db| db.run(sql, [plugin, id]))? > 0)
     }
 
     fn store_task(&self, db: &Connection, asker: Asker<'_>, record: &mut Value) -> Result<()> {
@@ -136,21 +133,17 @@ impl Scheduler {
     pub(super) fn wake_for_recovery(&self) -> Result<()> {
         let sql = "SELECT DISTINCT plugin FROM tasks JOIN plugins ON plugins.id = plugin
                    WHERE engine NOT NULL AND enabled AND plugin NOT IN withheld_plugins";
-        let unfinished = |db: &Connection| db.rows(sql, [], |row| row.get(0));
+        let unfinished = |db: &Connection| db.column(sql, []);
         let event = Event { kind: HookEvent::Bus, conversation: None, payload: "null".to_owned() };
-        let plugins = self.services().registry.store.read(unfinished)?;
+        let plugins = self.store.read(unfinished)?;
         self.courier.queue_for(plugins, "load", &event).map(drop)
-    }
-
-    pub(super) fn services(&self) -> &Services {
-        self.courier.services()
     }
 }
 
 /// The oldest tasks that have ended give way.
 fn make_room(db: &Connection, plugin: &str) -> Result<()> {
     let sql = "SELECT count(*) FROM tasks WHERE plugin = ?";
-    if db.row(sql, [plugin], |row| row.get(0))? <= Some(MOST_TASKS) {
+    if db.value(sql, [plugin])? <= Some(MOST_TASKS) {
         return Ok(());
     }
     let sql = "DELETE FROM tasks

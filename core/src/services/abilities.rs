@@ -12,7 +12,7 @@ use super::{Access, Budget};
 use crate::error::{Result, error};
 use crate::hosts::{self, AbilityHandler, AbilityRequest};
 use crate::json;
-use crate::registry::grants::{self, ABILITY_PREFIX};
+use crate::registry::Permission;
 
 pub(crate) struct Ability {
     /// What it lets a plugin do, in the app's words for the user.
@@ -39,8 +39,8 @@ impl Abilities {
     }
 
     /// The app's words for a grant, if it is for an ability that is set.
-    pub(crate) fn describe_grant(&self, grant: &str) -> Option<String> {
-        let name = grant.strip_prefix(ABILITY_PREFIX)?;
+    pub(crate) fn describe(&self, permission: Permission<'_>) -> Option<String> {
+        let Permission::Ability(name) = permission else { return None };
         Some(self.0.lock().get(name)?.description.clone())
     }
 
@@ -59,51 +59,41 @@ impl Abilities {
     }
 }
 
-impl Access {
-    /// Takes JSON and gives JSON.
-    pub(crate) fn call_ability(&self, name: &str, input: &str, budget: &Budget) -> Result<String> {
-        let (grant, abilities) = (grants::for_ability(name)?, &self.services.abilities);
-        if self.is_on_trial() {
-            return Err(error!(
-                NotAvailable,
-                "the ability {name} is not available while a plugin is being installed"
-            ));
-        }
-        // Nobody is asked to allow a call that would fail.
-        abilities.handler(name)?;
-        json::check_limits(input, self.limits(), "the ability's input")?;
-        let input_json = json::without_lone_surrogates(input).into_owned();
-        serde_json::from_str::<IgnoredAny>(&input_json)
-            .map_err(|cause| error!(InvalidInput, "the ability's input is not JSON: {cause}"))?;
-        self.require(&grant, budget)?;
+/// Takes JSON and gives JSON.
+pub(crate) fn call(access: &Access, name: &str, input: &str, budget: &Budget) -> Result<String> {
+    let (permission, abilities) = (Permission::ability(name)?, &access.services.abilities);
+    access.refuse_on_trial(permission)?;
+    // Nobody is asked to allow a call that would fail.
+    abilities.handler(name)?;
+    json::check_limits(input, access.limits(), "the ability's input")?;
+    let input_json = json::without_lone_surrogates(input).into_owned();
+    serde_json::from_str::<IgnoredAny>(&input_json)
+        .map_err(|cause| error!(InvalidInput, "the ability's input is not JSON: {cause}"))?;
+    access.require(permission, budget)?;
 
-        // The app may have replaced or removed the ability while the user was asked.
-        let handler = abilities.handler(name)?;
-        let request = AbilityRequest {
-            ability: name.to_owned(),
-            plugin_id: self.id().to_owned(),
-            input_json,
-        };
-        let entry = AuditEntry::new(self.id(), AuditKind::Host, &grant)
-            .within(budget.terms.conversation.as_deref());
-        let audited = self.services.begin_audit(entry);
-        let answer = self.ask_handler(handler, request, budget);
-        audited.end(answer.as_ref().err());
-        answer
-    }
+    // The app may have replaced or removed the ability while the user was asked.
+    let handler = abilities.handler(name)?;
+    let request =
+        AbilityRequest { ability: name.to_owned(), plugin_id: access.id().to_owned(), input_json };
+    let entry = AuditEntry::new(access.id(), AuditKind::Host, &permission.to_string())
+        .within(budget.terms.conversation.as_deref());
+    let audited = access.services.audit.begin(entry);
+    let answer = ask_handler(access, handler, request, budget);
+    audited.end(answer.as_ref().err());
+    answer
+}
 
-    fn ask_handler(
-        &self,
-        handler: Arc<dyn AbilityHandler>,
-        request: AbilityRequest,
-        budget: &Budget,
-    ) -> Result<String> {
-        let what = format!("ability {}", request.ability);
-        let answering = hosts::run(&what, async move { handler.answer(request).await });
-        let answer = self.wait(budget, answering)?;
-        json::check_limits(&answer, self.limits(), "the app's answer")?;
-        serde_json::from_str::<IgnoredAny>(&answer)
-            .map_err(|cause| error!(HostFailed, "the app's {what} gave no JSON: {cause}"))?;
-        Ok(answer)
-    }
+fn ask_handler(
+    access: &Access,
+    handler: Arc<dyn AbilityHandler>,
+    request: AbilityRequest,
+    budget: &Budget,
+) -> Result<String> {
+    let what = format!("ability {}", request.ability);
+    let answering = hosts::run(&what, async move { handler.answer(request).await });
+    let answer = access.wait(budget, answering)?;
+    json::check_limits(&answer, access.limits(), "the app's answer")?;
+    serde_json::from_str::<IgnoredAny>(&answer)
+        .map_err(|cause| error!(HostFailed, "the app's {what} gave no JSON: {cause}"))?;
+    Ok(answer)
 }

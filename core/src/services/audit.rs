@@ -12,12 +12,11 @@ use rusqlite::{Connection, Params, params};
 use serde::Serialize;
 
 use super::app_tools::APP_TOOLS_ID;
-use super::{Access, Services};
 use crate::changes::Topic;
 use crate::error::{Code, Error, Result};
 use crate::executor::{self, now_ms};
-use crate::registry::grants::HOST_PREFIX;
-use crate::store::Queries;
+use crate::registry::Permission;
+use crate::store::{Queries, Store};
 
 /// Entries are dropped beyond this, while another process keeps the store locked.
 const MOST_UNWRITTEN: usize = 10_000;
@@ -119,10 +118,6 @@ impl AuditEntry {
     }
 }
 
-/// Entries are written in batches on another thread, so that no call waits for the disk.
-#[derive(Default)]
-pub(crate) struct Unwritten(Mutex<Batch>);
-
 #[derive(Default)]
 struct Batch {
     entries: Vec<AuditEntry>,
@@ -130,17 +125,17 @@ struct Batch {
 }
 
 /// Ends after an interval with no entries. While it sleeps, it does not keep the store open.
-async fn keep_writing(mut services: Arc<Services>) -> Option<()> {
+async fn keep_writing(mut audit: Arc<Audit>) -> Option<()> {
     loop {
-        let weak: Weak<_> = Arc::downgrade(&services);
+        let weak: Weak<_> = Arc::downgrade(&audit);
         let flush = move || {
-            services.flush_audit();
+            audit.flush();
             Ok(())
         };
         _ = executor::blocking(flush).await;
         _ = executor::sleep(WRITE_INTERVAL).await;
-        services = weak.upgrade()?;
-        let mut batch = services.unwritten_audit.0.lock();
+        audit = weak.upgrade()?;
+        let mut batch = audit.unwritten.lock();
         batch.has_writer = !batch.entries.is_empty();
         batch.has_writer.then_some(())?;
     }
@@ -148,7 +143,7 @@ async fn keep_writing(mut services: Arc<Services>) -> Option<()> {
 
 /// Work that has begun. Dropped before its end, it is recorded as cancelled.
 pub(crate) struct Audited<'a> {
-    services: &'a Arc<Services>,
+    audit: &'a Arc<Audit>,
     entry: Option<AuditEntry>,
 }
 
@@ -164,26 +159,38 @@ impl Audited<'_> {
             // The resolver refused, so nothing was contacted.
             Some(Code::HostNotAllowed) if entry.kind == AuditKind::Host => {
                 entry.kind = AuditKind::Denial;
-                entry.target.insert_str(0, HOST_PREFIX);
+                entry.target = Permission::Host(&entry.target).to_string();
             }
             _ => {}
         }
-        self.services.audit(entry.ended(code));
+        self.audit.record(entry.ended(code));
     }
 }
 
 impl Drop for Audited<'_> {
     fn drop(&mut self) {
         if let Some(entry) = self.entry.take() {
-            self.services.audit(entry.ended(Some(Code::Cancelled)));
+            self.audit.record(entry.ended(Some(Code::Cancelled)));
         }
     }
 }
 
-impl Services {
-    pub(crate) fn audit(self: &Arc<Self>, entry: AuditEntry) {
+pub(crate) struct Audit {
+    store: Arc<Store>,
+    /// How many entries of each kind are kept for a plugin.
+    most_entries: u32,
+    /// Entries are written in batches on another thread, so that no call waits for the disk.
+    unwritten: Mutex<Batch>,
+}
+
+impl Audit {
+    pub(super) fn new(store: Arc<Store>, most_entries: u32) -> Arc<Self> {
+        Arc::new(Self { store, most_entries, unwritten: Mutex::default() })
+    }
+
+    pub(crate) fn record(self: &Arc<Self>, entry: AuditEntry) {
         let topic = Topic::Audit(entry.plugin_id.clone());
-        let mut batch = self.unwritten_audit.0.lock();
+        let mut batch = self.unwritten.lock();
         if batch.entries.len() < MOST_UNWRITTEN {
             batch.entries.push(entry);
         }
@@ -192,58 +199,53 @@ impl Services {
         drop(batch);
         if !had_writer && let Ok(handle) = executor::handle() {
             handle.spawn(keep_writing(Arc::clone(self)));
-        } else if waiting == MOST_UNWRITTEN / 2 || (waiting == 1 && self.may_end_soon()) {
-            self.flush_audit_in_background();
+        } else if waiting == MOST_UNWRITTEN / 2 || (waiting == 1 && self.store.may_end_soon()) {
+            self.flush_in_background();
         }
-        self.registry.observers.notify(&topic);
+        self.store.notify(topic);
     }
 
-    /// The app may be suspended, or the runtime gone, before the next interval.
-    fn may_end_soon(&self) -> bool {
-        self.registry.store.is_paused() || self.registry.observers.is_closed()
-    }
-
-    pub(crate) fn flush_audit_in_background(self: &Arc<Self>) {
-        if self.has_unwritten_audit()
+    pub(crate) fn flush_in_background(self: &Arc<Self>) {
+        if self.has_unwritten()
             && let Ok(handle) = executor::handle()
         {
-            let services = Arc::clone(self);
-            handle.spawn_blocking(move || services.flush_audit());
+            let audit = Arc::clone(self);
+            handle.spawn_blocking(move || audit.flush());
         }
     }
 
-    fn has_unwritten_audit(&self) -> bool {
-        !self.unwritten_audit.0.lock().entries.is_empty()
+    fn has_unwritten(&self) -> bool {
+        !self.unwritten.lock().entries.is_empty()
     }
 
-    pub(crate) fn audit_tool(
+    pub(crate) fn begin_call(
         self: &Arc<Self>,
         plugin: &str,
         tool: &str,
         conversation: Option<&str>,
     ) -> Audited<'_> {
-        self.begin_audit(AuditEntry::new(plugin, AuditKind::Tool, tool).within(conversation))
+        self.begin(AuditEntry::new(plugin, AuditKind::Tool, tool).within(conversation))
     }
 
-    pub(crate) fn begin_audit(self: &Arc<Self>, entry: AuditEntry) -> Audited<'_> {
-        Audited { services: self, entry: Some(entry) }
+    pub(crate) fn begin(self: &Arc<Self>, entry: AuditEntry) -> Audited<'_> {
+        Audited { audit: self, entry: Some(entry) }
     }
 
     /// Entries that cannot be written are lost, and fail nothing.
-    pub(crate) fn flush_audit(&self) {
+    pub(crate) fn flush(&self) {
         // A batch is taken under the store's lock, so whoever reads next sees it.
-        if !self.has_unwritten_audit() {
+        if !self.has_unwritten() {
             return;
         }
-        if let Err(cause) = self.registry.store.write(|db| self.write_audit(db, None)) {
-            self.unwritten_audit.0.lock().entries.clear();
+        if let Err(cause) = self.store.write(|db| self.write(db, None)) {
+            self.unwritten.lock().entries.clear();
             log::debug!("Audit entries were not stored: {cause}");
         }
     }
 
     /// Writes the waiting entries and then `last`, as part of a transaction.
-    pub(crate) fn write_audit(&self, db: &Connection, last: Option<AuditEntry>) -> Result<()> {
-        let mut entries = std::mem::take(&mut self.unwritten_audit.0.lock().entries);
+    pub(crate) fn write(&self, db: &Connection, last: Option<AuditEntry>) -> Result<()> {
+        let mut entries = std::mem::take(&mut self.unwritten.lock().entries);
         entries.extend(last);
         let mut counts = HashMap::<_, i64>::new();
         for entry in &entries {
@@ -260,7 +262,7 @@ impl Services {
             let Some(newest) = db.row(sql, params, |row| row.get::<_, i64>(0))? else {
                 continue;
             };
-            let dropped = newest + count - i64::from(self.limits.audit_entries);
+            let dropped = newest + count - i64::from(self.most_entries);
             let sql = "DELETE FROM audit WHERE plugin = ? AND kind = ? AND ordinal <= ?";
             db.run(sql, params![plugin, kind, dropped])?;
             ordinals.insert((plugin, kind), (newest, dropped));
@@ -288,23 +290,31 @@ impl Services {
         Ok(())
     }
 
-    pub(crate) fn audit_of(&self, plugin: &str, after: u64) -> Result<Vec<AuditEntry>> {
+    pub(crate) fn of(&self, plugin: &str, after: u64) -> Result<Vec<AuditEntry>> {
         let after = i64::try_from(after).unwrap_or(i64::MAX);
-        self.audit_where("plugin = ? AND sequence > ?", params![plugin, after])
+        self.entries_where("plugin = ? AND sequence > ?", params![plugin, after])
+    }
+
+    /// The newest entry's sequence number, for [`runs_after`](Self::runs_after).
+    pub(crate) fn last_sequence(&self) -> Result<i64> {
+        Ok(self
+            .store
+            .read(|db| db.value("SELECT ifnull(max(sequence), 0) FROM audit", []))?
+            .unwrap_or(0))
     }
 
     /// Every plugin's hook and cron runs.
     pub(crate) fn runs_after(&self, sequence: i64) -> Result<Vec<AuditEntry>> {
-        self.audit_where("sequence > ? AND kind IN ('hook', 'cron')", [sequence])
+        self.entries_where("sequence > ? AND kind IN ('hook', 'cron')", [sequence])
     }
 
-    fn audit_where(&self, condition: &str, params: impl Params) -> Result<Vec<AuditEntry>> {
-        self.flush_audit();
+    fn entries_where(&self, condition: &str, params: impl Params) -> Result<Vec<AuditEntry>> {
+        self.flush();
         let sql = format!(
             "SELECT sequence, plugin, kind, target, at, duration_ms, error_code, conversation
              FROM audit WHERE {condition} ORDER BY sequence"
         );
-        self.registry.store.read(|db| {
+        self.store.read(|db| {
             db.rows(&sql, params, |row| {
                 Ok(AuditEntry {
                     sequence: row.get(0)?,
@@ -318,21 +328,5 @@ impl Services {
                 })
             })
         })
-    }
-}
-
-impl Access {
-    pub(super) fn audit_contact(&self, host: &str) -> Audited<'_> {
-        Audited { services: &self.services, entry: Some(self.audit_entry(AuditKind::Host, host)) }
-    }
-
-    pub(super) fn audit_denial(&self, grant: &str, code: Code) {
-        let entry = self.audit_entry(AuditKind::Denial, grant);
-        self.services.audit(entry.ended(Some(code)));
-    }
-
-    /// Some services take their key as a subdomain.
-    fn audit_entry(&self, kind: AuditKind, target: &str) -> AuditEntry {
-        AuditEntry::new(self.id(), kind, &self.redact(target))
     }
 }

@@ -81,6 +81,11 @@ impl Terms {
         }
     }
 
+    /// As [`background`](Self::background), for work that its caller waits for.
+    pub(crate) fn awaited(time: Duration, limit_name: &'static str) -> Self {
+        Self { origin: CallbackContext::current(), ..Self::background(time, limit_name) }
+    }
+
     pub(crate) fn timeout(&self) -> Error {
         timeout(self.time, self.limit_name)
     }
@@ -119,6 +124,11 @@ impl Budget {
     pub(crate) fn new(clock: &Arc<Clock>, terms: Terms, spent: Duration) -> Arc<Self> {
         let prompts = if terms.is_attended { MOST_PROMPTS } else { 0 };
         Self::with_prompts(clock, terms, spent, Arc::new(prompts.into()))
+    }
+
+    /// For work outside any engine, on a clock of its own.
+    pub(crate) fn apart(terms: Terms) -> Arc<Self> {
+        Self::new(&Clock::new(), terms, Duration::ZERO)
     }
 
     /// For work that this work starts and that may outlive it. They share their questions.
@@ -233,5 +243,14 @@ impl Budget {
             state.ended = Some((timeout(deadline.time, deadline.limit_name), deadline.at));
         }
         look(&mut state, now)
+    }
+}
+
+/// Stops work on another thread when the future that waits for it is dropped. It holds the reason.
+pub(crate) struct EndOnDrop(pub Arc<Budget>, pub &'static str);
+
+impl Drop for EndOnDrop {
+    fn drop(&mut self) {
+        self.0.end(error!(Cancelled, "{}", self.1));
     }
 }

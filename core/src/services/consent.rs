@@ -1,61 +1,62 @@
-//! Asks the user for a grant that a plugin lacks.
+//! Asks the user for a permission that a plugin lacks.
 
-use super::{Access, Budget};
-use crate::error::{Code, Result, error};
+use tokio::sync::Semaphore;
+
+use super::Access;
+use super::budget::Budget;
+use crate::error::Result;
+use crate::executor;
 use crate::hosts::{self, Approval, GrantRequest};
-use crate::registry::grants::GrantState;
+use crate::registry::{GrantState, Permission};
 
-impl Access {
+/// Lets one engine's requests ask one question at a time.
+pub(super) struct Consent(Semaphore);
+
+impl Consent {
+    pub(super) fn new() -> Self {
+        Self(Semaphore::new(1))
+    }
+
     /// Only a person's answer is remembered. Anything else leaves the request pending.
-    pub(super) fn ask(&self, grant: &str, budget: &Budget) -> Result<GrantState> {
-        let _alone = self.prompting.lock();
-        let meanwhile = self.registry().grant_state(self.id(), grant)?;
-        if let Some(state) = meanwhile.filter(|state| *state != GrantState::Pending) {
-            return Ok(state);
+    pub(super) fn ask(
+        &self,
+        access: &Access,
+        permission: Permission<'_>,
+        budget: &Budget,
+    ) -> Result<GrantState> {
+        let _turn = access.wait(budget, async { Ok(self.0.acquire().await) })?;
+        let (grants, id) = (&access.services.grants, access.id());
+        if let Some(meanwhile @ (GrantState::Granted | GrantState::Denied)) =
+            grants.state(id, permission)?
+        {
+            return Ok(meanwhile);
         }
-        let answer = self.prompt(grant, budget);
+        let answer = prompt(access, permission, budget);
         let state = match answer {
             Ok(Approval::Allow) => GrantState::Granted,
             Ok(Approval::Deny) => GrantState::Denied,
             Ok(Approval::NotNow) | Err(_) => {
                 budget.stop_prompting();
-                self.registry().note_pending(self.id(), grant)?;
+                grants.note_pending(id, permission)?;
                 return answer.map(|_| GrantState::Pending);
             }
         };
-        self.registry().decide(self.id(), grant, state)?;
-        Ok(state)
+        grants.decide(id, &permission.to_string(), state).map(|_| state)
     }
+}
 
-    /// Goes on only with the grant, asking for it if the user has not decided.
-    pub(crate) fn require(&self, grant: &str, budget: &Budget) -> Result<()> {
-        let state = match self.registry().grant_state(self.id(), grant)? {
-            None | Some(GrantState::Pending) => self.ask(grant, budget)?,
-            Some(decided) => decided,
-        };
-        if state != GrantState::Granted {
-            self.audit_denial(grant, Code::NotGranted);
-            let state = state.as_str();
-            return Err(error!(NotGranted, "this needs the grant {grant}, which is {state}"));
-        }
-        Ok(())
-    }
-
-    fn prompt(&self, grant: &str, budget: &Budget) -> Result<Approval> {
-        let approver = self.services.hosts.grant_approver.clone();
-        let Some(approver) = approver.filter(|_| budget.take_prompt()) else {
-            return Ok(Approval::NotNow);
-        };
-        let request = GrantRequest {
-            plugin_id: self.id().to_owned(),
-            plugin_name: self.manifest.name.clone(),
-            grant: grant.to_owned(),
-            description: self.services.abilities.describe_grant(grant),
-        };
-        let question = hosts::run("grant approver", async move { approver.approve(request).await });
-        let answer = budget
-            .clock
-            .stopped_during(|| self.wait_within(budget, self.limits().prompt_timeout, question))?;
-        answer.unwrap_or(Ok(Approval::NotNow))
-    }
+fn prompt(access: &Access, permission: Permission<'_>, budget: &Budget) -> Result<Approval> {
+    let approver = access.services.hosts.grant_approver.clone();
+    let Some(approver) = approver.filter(|_| budget.take_prompt()) else {
+        return Ok(Approval::NotNow);
+    };
+    let request = GrantRequest {
+        plugin_id: access.id().to_owned(),
+        plugin_name: access.manifest.name.clone(),
+        grant: permission.to_string(),
+        description: access.services.abilities.describe(permission),
+    };
+    let question = hosts::run("grant approver", async move { approver.approve(request).await });
+    let answer = executor::within(access.limits().prompt_timeout, question);
+    budget.clock.stopped_during(|| access.wait(budget, answer))?.unwrap_or(Ok(Approval::NotNow))
 }

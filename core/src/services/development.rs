@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 
-use super::Services;
 use crate::error::{Result, error};
 use crate::package::Tool;
 
@@ -19,22 +19,15 @@ pub(crate) trait DevelopmentTools: Send + Sync {
     async fn run(&self, tool: &str, arguments: &str, conversation: &str) -> Result<String>;
 }
 
-impl Services {
-    pub(crate) fn development_tools(&self) -> Result<Arc<dyn DevelopmentTools>> {
-        let tools = self.development.lock().clone();
-        tools.ok_or_else(|| error!(Disabled, "the development tools are turned off"))
-    }
+/// Empty while the tools are turned off.
+#[derive(Default)]
+pub(crate) struct DevelopmentSwitch(pub Mutex<Option<Arc<dyn DevelopmentTools>>>);
 
-    pub(crate) async fn run_development_tool(
-        self: &Arc<Self>,
-        tool: &str,
-        arguments: &str,
-        conversation: &str,
-    ) -> Result<String> {
-        let tools = self.development_tools()?;
-        let audited = self.audit_tool(AUDIT_ID, tool, Some(conversation));
-        let result = tools.run(tool, arguments, conversation).await;
-        audited.end(result.as_ref().err());
-        result
+impl DevelopmentSwitch {
+    pub(crate) fn get(&self) -> Result<Arc<dyn DevelopmentTools>> {
+        self.0
+            .lock()
+            .clone()
+            .ok_or_else(|| error!(Disabled, "the development tools are turned off"))
     }
 }

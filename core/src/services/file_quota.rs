@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
-use super::Services;
 use crate::error::{Result, error};
 use crate::limits;
 
@@ -15,9 +14,11 @@ const MOST_ENTRIES: usize = 10_000;
 /// Another process may write there too, so a count is trusted only for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
-/// By data folder.
-#[derive(Default)]
-pub(crate) struct Tallies(Mutex<HashMap<PathBuf, Tally>>);
+pub(crate) struct FileQuota {
+    bytes: u64,
+    /// By data folder.
+    tallies: Mutex<HashMap<PathBuf, Tally>>,
+}
 
 /// The last count, plus what has been claimed since. What is freed shows at the next count.
 #[derive(Clone, Copy)]
@@ -27,10 +28,14 @@ struct Tally {
     counted: Instant,
 }
 
-impl Services {
+impl FileQuota {
+    pub(super) fn new(bytes: u64) -> Self {
+        Self { bytes, tallies: Mutex::default() }
+    }
+
     /// Call it before the data folder at `root` grows. A folder counts as an entry, like a file.
-    pub(super) fn claim_room(&self, root: &Path, bytes: u64, entries: usize) -> Result<()> {
-        let quota = self.limits.files_bytes;
+    pub(crate) fn claim(&self, root: &Path, bytes: u64, entries: usize) -> Result<()> {
+        let quota = self.bytes;
         let grown = |tally: Tally| Tally {
             bytes: tally.bytes.saturating_add(bytes),
             entries: tally.entries + entries,
@@ -39,7 +44,7 @@ impl Services {
         let fits = |tally: &Tally| {
             (bytes == 0 || tally.bytes <= quota) && (entries == 0 || tally.entries <= MOST_ENTRIES)
         };
-        let mut tallies = self.file_tallies.0.lock();
+        let mut tallies = self.tallies.lock();
         tallies.retain(|_, tally| tally.counted.elapsed() < TRUSTED_FOR);
         let kept = tallies.get(root).copied().map(grown).filter(fits);
         let tally = kept.unwrap_or_else(|| grown(count(root)));

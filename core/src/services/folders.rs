@@ -8,8 +8,8 @@ use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Services;
 use crate::error::{Result, error};
+use crate::store::Store;
 
 const LONGEST_PATH: usize = 4096;
 
@@ -19,11 +19,11 @@ pub(crate) struct Folders {
     /// A change holds it alone. Then no plugin can move a link into a path that has been checked,
     /// or write between another's check of a version and its write.
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
-    pub(super) turns: RwLock<()>,
+    pub(crate) turns: RwLock<()>,
 }
 
 #[derive(Clone)]
-pub(super) struct Folder {
+pub(crate) struct Folder {
     pub path: PathBuf,
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub is_read_only: bool,
@@ -33,8 +33,8 @@ pub(super) struct Folder {
 #[derive(Clone, Deserialize, Eq, PartialEq)]
 #[serde(try_from = "(String, String)")]
 pub(crate) struct Resource {
-    pub(super) folder: String,
-    pub(super) names: Vec<String>,
+    pub(crate) folder: String,
+    pub(crate) names: Vec<String>,
 }
 
 impl TryFrom<(String, String)> for Resource {
@@ -103,16 +103,36 @@ impl Change {
 }
 
 impl Folders {
+    pub(crate) fn share(
+        &self,
+        store: &Store,
+        name: String,
+        path: &Path,
+        is_read_only: bool,
+    ) -> Result<()> {
+        if matches!(name.as_str(), "" | "." | "..") || name.contains('/') {
+            return Err(error!(InvalidInput, "{name:?} cannot be a folder's name"));
+        }
+        let refusal = |why| error!(InvalidInput, "cannot mount {}: {why}", path.display());
+        let path = path.canonicalize().ok().filter(|path| path.is_dir());
+        let path = path.ok_or_else(|| refusal("it is not a folder"))?;
+        if store.overlaps(&path)? {
+            return Err(refusal("through it a plugin would reach Carpel's own store"));
+        }
+        self.by_name.lock().insert(name, Folder { path, is_read_only });
+        Ok(())
+    }
+
     pub(crate) fn remove(&self, name: &str) {
         self.by_name.lock().remove(name);
     }
 
     #[cfg(feature = "hana")]
-    pub(super) fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         self.by_name.lock().keys().cloned().collect()
     }
 
-    pub(super) fn get(&self, name: &str) -> Result<Folder> {
+    pub(crate) fn get(&self, name: &str) -> Result<Folder> {
         let found = self.by_name.lock().get(name).cloned();
         found.ok_or_else(|| error!(NotAvailable, "the app has not mounted a folder named {name:?}"))
     }
@@ -126,21 +146,5 @@ impl Folders {
             true => Change::Changed(resource),
             false => Change::Deleted(resource),
         })
-    }
-}
-
-impl Services {
-    pub(crate) fn share_folder(&self, name: String, path: &Path, is_read_only: bool) -> Result<()> {
-        if matches!(name.as_str(), "" | "." | "..") || name.contains('/') {
-            return Err(error!(InvalidInput, "{name:?} cannot be a folder's name"));
-        }
-        let refusal = |why| error!(InvalidInput, "cannot mount {}: {why}", path.display());
-        let path = path.canonicalize().ok().filter(|path| path.is_dir());
-        let path = path.ok_or_else(|| refusal("it is not a folder"))?;
-        if self.registry.overlaps(&path)? {
-            return Err(refusal("through it a plugin would reach Carpel's own store"));
-        }
-        self.folders.by_name.lock().insert(name, Folder { path, is_read_only });
-        Ok(())
     }
 }

@@ -1,14 +1,16 @@
 //! Each plugin's most recent log lines.
 
+use std::sync::Arc;
+
 use rusqlite::params;
 use serde::Serialize;
 
-use super::{Access, Services};
 use crate::changes::Topic;
 use crate::error::Result;
 use crate::executor::now_ms;
+use crate::limits::Limits;
 use crate::registry::require_installed;
-use crate::store::Queries;
+use crate::store::{Queries, Store};
 
 /// The `log` target of plugins' lines, which is also their Logcat tag.
 pub const PLUGIN_LOG_TARGET: &str = "PluginSandbox";
@@ -63,12 +65,17 @@ pub struct LogEntry {
     pub text: String,
 }
 
-impl Services {
-    pub(crate) fn logs(&self, plugin: &str, after: u64) -> Result<Vec<LogEntry>> {
+pub(crate) struct Logs {
+    pub(super) store: Arc<Store>,
+    pub(super) limits: Arc<Limits>,
+}
+
+impl Logs {
+    pub(crate) fn of(&self, plugin: &str, after: u64) -> Result<Vec<LogEntry>> {
         let sql = "SELECT sequence, at, level, text FROM logs
                    WHERE plugin = ? AND sequence > ? ORDER BY sequence";
         let after = i64::try_from(after).unwrap_or(i64::MAX);
-        self.registry.store.read(|db| {
+        self.store.read(|db| {
             db.rows(sql, params![plugin, after], |row| {
                 Ok(LogEntry {
                     sequence: row.get(0)?,
@@ -82,7 +89,7 @@ impl Services {
 
     /// Takes text whose secrets are masked. A line that cannot be stored is still forwarded, and
     /// fails nothing.
-    pub(crate) fn log(&self, plugin: &str, level: LogLevel, text: &str) {
+    pub(crate) fn add(&self, plugin: &str, level: LogLevel, text: &str) {
         let text = cut(text, self.limits.log_line_bytes);
         let forwarded = match level {
             LogLevel::Debug => log::Level::Debug,
@@ -91,7 +98,7 @@ impl Services {
             LogLevel::Error => log::Level::Error,
         };
         log::log!(target: PLUGIN_LOG_TARGET, forwarded, "[{plugin}] {text}");
-        let stored = self.registry.store.write(|db| {
+        let stored = self.store.change(Topic::Logs(plugin.to_owned()), |db| {
             require_installed(db, plugin)?;
             db.run(
                 "INSERT INTO logs
@@ -104,28 +111,13 @@ impl Services {
                 params![plugin, self.limits.log_lines],
             )
         });
-        match stored {
-            Ok(_) => self.registry.observers.notify(&Topic::Logs(plugin.to_owned())),
-            Err(cause) => log::debug!("A log line of {plugin} was not stored: {cause}"),
+        if let Err(cause) = stored {
+            log::debug!("A log line of {plugin} was not stored: {cause}");
         }
     }
 }
 
-impl Access {
-    pub(crate) fn log(&self, level: LogLevel, text: &str) {
-        if !self.is_on_trial() {
-            self.services.log(self.id(), level, &self.presentable(text));
-        }
-    }
-
-    /// A plugin's text made fit for a log or an error: masked, and no longer than a log line.
-    pub(crate) fn presentable(&self, text: &str) -> String {
-        // Masked first, since half a secret would not be recognised.
-        cut(&self.redact(text), self.limits().log_line_bytes)
-    }
-}
-
-fn cut(text: &str, limit: u64) -> String {
+pub(super) fn cut(text: &str, limit: u64) -> String {
     let limit = usize::try_from(limit).unwrap_or(usize::MAX);
     if text.len() <= limit {
         return text.to_owned();

@@ -1,15 +1,15 @@
-//! What a plugin may use: network, data, settings, logs and the app's devices.
+//! What a plugin may use: network, data, files, settings, memory, logs and the app's devices.
 
 pub(crate) mod abilities;
+mod access;
+pub(crate) mod app_data;
 pub(crate) mod app_tools;
 pub(crate) mod audit;
 mod budget;
-mod capabilities;
 mod consent;
+pub(crate) mod conversations;
 pub(crate) mod data;
 pub(crate) mod development;
-#[cfg(feature = "hana")]
-pub(crate) mod disk;
 mod file_quota;
 pub(crate) mod files;
 pub(crate) mod folders;
@@ -17,168 +17,128 @@ pub(crate) mod logs;
 pub(crate) mod memory;
 pub(crate) mod music;
 pub(crate) mod network;
-mod pictures;
+pub(crate) mod pictures;
+pub(crate) mod plugin_data;
 mod progress;
 mod redactor;
-#[cfg(feature = "hana")]
-mod resources;
-pub(crate) mod scoped_settings;
+pub(crate) mod secrets;
 pub(crate) mod settings;
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock};
-
+use crate::changes::Observers;
 use crate::error::Result;
 use crate::executor;
-use crate::hosts::{Blocked, Hosts};
+use crate::hosts::{Hosts, ModelEndpoint};
 use crate::limits::Limits;
-use crate::package::Manifest;
-use crate::registry::{Files, Registry};
+use crate::registry::{Grants, PackageStore, Registry};
+use crate::store::Store;
+use abilities::Abilities;
+use app_tools::AppTools;
+use audit::Audit;
+use conversations::Conversations;
+use data::Data;
+use development::DevelopmentSwitch;
+use file_quota::FileQuota;
+use files::Files;
+use folders::Folders;
+use logs::Logs;
+use memory::{EmbeddingSource, MemoryBank};
+use network::{Client, Endpoint};
+use secrets::Secrets;
+use settings::Settings;
 
-pub(crate) use budget::{Budget, Clock, Terms};
+pub(crate) use access::Access;
+pub(crate) use budget::{Budget, Clock, EndOnDrop, Terms};
 pub(crate) use progress::RunningCall;
 pub(crate) use redactor::Redactor;
 
-/// What all the plugins of one runtime share.
+/// Holds the owners that all the plugins of one runtime share, and does nothing else.
 pub(crate) struct Services {
     /// Tells apart the runtimes of one process.
     pub runtime_id: u64,
-    pub registry: Registry,
-    pub limits: Limits,
+    pub limits: Arc<Limits>,
     pub hosts: Hosts,
+    pub observers: Arc<Observers>,
+    pub store: Arc<Store>,
+    pub packages: Arc<PackageStore>,
+    pub registry: Registry,
+    pub grants: Arc<Grants>,
+    pub secrets: Secrets,
+    pub settings: Arc<Settings>,
+    pub data: Data,
+    pub files: Arc<Files>,
+    pub logs: Logs,
+    pub audit: Arc<Audit>,
+    pub memory: Arc<MemoryBank>,
+    pub conversations: Conversations,
     pub network: network::Setup,
-    pub development: Mutex<Option<Arc<dyn development::DevelopmentTools>>>,
-    pub app_tools: app_tools::AppTools,
-    pub unwritten_audit: audit::Unwritten,
-    pub memory: memory::Bank,
-    pub file_tallies: file_quota::Tallies,
-    pub folders: folders::Folders,
-    pub abilities: abilities::Abilities,
+    pub folders: Folders,
+    pub abilities: Abilities,
+    pub app_tools: AppTools,
+    pub development: DevelopmentSwitch,
 }
 
 impl Services {
+    /// Blocks on the disk.
+    pub(crate) fn open(
+        folder: &Path,
+        limits: Limits,
+        hosts: Hosts,
+        network: network::Setup,
+        reserved_tool_names: Vec<String>,
+        embedding_endpoint: Option<ModelEndpoint>,
+    ) -> Result<Arc<Self>> {
+        let (limits, observers) = (Arc::new(limits), Arc::new(Observers::new()));
+        let store = Arc::new(Store::open(folder, observers.clone())?);
+        store.clear_abandoned();
+        let packages = Arc::new(PackageStore { store: store.clone() });
+        let grants = Arc::new(Grants { store: store.clone() });
+        let secrets = Secrets(hosts.secrets.clone());
+        let audit = Audit::new(store.clone(), limits.audit_entries);
+        let endpoint = embedding_endpoint
+            .map(|model| Endpoint::new(Client::new(&network, &hosts), model, &limits));
+        let embedder = hosts.embedder.clone().map(EmbeddingSource::App);
+        let embedder = embedder.or(endpoint.map(|it| EmbeddingSource::Endpoint(Box::new(it))));
+        Ok(Arc::new(Self {
+            runtime_id: fastrand::u64(..),
+            registry: Registry::open(store.clone(), packages.clone(), reserved_tool_names)?,
+            settings: Arc::new(Settings {
+                store: store.clone(),
+                limits: limits.clone(),
+                secrets: secrets.clone(),
+                grants: grants.clone(),
+            }),
+            data: Data { store: store.clone(), limits: limits.clone() },
+            files: Arc::new(Files {
+                store: store.clone(),
+                quota: FileQuota::new(limits.files_bytes),
+            }),
+            logs: Logs { store: store.clone(), limits: limits.clone() },
+            memory: MemoryBank::new(store.clone(), limits.clone(), embedder),
+            conversations: Conversations { store: store.clone(), audit: audit.clone() },
+            folders: Folders::default(),
+            abilities: Abilities::default(),
+            app_tools: AppTools::default(),
+            development: DevelopmentSwitch::default(),
+            limits,
+            hosts,
+            observers,
+            store,
+            packages,
+            grants,
+            secrets,
+            audit,
+            network,
+        }))
+    }
+
     /// Runs work that blocks on the disk, off the caller's thread.
     pub(crate) fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> executor::Blocking<T> {
-        let services = Arc::clone(self);
-        executor::blocking(move || work(&services))
-    }
-}
-
-/// The services as one engine of one plugin has them. Its methods block, and
-/// the plugin never names itself in a request.
-pub(crate) struct Access {
-    pub services: Arc<Services>,
-    pub manifest: Manifest,
-    pub files: Files,
-    /// Tells apart the engines that a plugin has had.
-    pub engine_id: i64,
-    /// Present while code is loaded on trial, which must leave no trace.
-    trial: Option<Mutex<data::Overlay>>,
-    memory_trial: Option<Mutex<memory::Overlay>>,
-    /// Learns of secrets as the settings are read.
-    redactor: RwLock<Redactor>,
-    /// What the app's secret store gave, by key.
-    revealed: Mutex<HashMap<String, Option<serde_json::Value>>>,
-    /// Held during a prompt, so that requests made side by side ask one question at a time.
-    prompting: Mutex<()>,
-    client: network::Client,
-    #[cfg(feature = "hana")]
-    disk: disk::Disk,
-}
-
-impl Access {
-    pub(crate) fn new(services: Arc<Services>, manifest: Manifest, files: Files) -> Self {
-        Self {
-            client: network::Client::new(&services),
-            services,
-            manifest,
-            files,
-            engine_id: fastrand::i64(1..),
-            trial: None,
-            memory_trial: None,
-            redactor: RwLock::default(),
-            revealed: Mutex::default(),
-            prompting: Mutex::default(),
-            #[cfg(feature = "hana")]
-            disk: disk::Disk::new(),
-        }
-    }
-
-    /// For a look at a plugin's files, without an engine. Blocks on the disk.
-    pub(crate) fn of_installed(services: Arc<Services>, id: &str) -> Result<Self> {
-        let version = services.registry.get(id)?.version;
-        let files = services.registry.files(&version.digest)?;
-        Ok(Self::new(services, version.manifest, files))
-    }
-
-    pub(crate) fn on_trial(mut self) -> Self {
-        self.trial = Some(Mutex::default());
-        self.memory_trial = Some(Mutex::default());
-        self
-    }
-
-    pub(crate) fn is_on_trial(&self) -> bool {
-        self.trial.is_some()
-    }
-
-    pub(crate) fn id(&self) -> &str {
-        &self.manifest.id
-    }
-
-    pub(crate) fn limits(&self) -> &Limits {
-        &self.services.limits
-    }
-
-    pub(crate) fn registry(&self) -> &Registry {
-        &self.services.registry
-    }
-
-    /// Refuses early what the heap could never hold, before it is built outside the heap.
-    #[cfg(feature = "hana")]
-    pub(crate) fn require_fits_heap(&self, bytes: u64, what: &str) -> Result<()> {
-        if bytes <= self.limits().heap_bytes {
-            return Ok(());
-        }
-        let limit = crate::limits::size(self.limits().heap_bytes);
-        Err(crate::error::error!(
-            LimitExceeded,
-            "{what} would be larger than the heap limit of {limit}"
-        ))
-    }
-
-    /// Masks this plugin's secrets.
-    pub(crate) fn redact(&self, text: &str) -> String {
-        self.redactor.read().apply(text)
-    }
-
-    /// Blocks the plugin's thread on the app or the network, until the budget is over at the
-    /// latest. `None` if `limit` passed first.
-    fn wait_within<T>(
-        &self,
-        budget: &Budget,
-        limit: Duration,
-        work: impl Future<Output = T>,
-    ) -> Result<Option<T>> {
-        self.wait(budget, executor::within(limit, work))
-    }
-
-    /// Blocks the plugin's thread on the app, until the budget is over at the latest.
-    fn wait<T>(&self, budget: &Budget, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let blocked =
-            Arc::new(Blocked { runtime: self.services.runtime_id, plugin: self.id().to_owned() });
-        let work = budget.terms.origin.with(&blocked).scope(work);
-        executor::handle()?.block_on(async {
-            tokio::select! {
-                biased;
-                reason = budget.over() => Err(reason),
-                result = work => result,
-            }
-        })
+        executor::blocking_on(self, work)
     }
 }

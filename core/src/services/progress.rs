@@ -16,11 +16,11 @@ pub(crate) struct RunningCall {
     pub report: Arc<dyn Fn(String, Option<f64>) + Send + Sync>,
 }
 
-impl Access {
-    pub(crate) fn report_progress(&self, call: &RunningCall, message: &str, fraction: Option<f64>) {
+impl RunningCall {
+    pub(crate) fn report_from(&self, access: &Access, message: &str, fraction: Option<f64>) {
         // Masked first, since half a secret would not be recognised.
-        let message = self.redact(message).chars().take(LONGEST_MESSAGE).collect();
+        let message = access.redact(message).chars().take(LONGEST_MESSAGE).collect();
         let fraction = fraction.filter(|fraction| fraction.is_finite());
-        (call.report)(message, fraction.map(|fraction| fraction.clamp(0.0, 1.0)));
+        (self.report)(message, fraction.map(|fraction| fraction.clamp(0.0, 1.0)));
     }
 }

@@ -7,8 +7,7 @@ use super::{ListedSkill, Origin};
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::package::{SKILL_FILE, SkillPackage, decode_text, quote, skill_body};
-use crate::services::Services;
-use crate::store::Queries;
+use crate::store::{Queries, Store};
 
 /// Where a skill is kept. Each layer has its own names.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -55,14 +54,14 @@ impl SkillLayer {
     pub(crate) fn paths(self, db: &Connection, name: &str) -> Result<Vec<String>> {
         let sql = "SELECT path FROM skills JOIN skill_files ON skill = id
                    WHERE layer = ? AND name = ? ORDER BY path";
-        let paths = db.rows(sql, [self.as_str(), name], |row| row.get(0))?;
+        let paths = db.column(sql, [self.as_str(), name])?;
         Some(paths).filter(|paths| !paths.is_empty()).ok_or_else(|| self.lacks(name))
     }
 
     pub(crate) fn file(self, db: &Connection, name: &str, path: &str) -> Result<Vec<u8>> {
         let sql = "SELECT bytes FROM skills JOIN skill_files ON skill = id
                    WHERE layer = ? AND name = ? AND path = ?";
-        let bytes = db.row(sql, [self.as_str(), name, path], |row| row.get(0))?;
+        let bytes = db.value(sql, [self.as_str(), name, path])?;
         bytes.ok_or_else(|| self.lacks(name))
     }
 
@@ -82,7 +81,7 @@ pub(crate) fn attached(db: &Connection, id: &str) -> Result<Vec<(String, String)
 pub(crate) fn missing(db: &Connection, id: &str) -> Result<Vec<String>> {
     let sql = "SELECT name FROM attached_skills WHERE conversation = ?
                AND name NOT IN (SELECT name FROM skills WHERE layer = 'pool')";
-    db.rows(sql, [id], |row| row.get(0))
+    db.column(sql, [id])
 }
 
 /// A conversation's attached skills, or else the global ones.
@@ -100,58 +99,67 @@ pub(crate) fn listed(db: &Connection, id: Option<&str>) -> Result<Vec<ListedSkil
     Ok(listed.collect())
 }
 
-impl Services {
-    pub(crate) fn add_skills(
-        &self,
-        package: SkillPackage,
-        layer: SkillLayer,
-    ) -> Result<AddedSkills> {
-        self.registry.store.write(|db| {
-            for skill in &package.skills {
-                let sql = "DELETE FROM skills WHERE layer = ? AND name = ?";
-                db.run(sql, [layer.as_str(), &skill.name])?;
-                let sql = "INSERT INTO skills VALUES (NULL, ?, ?, ?)";
-                db.run(sql, [layer.as_str(), &skill.name, &skill.description])?;
-                let id = db.last_insert_rowid();
-                package.each_file(skill, |path, bytes| {
-                    let sql = "INSERT INTO skill_files VALUES (?, ?, ?)";
-                    db.run(sql, params![id, path, bytes]).map(drop)
-                })?;
-            }
-            Ok(())
-        })?;
-        self.registry.observers.notify(&Topic::Inventory);
-        Ok(AddedSkills {
-            names: package.skills.into_iter().map(|s| s.name).collect(),
-            warnings: package.warnings,
-        })
-    }
-
-    pub(crate) fn remove_skill(&self, name: &str, layer: SkillLayer) -> Result<()> {
-        let sql = "DELETE FROM skills WHERE layer = ? AND name = ?";
-        if self.registry.store.write(|db| db.run(sql, [layer.as_str(), name]))? == 0 {
-            return Err(layer.lacks(name));
+pub(crate) fn add(store: &Store, package: SkillPackage, layer: SkillLayer) -> Result<AddedSkills> {
+    store.change(Topic::Inventory, |db| {
+        for skill in &package.skills {
+            db.run(
+                "DELETE FROM skills WHERE layer = ? AND name = ?",
+                [layer.as_str(), &skill.name],
+            )?;
+            db.run(
+                "INSERT INTO skills VALUES (NULL, ?, ?, ?)",
+                [layer.as_str(), &skill.name, &skill.description],
+            )?;
+            let id = db.last_insert_rowid();
+            package.each_file(skill, |path, bytes| {
+                db.run("INSERT INTO skill_files VALUES (?, ?, ?)", params![id, path, bytes])
+                    .map(drop)
+            })?;
         }
-        self.registry.observers.notify(&Topic::Inventory);
-        self.registry.store.forget_deleted()
-    }
+        Ok(())
+    })?;
+    let names = package.skills.into_iter().map(|skill| skill.name).collect();
+    Ok(AddedSkills { names, warnings: package.warnings })
+}
 
-    pub(crate) fn attach_skill(&self, conversation: &str, name: &str) -> Result<()> {
-        self.change_conversation(conversation, |db| {
-            let sql = "REPLACE INTO attached_skills SELECT ?1, name, description, ?3
-                       FROM skills WHERE layer = 'pool' AND name = ?2";
-            let body = SkillLayer::Pool.body(db, name)?;
-            db.run(sql, [conversation, name, &body]).map(drop)
-        })
+pub(crate) fn remove(store: &Store, name: &str, layer: SkillLayer) -> Result<()> {
+    let sql = "DELETE FROM skills WHERE layer = ? AND name = ?";
+    if store.change(Topic::Inventory, |db| db.run(sql, [layer.as_str(), name]))? == 0 {
+        return Err(layer.lacks(name));
     }
+    store.forget_deleted()
+}
 
-    pub(crate) fn detach_skill(&self, conversation: &str, name: &str) -> Result<()> {
-        self.change_conversation(conversation, |db| {
-            let sql = "DELETE FROM attached_skills WHERE conversation = ? AND name = ?";
-            match db.run(sql, [conversation, name])? {
-                0 => Err(error!(SkillNotFound, "no skill {} is attached", quote(name))),
-                _ => Ok(()),
-            }
-        })
+pub(crate) fn attach(db: &Connection, name: &str, conversation: &str) -> Result<()> {
+    let sql = "REPLACE INTO attached_skills
+        SELECT ?1, name, description, ?3 FROM skills WHERE layer = 'pool' AND name = ?2";
+    db.run(sql, [conversation, name, &SkillLayer::Pool.body(db, name)?]).map(drop)
+}
+
+pub(crate) fn detach(db: &Connection, name: &str, conversation: &str) -> Result<()> {
+    let sql = "DELETE FROM attached_skills WHERE conversation = ? AND name = ?";
+    match db.run(sql, [conversation, name])? {
+        0 => Err(error!(SkillNotFound, "no skill {} is attached", quote(name))),
+        _ => Ok(()),
     }
+}
+
+/// A skill's instructions as they were when it was attached.
+pub(super) fn attached_body(db: &Connection, name: &str, conversation: &str) -> Result<String> {
+    let sql = "SELECT body FROM attached_skills WHERE conversation = ? AND name = ?";
+    db.value(sql, [conversation, name])?
+        .ok_or_else(|| error!(SkillNotFound, "the skill was detached"))
+}
+
+/// An attached skill's name, description and instructions, as a backup has them.
+pub(crate) type Attachment = (String, String, String);
+
+pub(crate) fn attachments(db: &Connection, conversation: &str) -> Result<Vec<Attachment>> {
+    let sql = "SELECT name, description, body FROM attached_skills WHERE conversation = ?";
+    db.rows(sql, [conversation], |row| row.try_into())
+}
+
+pub(crate) fn restore(db: &Connection, conversation: &str, skill: &Attachment) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO attached_skills VALUES (?, ?, ?, ?)";
+    db.run(sql, [conversation, &skill.0, &skill.1, &skill.2]).map(drop)
 }

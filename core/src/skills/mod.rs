@@ -13,7 +13,10 @@ use crate::package::{Effect, Tool};
 use crate::tools::catalog::{Offering, Owner};
 
 pub use library::{AddedSkills, SkillLayer};
-pub(crate) use library::{attached, listed, missing};
+pub(crate) use library::{
+    Attachment, add, attach, attached, attachments, detach, listed, missing, remove, restore,
+};
+pub(crate) use reading::read;
 pub(crate) use source::SkillTools;
 
 const TOOL: &str = "read_skill";

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::reading;
 use crate::error::Result;
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
@@ -36,7 +37,8 @@ impl ToolSource for SkillTools {
     async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
         let conversation = request.conversation_id.clone();
         let arguments = request.arguments_json.clone();
-        let read = move |services: &Services| services.run_skill_tool(&conversation, &arguments);
+        let read =
+            move |services: &Services| reading::run_tool(services, &conversation, &arguments);
         let json = self.services.blocking(read).await;
         json.map(Outcome::of_json).map_err(|failure| naming(failure, "", &request.tool))
     }

@@ -1,5 +1,4 @@
-//! The step from format 1, whose messages had the shape of OpenAI's Chat Completions, to format 2,
-//! whose messages are typed parts.
+//! The step from format 1 to format 2: what format_2.sql cannot say.
 
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
@@ -10,6 +9,7 @@ use crate::json::copy;
 
 pub(super) fn migrate(db: &Connection) -> Result<()> {
     db.execute_batch(include_str!("format_2.sql"))?;
+    move_scoped_settings(db)?;
     let next = "SELECT id, message FROM messages WHERE id > ? ORDER BY id LIMIT 1";
     let mut last = 0_i64;
     while let Some((id, Json(old))) = db.row(next, [last], |row| row.try_into())? {
@@ -20,7 +20,22 @@ pub(super) fn migrate(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Converts a message of a store or a backup of format 1.
+/// Format 1 kept a scoped setting in `data`, as `["config", scope, owner, key]`. Such a key of a
+/// script's is its own, and stays.
+fn move_scoped_settings(db: &Connection) -> Result<()> {
+    let sql = r#"SELECT plugin, key FROM data WHERE key GLOB '[[]"config",*' AND plugin NOT IN (
+        SELECT id FROM plugins JOIN packages USING (digest) WHERE manifest -> 'traits' IS NULL)"#;
+    for (plugin, key) in db.rows(sql, [], |row| <(String, String)>::try_from(row))? {
+        let copy = "INSERT OR IGNORE INTO config
+            SELECT plugin, key, 0, value, NULL, 1 FROM data WHERE plugin = ? AND key = ?";
+        if serde_json::from_str::<[String; 4]>(&key).is_ok() && db.run(copy, [&plugin, &key])? > 0 {
+            db.run("DELETE FROM data WHERE plugin = ? AND key = ?", [&plugin, &key])?;
+        }
+    }
+    Ok(())
+}
+
+/// Converts a message of format 1, which had the shape of OpenAI's Chat Completions, to typed parts.
 pub(crate) fn message_in_parts(old: &Value) -> Value {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let providers_data = |holder: &Value, kind: &str| {

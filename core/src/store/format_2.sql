@@ -13,15 +13,6 @@ CREATE TABLE tool_settings (
     PRIMARY KEY (plugin, tool)
 ) STRICT, WITHOUT ROWID;
 
--- Leave to run unasked ends with the plugin, as its grants do.
-CREATE TRIGGER plugin_deleted AFTER DELETE ON plugins BEGIN
-    UPDATE tool_settings SET policy = NULL WHERE plugin = old.id AND policy = 'allow';
-END;
-
-CREATE TRIGGER server_settings_deleted AFTER DELETE ON servers BEGIN
-    DELETE FROM tool_settings WHERE plugin = old.id;
-END;
-
 -- A cache of the vectors of tools' descriptions, in the form that memory_vectors has.
 CREATE TABLE description_vectors (
     id INTEGER PRIMARY KEY,
@@ -30,3 +21,72 @@ CREATE TABLE description_vectors (
     unit REAL NOT NULL,
     vector BLOB NOT NULL
 ) STRICT;
+
+-- Grants belong to plugins and to MCP servers alike.
+CREATE TEMP TABLE old_grants AS SELECT * FROM grants;
+DROP TABLE grants;
+
+CREATE TABLE grants (
+    -- A plugin's or an MCP server's id.
+    plugin TEXT NOT NULL,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('granted', 'denied', 'pending')),
+    -- Such a grant goes when the installed version no longer asks for it.
+    from_manifest INTEGER NOT NULL,
+    PRIMARY KEY (plugin, name)
+) STRICT, WITHOUT ROWID;
+
+INSERT INTO grants SELECT * FROM old_grants;
+INSERT INTO grants SELECT servers.id, given.key, iif(given.value, 'granted', 'denied'), 0
+FROM servers, json_each(servers.grants) AS given;
+DROP TABLE old_grants;
+ALTER TABLE servers DROP COLUMN grants;
+
+CREATE TRIGGER messages_revoked AFTER UPDATE OF state ON grants
+WHEN new.name = 'read-messages' AND new.state <> 'granted' BEGIN
+    DELETE FROM events WHERE plugin = new.plugin AND started_at IS NULL AND conversation IS NOT NULL;
+END;
+
+-- Leave to run a tool unasked ends with its plugin, as the grants do.
+CREATE TRIGGER plugin_deleted AFTER DELETE ON plugins BEGIN
+    DELETE FROM grants WHERE plugin = old.id;
+    UPDATE tool_settings SET policy = NULL WHERE plugin = old.id AND policy = 'allow';
+END;
+
+CREATE TRIGGER server_decisions_deleted AFTER DELETE ON servers BEGIN
+    DELETE FROM grants WHERE plugin = old.id;
+    DELETE FROM tool_settings WHERE plugin = old.id;
+END;
+
+-- A scoped setting that is no secret. It counts against its plugin's data quota.
+ALTER TABLE config ADD COLUMN metered INTEGER NOT NULL DEFAULT 0;
+
+CREATE TRIGGER config_inserted AFTER INSERT ON config WHEN new.metered BEGIN
+    INSERT INTO data_usage VALUES (new.plugin, octet_length(new.name) + octet_length(new.value))
+    ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;
+END;
+
+CREATE TRIGGER config_deleted AFTER DELETE ON config WHEN old.metered BEGIN
+    UPDATE data_usage SET bytes = bytes - octet_length(old.name) - octet_length(old.value)
+    WHERE plugin = old.plugin;
+END;
+
+-- What a format implies is a field of the manifest.
+UPDATE packages SET manifest = json_set(manifest, '$.traits', json_object(
+    'full_access', json(ifnull(manifest -> '$.program.modules.fullAccess', 'false')),
+    'registers_by_running', json('true'),
+    'has_scoped_settings', json('true'),
+    'answers_in_blocks', json('true'),
+    'describes_calls', json('true'),
+    'has_extensions', json(iif(json_array_length(manifest, '$.program.modules.extensions'), 'true', 'false')),
+    'has_routes', json(iif(json_array_length(manifest, '$.program.modules.routes'), 'true', 'false')),
+    'activation_events', json(iif(manifest ->> '$.program.modules.lifecycle' IS NULL, 'null',
+        manifest -> '$.program.modules.activationEvents')),
+    'capabilities', iif(
+        ifnull(manifest ->> '$.program.modules.capabilities',
+            manifest ->> '$.program.modules.sensitiveCapabilities') IS NULL,
+        'on_request', 'listed'),
+    'agents', json(manifest -> '$.program.modules.agents'),
+    'surfaces', json(manifest -> '$.program.modules.surfaces'),
+    'host_capabilities', json(manifest -> '$.program.modules.hostCapabilities')
+)) WHERE json_valid(manifest) AND manifest -> '$.program.modules' NOT NULL;

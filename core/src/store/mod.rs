@@ -1,22 +1,27 @@
 //! The SQLite database: opening, migrations and transactions.
 
+pub(crate) mod erasure;
+mod folder;
 mod format_2;
+mod queries;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, TransactionBehavior};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::watch;
 
+use crate::changes::{Observers, Topic};
 use crate::error::{Code, Error, Result, error};
 
+pub(crate) use folder::move_if_present;
 pub(crate) use format_2::message_in_parts;
+pub(crate) use queries::{Json, Queries};
 
 pub(crate) const DATABASE_FILE: &str = "carpel.db";
 /// "Crpl", in the file's header.
@@ -31,7 +36,8 @@ const ROOM_TO_OPEN: usize = 32 * 1024;
 
 /// Nothing that can wait for the app or the network runs inside `read` or `write`.
 pub(crate) struct Store {
-    path: PathBuf,
+    folder: PathBuf,
+    observers: Arc<Observers>,
     link: Mutex<Link>,
     is_paused: watch::Sender<bool>,
     reopenings: AtomicI64,
@@ -50,6 +56,10 @@ struct Lease<'a> {
 }
 
 impl Lease<'_> {
+    fn commit(self) -> Result<()> {
+        self.connection()?.run("COMMIT", []).map(drop)
+    }
+
     fn connection(&self) -> Result<&Connection> {
         match &*self.link {
             Link::Open(db) => Ok(db),
@@ -72,17 +82,19 @@ impl Drop for Lease<'_> {
 
 impl Store {
     /// A damaged or newer database is reported before anything is written to it.
-    pub(crate) fn open(folder: &Path) -> Result<Self> {
+    pub(crate) fn open(folder: &Path, observers: Arc<Observers>) -> Result<Self> {
+        folder::refuse_emptied_database(folder)?;
         let mut builder = std::fs::DirBuilder::new();
         // Without a secret store, secrets are kept here.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder).map_err(disk_error)?;
 
-        let path = std::path::absolute(folder.join(DATABASE_FILE)).map_err(disk_error)?;
+        let folder = std::path::absolute(folder).map_err(disk_error)?;
         Ok(Self {
-            link: Mutex::new(Link::Open(connect(&path, OpenFlags::default())?)),
-            path,
+            link: Mutex::new(Link::Open(connect(&folder, OpenFlags::default())?)),
+            folder,
+            observers,
             is_paused: watch::Sender::new(false),
             reopenings: AtomicI64::new(0),
         })
@@ -94,20 +106,36 @@ impl Store {
 
     /// One transaction. It also excludes every other process's `write`.
     pub(crate) fn write<T>(&self, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let lease = self.begin()?;
+        let value = change(lease.connection()?)?;
+        lease.commit().map(|()| value)
+    }
+
+    /// As [`write`](Self::write), and then tells the topic's observers.
+    pub(crate) fn change<T>(
+        &self,
+        topic: Topic,
+        change: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.write(change).inspect(|_| self.notify(topic))
+    }
+
+    pub(crate) fn notify(&self, topic: Topic) {
+        self.observers.notify(&topic);
+    }
+
+    fn begin(&self) -> Result<Lease<'_>> {
         let lease = self.lease()?;
-        let db = lease.connection()?;
         // Through the cache: rusqlite's transactions parse these statements each time.
-        db.run("BEGIN IMMEDIATE", [])?;
-        let value = change(db)?;
-        db.run("COMMIT", [])?;
-        Ok(value)
+        lease.connection()?.run("BEGIN IMMEDIATE", [])?;
+        Ok(lease)
     }
 
     fn lease(&self) -> Result<Lease<'_>> {
         let mut link = self.link.lock();
         if matches!(*link, Link::Released) {
             let existing = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
-            *link = Link::Open(connect(&self.path, existing)?);
+            *link = Link::Open(connect(&self.folder, existing)?);
             self.reopenings.fetch_add(1, Ordering::Relaxed);
         }
         Ok(Lease { store: self, link })
@@ -121,6 +149,11 @@ impl Store {
 
     pub(crate) fn is_paused(&self) -> bool {
         *self.is_paused.borrow()
+    }
+
+    /// The app may be suspended, or the runtime gone, before a write that is put off.
+    pub(crate) fn may_end_soon(&self) -> bool {
+        self.is_paused() || self.observers.is_closed()
     }
 
     pub(crate) fn pauses(&self) -> watch::Receiver<bool> {
@@ -150,7 +183,10 @@ impl Store {
         if matches!(*self.link.lock(), Link::Closed) {
             return Err(closed());
         }
-        let db = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let db = Connection::open_with_flags(
+            self.folder.join(DATABASE_FILE),
+            OpenFlags::SQLITE_OPEN_READ_ONLY,
+        )?;
         db.busy_timeout(BUSY_TIMEOUT)?;
         db.execute_batch("BEGIN")?;
         schema_version(&db)?;
@@ -172,12 +208,12 @@ impl Store {
 }
 
 /// SQLite does not say why it could not make its files, so a file of our own finds that out.
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
+fn connect(folder: &Path, flags: OpenFlags) -> Result<Connection> {
     let probe = || {
-        let mut file = tempfile::tempfile_in(path.parent().unwrap_or(path))?;
+        let mut file = tempfile::tempfile_in(folder)?;
         file.write_all(&[0; ROOM_TO_OPEN])
     };
-    try_connect(path, flags).map_err(|failure| match failure.code {
+    try_connect(&folder.join(DATABASE_FILE), flags).map_err(|failure| match failure.code {
         Code::Storage => probe().map_or_else(disk_error, |()| failure),
         _ => failure,
     })
@@ -250,78 +286,6 @@ fn migrate(db: &mut Connection) -> Result<()> {
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
     Ok(transaction.commit()?)
-}
-
-/// Statements through the connection's cache.
-pub(crate) trait Queries {
-    /// Gives the number of rows changed.
-    fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
-
-    fn rows<T>(
-        &self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>>;
-
-    /// For a query that gives at most one row.
-    fn row<T>(
-        &self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Option<T>>;
-}
-
-impl Queries for Connection {
-    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.prepare_cached(sql)?.execute(params)?)
-    }
-
-    fn rows<T>(
-        &self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut statement = self.prepare_cached(sql)?;
-        let rows = statement.query_map(params, read)?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
-    }
-
-    fn row<T>(
-        &self,
-        sql: &str,
-        params: impl Params,
-        mut read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Option<T>> {
-        let (mut statement, mut last) = (self.prepare_cached(sql)?, None);
-        let mut rows = statement.query(params)?;
-        while let Some(row) = rows.next()? {
-            last = Some(read(row)?);
-        }
-        Ok(last)
-    }
-}
-
-/// A column that holds JSON.
-pub(crate) struct Json<T>(pub T);
-
-impl<T: Serialize> rusqlite::ToSql for Json<T> {
-    fn to_sql(&self, parameter: rusqlite::types::Assign) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?
-            .into_sql(parameter)
-    }
-}
-
-impl<T: DeserializeOwned> rusqlite::types::FromSql for Json<T> {
-    fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-        let mut reader = serde_json::Deserializer::from_str(value.as_str()?);
-        // What was within the depth limit on its way in may be stored a few levels deeper.
-        reader.disable_recursion_limit();
-        T::deserialize(&mut reader).map(Json).map_err(rusqlite::types::FromSqlError::other)
-    }
 }
 
 pub(crate) fn closed() -> Error {

@@ -4,15 +4,19 @@ use super::ToolPolicy;
 use crate::error::{Code, Error, ErrorKind, Result, error};
 use crate::hosts::{self, PermissionMode, ToolRequest};
 use crate::package::{Effect, Manifest, Tool};
-use crate::registry::grants::{Grant, GrantState, MODEL_KEY, READ_MESSAGES};
+use crate::registry::Permission;
+use crate::registry::grants::{Grant, GrantState};
 use crate::services::Services;
+use crate::services::conversations::OUT_OF_BOUNDS;
 use crate::{executor, limits};
 
 /// The grants that give a plugin something to read, but no way to act.
-const PASSIVE_GRANTS: [&str; 3] = [READ_MESSAGES, MODEL_KEY, "disable_native_selection"];
+const PASSIVE_GRANTS: [Permission<'_>; 3] = [
+    Permission::ReadMessages,
+    Permission::ModelKey,
+    Permission::Capability("disable_native_selection"),
+];
 
-/// A rule or the user has said no.
-pub(super) const OUT_OF_BOUNDS: &str = "out of bounds";
 /// Nothing has decided the matter, so the answer is no.
 const NO_POLICY: &str = "no policy";
 
@@ -29,7 +33,8 @@ pub(crate) enum Reach {
 impl Reach {
     pub(super) fn of_plugin(tool: &Tool, manifest: &Manifest, grants: &[Grant]) -> Self {
         let mut granted = grants.iter().filter(|g| g.state == GrantState::Granted);
-        let is_confined = granted.all(|grant| PASSIVE_GRANTS.contains(&grant.name.as_str()));
+        let is_confined =
+            granted.all(|grant| PASSIVE_GRANTS.contains(&Permission::parse(&grant.name)));
         match tool.effect {
             Effect::ReadOnly => Self::ReadOnly,
             Effect::OwnOutput => Self::OwnData,

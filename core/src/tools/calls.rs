@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::approval::{self, Verdict};
 use super::results::{Outcome, ToolResult};
-use super::snapshot::Target;
+use super::snapshot::{self, Target};
 use super::sources::{ToolSource, naming};
-use super::{ContextLimits, Owner, Toolbox, conversations, schema, selection, settings};
+use super::{ContextLimits, Owner, Toolbox, schema, selection, settings};
 use crate::error::{Code, ErrorKind, Result, error};
 use crate::hosts::{PermissionMode, ProgressListener, ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::sandbox::{checked_arguments, decoded_arguments};
 use crate::services::audit::{AuditEntry, AuditKind};
+use crate::services::conversations;
 use crate::{executor, json};
 
 /// Mistral takes only ids of nine letters and digits.
@@ -171,7 +172,7 @@ impl Toolbox {
                 source.call(&request, progress).await
             }
             Err(refusal) => {
-                self.services().audit(resolved.refusal_entry(refusal.code));
+                self.services().audit.record(resolved.refusal_entry(refusal.code));
                 let (owner, tool) = &resolved.target;
                 Err(naming(refusal, owner.label(), tool))
             }
@@ -200,8 +201,8 @@ impl Toolbox {
 
     fn resolve(&self, conversation: String, name: &str) -> Result<Resolved> {
         let services = self.services();
-        let settings = services.conversation_settings(&conversation)?;
-        let snapshot = services.snapshot_of(&conversation)?;
+        let settings = services.conversations.settings(&conversation)?;
+        let snapshot = snapshot::of(services, &conversation)?;
         let (is_listed, target) = match snapshot.target(name) {
             Some(target) => (snapshot.lists(target), target.clone()),
             // These will be refused, but with the real reason.
@@ -224,7 +225,7 @@ impl Toolbox {
     fn prepare(&self, resolved: &Resolved, call: &ChatToolCall) -> Result<Prepared> {
         let (services, conversation) = (self.services(), &resolved.conversation);
         let (owner, name) = &resolved.target;
-        services.refuse_private(conversation)?;
+        services.conversations.refuse_private(conversation)?;
         let source = self.source(owner, conversation)?;
         let tool = Tool::among(source.tools(), name)?;
         if !resolved.is_listed {
@@ -233,7 +234,7 @@ impl Toolbox {
                 "it is not in the list of conversation {conversation:?}, which changes only when the app refreshes it"
             ));
         }
-        let policy = settings::policy(services, owner.id(), name)?;
+        let policy = settings::policy(&services.store, owner.id(), name)?;
         let arguments = schema::as_declared(&tool.parameters, &call.arguments_json);
         let request = ToolRequest {
             call_id: call.id.clone(),
@@ -248,7 +249,7 @@ impl Toolbox {
         };
         let mut verdict = approval::judge(&request, source.reach(tool), policy);
         let runs_the_apps = *owner == Owner::App && matches!(verdict, Verdict::Run);
-        if runs_the_apps && services.is_a_plugins_conversation(conversation)? {
+        if runs_the_apps && services.conversations.is_a_plugins(conversation)? {
             let because = "a plugin's own conversation may not use the app's tools".to_owned();
             verdict = Verdict::Ask { because };
         }

@@ -8,8 +8,7 @@ use super::sources::app;
 use crate::error::{Result, error};
 use crate::mcp::Server;
 use crate::package::{Manifest, Tool};
-use crate::registry::Registry;
-use crate::registry::config::Place;
+use crate::registry::availability;
 use crate::services::app_tools::APP_TOOLS_ID;
 use crate::services::{Services, development};
 use crate::skills::{self, ListedSkill, Origin};
@@ -131,7 +130,7 @@ impl Plugins {
                 origin: Origin::Plugin(manifest.id.clone()),
             });
             plugins.push(OfferedPlugin {
-                is_pooled: plugin.mount.is_pooled,
+                is_pooled: plugin.availability.is_pooled,
                 skills: skills.collect(),
                 offering: Offering {
                     owner: Owner::Plugin(manifest.id.clone()),
@@ -143,7 +142,7 @@ impl Plugins {
                 id: manifest.id,
             });
         }
-        let for_slots = services.development_tools().map(|it| it.tools());
+        let for_slots = services.development.get().map(|it| it.tools());
         let built_in = [
             (Owner::App, app::NAME, services.app_tools.tools()),
             (Owner::Development, development::NAME, for_slots.unwrap_or_default()),
@@ -160,7 +159,7 @@ impl Plugins {
 
     /// A conversation's own layer as it is now.
     pub(super) fn layer_of(&self, db: &Connection, conversation: &str) -> Result<Layer> {
-        let attached = Registry::attached(db, conversation)?;
+        let attached = availability::attached(db, conversation)?;
         let mounted = self.installed.iter().filter(|it| attached.contains(&it.id));
         layer(db, Some(conversation), mounted.cloned(), Vec::new())
     }
@@ -183,20 +182,18 @@ fn layer(
     Ok(layer)
 }
 
-impl Services {
-    /// The tools that the owner with this id has now. Blocks on the disk.
-    pub(super) fn tools_of(&self, owner: &str) -> Result<Vec<Tool>> {
-        Ok(match Owner::with_id(owner) {
-            Owner::App => self.app_tools.tools(),
-            Owner::Plugin(id) => self.registry.get(&id)?.version.manifest.tools,
-            Owner::Server(id) => {
-                let server = self.registry.store.read(|db| Server::with_id(db, &id))?;
-                server.listing.tools
-            }
-            Owner::Skills => vec![skills::tool()],
-            Owner::Development => self.development_tools()?.tools(),
-        })
-    }
+/// The tools that the owner with this id has now. Blocks on the disk.
+pub(crate) fn tools_of(services: &Services, owner: &str) -> Result<Vec<Tool>> {
+    Ok(match Owner::with_id(owner) {
+        Owner::App => services.app_tools.tools(),
+        Owner::Plugin(id) => services.registry.get(&id)?.version.manifest.tools,
+        Owner::Server(id) => {
+            let server = services.store.read(|db| Server::with_id(db, &id))?;
+            server.listing.tools
+        }
+        Owner::Skills => vec![skills::tool()],
+        Owner::Development => services.development.get()?.tools(),
+    })
 }
 
 impl Catalog {
@@ -237,10 +234,8 @@ fn injects(services: &Services, manifest: &Manifest) -> Result<bool> {
     let Some(field) = manifest.config.iter().find(|field| field.name == INJECT_SETTING) else {
         return Ok(true);
     };
-    let saved = services.registry.saved_config(&manifest.id)?;
-    let value = match saved.get(INJECT_SETTING).map(|saved| &saved.place) {
-        Some(Place::Database(value)) => Some(value),
-        _ => field.default.as_ref(),
-    };
+    let saved = services.settings.saved(&manifest.id)?;
+    let value =
+        saved.get(INJECT_SETTING).and_then(|saved| saved.place.value()).or(field.default.as_ref());
     Ok(!value.is_some_and(|value| *value == Value::Bool(false) || value == "false"))
 }

@@ -1,23 +1,19 @@
 //! Lets plugins' extensions see and change what goes to the model and comes back.
 
-use rusqlite::params;
 use serde_json::{Value, json};
 
 use super::Toolbox;
 use crate::error::{ErrorKind, Result, error};
-use crate::hosts::CallbackContext;
 use crate::json;
-use crate::registry::audience::MAY_KNOW;
-use crate::registry::grants::READ_MESSAGES;
+use crate::registry::registrations;
 use crate::sandbox::Job;
 use crate::services::audit::{AuditEntry, AuditKind};
-use crate::services::{Services, Terms};
-use crate::store::Queries;
+use crate::services::{Services, Terms, conversations};
 
 impl Toolbox {
     /// For an app's own loop. Gives the event as the extensions left it.
     pub(crate) async fn intercept_json(&self, conversation: &str, event: &str) -> Result<String> {
-        super::conversations::check_id(conversation)?;
+        conversations::check_id(conversation)?;
         json::check_limits(event, &self.services().limits, "the event")?;
         let given: Value = serde_json::from_str(event)
             .map_err(|cause| error!(InvalidInput, "the event is not JSON: {cause}"))?;
@@ -82,12 +78,11 @@ impl Toolbox {
     ) -> Result<Value> {
         let incoming = json!({ "conversation": conversation, "event": event });
         let terms = Terms {
-            origin: CallbackContext::current(),
             conversation: Some(conversation.to_owned()),
-            ..Terms::background(self.services().limits.hook_timeout, "hook")
+            ..Terms::awaited(self.services().limits.hook_timeout, "hook")
         };
         let entry = AuditEntry::new(plugin, AuditKind::Hook, kind).within(Some(conversation));
-        let audited = self.services().begin_audit(entry);
+        let audited = self.services().audit.begin(entry);
         let job = Job::entry("extension", &incoming)?;
         let answer = self.dispatcher.dispatch(plugin, job, |_| terms.clone()).await;
         audited.end(answer.as_ref().err());
@@ -102,13 +97,13 @@ impl Toolbox {
 
 /// In the order of their installs.
 fn listening(services: &Services, conversation: &str, kind: &str) -> Result<Vec<String>> {
-    let sql = format!(
-        "SELECT id FROM plugins
-         WHERE enabled AND id NOT IN withheld_plugins
-         AND ?2 IN (SELECT value FROM json_each(registrations, '$.extensionEvents'))
-         AND id IN (SELECT plugin FROM grants WHERE name = ?3 AND state = 'granted')
-         AND {MAY_KNOW} ORDER BY installed_at, id"
-    );
-    let params = params![conversation, kind, READ_MESSAGES];
-    services.registry.store.read(|db| db.rows(&sql, params, |row| row.get(0)))
+    services.store.read(|db| {
+        let mut plugins = Vec::new();
+        for id in registrations::extending(db, kind)? {
+            if conversations::may_hear(db, &id, conversation)? {
+                plugins.push(id);
+            }
+        }
+        Ok(plugins)
+    })
 }

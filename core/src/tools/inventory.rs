@@ -1,14 +1,13 @@
 //! Plugins, skills and MCP servers in one list. Every function here blocks on the disk.
 
 use super::catalog::{Catalog, Owner};
-use super::snapshot::Snapshot;
+use super::snapshot::{self, Snapshot};
 use super::{Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState};
 use crate::error::Result;
 use crate::mcp::Server;
 use crate::package::SLOT_SUFFIX;
-use crate::registry::grants::FULL_ACCESS;
-use crate::registry::{Installed, Registry};
-use crate::services::Services;
+use crate::registry::{Installed, Permission, availability};
+use crate::services::{Services, conversations};
 use crate::skills::{self, Origin, SkillLayer};
 
 /// What is offered now, beside what the conversation was offered.
@@ -20,54 +19,52 @@ struct Survey {
     is_private: bool,
 }
 
-impl Services {
-    /// Plugins, then servers, then skills.
-    pub(crate) fn inventory(&self, conversation: Option<&str>) -> Result<Vec<Capability>> {
-        let settings = conversation.map(|id| self.conversation_settings(id));
-        let is_private = settings.transpose()?.is_some_and(|its| its.is_private);
-        let (now, plugins) = (self.fresh_snapshot(conversation)?, self.registry.all()?);
-        self.registry.store.read(|db| {
-            // No conversation has this id, so nothing is found for it.
-            let id = conversation.unwrap_or_default();
-            let fixed = Snapshot::stored(db, id)?.unwrap_or_else(|| now.clone());
-            let survey = Survey {
-                catalog: fixed.clone().into_catalog(),
-                now,
-                fixed,
-                attached_plugins: Registry::attached(db, id)?,
-                is_private,
-            };
-            let mut all = Vec::from_iter(plugins.iter().map(|plugin| survey.plugin(plugin)));
-            let mut all_skills = Vec::new();
-            for (plugin, whole) in plugins.iter().zip(&all) {
-                all_skills.extend(survey.skills_of(plugin, whole));
-            }
-            let own = Server::all(db, Some(id))?;
-            let apps = Server::all(db, None)?;
-            all.extend(apps.iter().chain(&own).map(|it| survey.server(it, &own)));
+/// Plugins, then servers, then skills.
+pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Vec<Capability>> {
+    let settings = conversation.map(|id| services.conversations.settings(id));
+    let is_private = settings.transpose()?.is_some_and(|its| its.is_private);
+    let (now, plugins) = (snapshot::fresh(services, conversation)?, services.registry.all()?);
+    services.store.read(|db| {
+        // No conversation has this id, so nothing is found for it.
+        let id = conversation.unwrap_or_default();
+        let fixed = conversations::snapshot::<Snapshot>(db, id)?.unwrap_or_else(|| now.clone());
+        let survey = Survey {
+            catalog: fixed.clone().into_catalog(),
+            now,
+            fixed,
+            attached_plugins: availability::attached(db, id)?,
+            is_private,
+        };
+        let mut all = Vec::from_iter(plugins.iter().map(|plugin| survey.plugin(plugin)));
+        let mut all_skills = Vec::new();
+        for (plugin, whole) in plugins.iter().zip(&all) {
+            all_skills.extend(survey.skills_of(plugin, whole));
+        }
+        let own = Server::all(db, Some(id))?;
+        let apps = Server::all(db, None)?;
+        all.extend(apps.iter().chain(&own).map(|it| survey.server(it, &own)));
 
-            let (attached, missing) = (skills::attached(db, id)?, skills::missing(db, id)?);
-            let mut pooled = SkillLayer::Pool.skills(db)?;
-            pooled.retain(|(name, _)| attached.iter().all(|(other, _)| other != name));
-            for (origin, scope, listed) in [
-                (Origin::Pool, CapabilityScope::Conversation, attached),
-                (Origin::Global, CapabilityScope::App, SkillLayer::Global.skills(db)?),
-                (Origin::Pool, CapabilityScope::Pool, pooled),
-            ] {
-                for (name, description) in listed {
-                    let is_missing = origin == Origin::Pool && missing.contains(&name);
-                    let mut skill = survey.skill(&origin, scope, &name, &description);
-                    if is_missing {
-                        (skill.state, skill.shadowed_by) = (CapabilityState::Missing, None);
-                        skill.problem = Some("it is no longer in the pool".to_owned());
-                    }
-                    all.push(skill);
+        let (attached, missing) = (skills::attached(db, id)?, skills::missing(db, id)?);
+        let mut pooled = SkillLayer::Pool.skills(db)?;
+        pooled.retain(|(name, _)| attached.iter().all(|(other, _)| other != name));
+        for (origin, scope, listed) in [
+            (Origin::Pool, CapabilityScope::Conversation, attached),
+            (Origin::Global, CapabilityScope::App, SkillLayer::Global.skills(db)?),
+            (Origin::Pool, CapabilityScope::Pool, pooled),
+        ] {
+            for (name, description) in listed {
+                let is_missing = origin == Origin::Pool && missing.contains(&name);
+                let mut skill = survey.skill(&origin, scope, &name, &description);
+                if is_missing {
+                    (skill.state, skill.shadowed_by) = (CapabilityState::Missing, None);
+                    skill.problem = Some("it is no longer in the pool".to_owned());
                 }
+                all.push(skill);
             }
-            all.extend(all_skills);
-            Ok(all)
-        })
-    }
+        }
+        all.extend(all_skills);
+        Ok(all)
+    })
 }
 
 impl Survey {
@@ -104,8 +101,8 @@ impl Survey {
     }
 
     fn plugin(&self, plugin: &Installed) -> Capability {
-        let (manifest, mount) = (plugin.manifest(), &plugin.mount);
-        let scope = match mount.is_pooled {
+        let (manifest, availability) = (plugin.manifest(), &plugin.availability);
+        let scope = match availability.is_pooled {
             _ if self.attached_plugins.contains(&manifest.id) => CapabilityScope::Conversation,
             true => CapabilityScope::Pool,
             false => CapabilityScope::App,
@@ -113,7 +110,7 @@ impl Survey {
         let mut it = self.capability(CapabilityKind::Plugin, manifest.id.clone(), scope);
         (it.name, it.description) = (manifest.name.clone(), manifest.description.clone());
         it.plugin_id = Some(manifest.id.clone());
-        if mount.is_development || manifest.slot.is_some() {
+        if availability.is_development || manifest.slot.is_some() {
             it.source = CapabilitySource::Development;
         } else if plugin.version.built_in {
             it.source = CapabilitySource::BuiltIn;
@@ -125,8 +122,8 @@ impl Survey {
             it.state = CapabilityState::Disabled;
         } else if plugin.is_withheld {
             it.state = CapabilityState::Disabled;
-            it.problem = Some(format!("{FULL_ACCESS} is revoked"));
-        } else if mount.waiting_version.is_some() {
+            it.problem = Some(format!("{} is revoked", Permission::FullAccess));
+        } else if availability.waiting_version.is_some() {
             it.state = CapabilityState::AwaitsRestart;
         }
         self.with_tools(it, &Owner::Plugin(manifest.id.clone()))

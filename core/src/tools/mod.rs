@@ -4,12 +4,12 @@ mod approval;
 mod calls;
 mod capability;
 pub(crate) mod catalog;
-pub(crate) mod conversations;
+
 pub(crate) mod encoded_media;
 mod extensions;
 pub(crate) mod fit;
 mod formats;
-mod inventory;
+pub(crate) mod inventory;
 mod prompt;
 mod ranking;
 pub(crate) mod result_messages;
@@ -24,10 +24,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::error::{Result, error};
 use crate::hosts::PermissionMode;
 use crate::mcp::McpClient;
+use crate::registry::{Installed, availability};
 use crate::sandbox::Dispatcher;
 use crate::services::Services;
+use crate::services::conversations::OUT_OF_BOUNDS;
 
 pub(crate) use approval::Reach;
 pub(crate) use calls::new_call_id;
@@ -36,8 +39,7 @@ pub use capability::{
     Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState,
 };
 pub(crate) use catalog::Owner;
-pub use conversations::ConversationSettings;
-pub(crate) use conversations::check_id as check_conversation_id;
+
 pub use fit::ContextLimits;
 pub use formats::ToolFormat;
 pub use results::{StagedFile, ToolCard, ToolResult};
@@ -55,4 +57,22 @@ impl Toolbox {
     fn services(&self) -> &Arc<Services> {
         &self.dispatcher.services
     }
+}
+
+/// The plugin, if it may act in this conversation now. Blocks on the disk.
+pub(crate) fn usable_plugin(
+    services: &Services,
+    conversation: &str,
+    id: &str,
+) -> Result<Installed> {
+    services.conversations.refuse_private(conversation)?;
+    let plugin = services.registry.get(id)?;
+    plugin.require_runnable()?;
+    if !services.store.read(|db| availability::is_available_in(db, id, conversation))? {
+        return Err(error!(
+            NotAttached,
+            "{OUT_OF_BOUNDS}: the plugin is only for the conversations that attach it"
+        ));
+    }
+    Ok(plugin)
 }

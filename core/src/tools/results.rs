@@ -10,8 +10,8 @@ use super::{ChatToolCall, encoded_media, fit};
 use crate::error::{Code, Error, Result};
 use crate::hosts::{ModelMessage, ModelRole};
 use crate::parts::{self, MessagePart};
-use crate::services::{Access, Services};
-use crate::store::Queries;
+use crate::services::Services;
+use crate::services::files::media_type;
 
 const MOST_FILES: usize = 100;
 
@@ -199,10 +199,9 @@ impl Outcome {
     ) -> Result<ToolResult> {
         let (card, files) = match self.plugin.filter(|_| self.details.is_object()) {
             Some(plugin) => {
-                let all = Arc::clone(services);
                 let shown = move |services: &Services| {
                     let card = card(services, &plugin, &self.details["card"])?;
-                    Ok((card, files(all, &plugin, &self.details["media"]["items"])))
+                    Ok((card, files(services, &plugin, &self.details["media"]["items"])))
                 };
                 services.blocking(shown).await?
             }
@@ -288,9 +287,11 @@ fn card(services: &Services, plugin: &str, given: &Value) -> Result<Option<ToolC
     let (mut route, mut conversation_id) = (None, None);
     if given["type"] == "chat.surface" {
         let id = given["sessionId"].as_str().or(given["sessionRef"]["sessionId"].as_str());
-        let sql = "SELECT id FROM conversations WHERE id = ? AND owner = ? AND hidden";
-        let own = |db: &rusqlite::Connection| db.row(sql, [id, Some(plugin)], |row| row.get(0));
-        conversation_id = services.registry.store.read(own)?;
+        if let Some(id) = id
+            && services.conversations.is_hidden_by(id, plugin)?
+        {
+            conversation_id = Some(id.to_owned());
+        }
     } else {
         route = text(&given["route"]).filter(|r| r.starts_with('/') && !r.starts_with("//"));
     }
@@ -306,22 +307,24 @@ fn card(services: &Services, plugin: &str, given: &Value) -> Result<Option<ToolC
 }
 
 /// Only those that are the plugin's own, and are there.
-fn files(services: Arc<Services>, plugin: &str, items: &Value) -> Vec<StagedFile> {
+fn files(services: &Services, plugin: &str, items: &Value) -> Vec<StagedFile> {
     let Some(items) = items.as_array() else {
         return Vec::new();
     };
-    let Ok(access) = Access::of_installed(services, plugin) else {
+    let package =
+        services.registry.get(plugin).and_then(|it| services.packages.files(&it.version.digest));
+    let Ok(package) = package else {
         return Vec::new();
     };
     let file = |item: &Value| {
         let path = item["filePath"].as_str()?;
-        let facts = access.describe_file(path).ok()?;
+        let about = services.files.locate(plugin, &package, path).ok()?.metadata().ok()?;
         Some(StagedFile {
             plugin_id: plugin.to_owned(),
             path: path.to_owned(),
             label: (item["label"].as_str().or(path.rsplit('/').next()))?.to_owned(),
-            media_type: facts.media_type.to_owned(),
-            size: facts.size,
+            media_type: media_type(path).to_owned(),
+            size: about.len(),
         })
     };
     items.iter().take(MOST_FILES).filter_map(file).collect()

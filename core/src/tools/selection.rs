@@ -3,16 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rusqlite::{Connection, params};
-
 use super::catalog::Catalog;
 use super::ranking::{self, ToolText};
 use super::settings::{Decision, ToolPolicy};
-use super::{ContextLimits, Owner};
+use super::{ContextLimits, Owner, snapshot};
 use crate::error::Result;
 use crate::executor;
 use crate::services::Services;
-use crate::store::{Json, Queries};
+use crate::services::conversations::Note;
 
 const MOST_RECENT: usize = 4;
 /// What the nearest tool by meaning gains, where the best by words gains one.
@@ -45,11 +43,11 @@ impl Candidates {
     /// A conversation's, or those that a new one gets. Blocks on the disk.
     pub(crate) fn read(services: &Services, conversation: Option<&str>) -> Result<Self> {
         let mut catalog = match conversation {
-            Some(id) => services.conversation_catalog(id)?,
-            None => services.current_catalog()?,
+            Some(id) => snapshot::fixed_catalog(services, id)?,
+            None => snapshot::current_catalog(services)?,
         };
-        let (decisions, recent) = services.registry.store.read(|db| {
-            let recent = conversation.map(|id| recent(db, id)).transpose()?;
+        let (decisions, recent) = services.store.read(|db| {
+            let recent = conversation.map(|id| Note::RecentTools.get(db, id)).transpose()?;
             Ok((Decision::all(db)?, recent.flatten().unwrap_or_default()))
         })?;
         let names_where = |holds: fn(&Decision) -> bool| -> HashSet<String> {
@@ -88,11 +86,11 @@ impl Candidates {
         message: &str,
     ) -> Result<(Catalog, Vec<Ranked>)> {
         let mut by_meaning = None;
-        if services.has_embedder() && !message.trim().is_empty() {
+        if services.memory.has_embedder() && !message.trim().is_empty() {
             let descriptions = self.catalog.each().map(|(_, _, tool)| {
                 format!("{}: {}", tool.name.replace('_', " "), tool.description)
             });
-            by_meaning = services.similarities(message, descriptions.collect()).await;
+            by_meaning = services.memory.similarities(message, descriptions.collect()).await;
         }
         self.ranked_with(message, by_meaning).await
     }
@@ -167,16 +165,10 @@ fn fused(by_words: &[f64], by_meaning: Option<&[f32]>) -> Vec<f64> {
     scores
 }
 
-/// `None` if nothing is stored for the conversation.
-fn recent(db: &Connection, conversation: &str) -> Result<Option<Vec<String>>> {
-    let sql = "SELECT recent_tools FROM conversations WHERE id = ?";
-    db.row(sql, [conversation], |row| Ok(row.get::<_, Json<_>>(0)?.0))
-}
-
 /// Blocks on the disk. A run of calls to one tool writes only once.
 pub(super) fn note_use(services: &Services, conversation: &str, name: &str) -> Result<()> {
-    let store = &services.registry.store;
-    let names = store.read(|db| recent(db, conversation))?;
+    let store = &services.store;
+    let names: Option<Vec<String>> = store.read(|db| Note::RecentTools.get(db, conversation))?;
     let Some(mut names) = names.filter(|names| names.first().is_none_or(|last| last != name))
     else {
         return Ok(());
@@ -184,9 +176,9 @@ pub(super) fn note_use(services: &Services, conversation: &str, name: &str) -> R
     names.retain(|other| other != name);
     names.insert(0, name.to_owned());
     names.truncate(MOST_RECENT);
-    let sql = "UPDATE conversations SET recent_tools = ? WHERE id = ?";
+
     // A full disk must not stop a tool that writes nothing.
-    if let Err(cause) = store.write(|db| db.run(sql, params![Json(&names), conversation])) {
+    if let Err(cause) = store.write(|db| Note::RecentTools.set(db, conversation, &names)) {
         log::debug!("The use of {name} was not noted: {cause}");
     }
     Ok(())

@@ -5,10 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
 use crate::changes::Topic;
-use crate::error::{Result, error};
-use crate::package::quote;
-use crate::services::Services;
-use crate::store::Queries;
+use crate::error::Result;
+use crate::store::{Queries, Store};
 
 /// Whether one tool runs, in place of what the permission mode would say.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -95,14 +93,14 @@ impl Decision {
     }
 }
 
-pub(super) fn policy(services: &Services, owner: &str, tool: &str) -> Result<Option<ToolPolicy>> {
+pub(super) fn policy(store: &Store, owner: &str, tool: &str) -> Result<Option<ToolPolicy>> {
     let sql = "SELECT policy FROM tool_settings WHERE plugin = ? AND tool = ?";
-    let read = |db: &Connection| db.row(sql, [owner, tool], |row| row.get(0));
-    Ok(services.registry.store.read(read)?.and_then(ToolPolicy::named))
+    let read = |db: &Connection| db.value(sql, [owner, tool]);
+    Ok(store.read(read)?.and_then(ToolPolicy::named))
 }
 
-pub(crate) fn list(services: &Services, catalog: Catalog) -> Result<Vec<ToolSetting>> {
-    let decisions = services.registry.store.read(Decision::all)?;
+pub(crate) fn list(store: &Store, catalog: Catalog) -> Result<Vec<ToolSetting>> {
+    let decisions = store.read(Decision::all)?;
     let settings = catalog.each().map(|(offering, name, tool)| {
         let owner = offering.owner.id();
         let is_its = |it: &&Decision| it.plugin == owner && it.tool == tool.name;
@@ -125,12 +123,8 @@ pub(crate) enum Change {
     Pinned(bool),
 }
 
-pub(crate) fn change(services: &Services, owner: &str, tool: &str, change: Change) -> Result<()> {
-    if !services.tools_of(owner)?.iter().any(|it| it.name == tool) {
-        let (owner, tool) = (quote(owner), quote(tool));
-        return Err(error!(ToolNotFound, "{owner} has no tool {tool}"));
-    }
-    services.registry.store.write(|db| match change {
+pub(crate) fn change(store: &Store, owner: &str, tool: &str, change: Change) -> Result<()> {
+    store.change(Topic::Inventory, |db| match change {
         Change::Policy(policy) => {
             let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, 0)
                        ON CONFLICT DO UPDATE SET policy = ?3";
@@ -142,6 +136,6 @@ pub(crate) fn change(services: &Services, owner: &str, tool: &str, change: Chang
             db.run(sql, params![owner, tool, is_pinned])
         }
     })?;
-    services.registry.observers.notify(&Topic::Inventory);
+
     Ok(())
 }

@@ -4,18 +4,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::catalog::{Catalog, Layer, Offering, Owner, Plugins};
-use super::conversations;
 use crate::changes::Topic;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::registry::tool_name_candidates;
-use crate::services::Services;
+use crate::services::{Services, conversations};
 use crate::skills::{self, ListedSkill};
-use crate::store::{Json, Queries};
 
 /// A tool, by its owner and its name there.
 pub(super) type Target = (Owner, String);
@@ -42,21 +39,6 @@ enum Renewal {
 }
 
 impl Snapshot {
-    pub(super) fn stored(db: &Connection, id: &str) -> Result<Option<Self>> {
-        let sql = "SELECT snapshots.snapshot FROM conversations
-                   JOIN snapshots ON digest = conversations.snapshot WHERE id = ?";
-        db.row(sql, [id], |row| Ok(row.get::<_, Json<_>>(0)?.0))
-    }
-
-    fn store(&self, db: &Connection, id: &str) -> Result<()> {
-        let json = serde_json::to_string(self).map_err(|cause| error!(Internal, "{cause}"))?;
-        let digest = Sha256::digest(&json).to_vec();
-        let sql = "INSERT OR IGNORE INTO snapshots VALUES (?, ?)";
-        db.run(sql, params![digest, json])?;
-        let sql = "UPDATE conversations SET snapshot = ? WHERE id = ?";
-        db.run(sql, params![digest, id]).map(drop)
-    }
-
     /// The app's offerings that the conversation has none of its own in place of, and its own.
     pub(super) fn offerings(&self) -> impl Iterator<Item = &Offering> {
         let apps = self.app.offerings.iter();
@@ -145,105 +127,101 @@ impl Layer {
     }
 }
 
-impl Services {
-    /// What a conversation would get if it began now, or without one, the app's part of that.
-    pub(super) fn fresh_snapshot(&self, conversation: Option<&str>) -> Result<Snapshot> {
-        let (plugins, mut snapshot) = (Plugins::read(self)?, Snapshot::default());
-        self.registry.store.read(|db| {
-            if let Some(id) = conversation {
-                snapshot.own = plugins.layer_of(db, id)?;
-            }
-            snapshot.app = plugins.into_apps_layer(db)?;
-            Ok(())
-        })?;
-        snapshot.bind(&self.registry.reserved_tool_names);
-        Ok(snapshot)
-    }
-
-    /// What a new conversation gets.
-    pub(crate) fn current_catalog(&self) -> Result<Catalog> {
-        Ok(self.fresh_snapshot(None)?.into_catalog())
-    }
-
-    /// Stores nothing, so that a call which outlives its conversation leaves nothing behind.
-    pub(crate) fn snapshot_of(&self, id: &str) -> Result<Snapshot> {
-        let stored = self.registry.store.read(|db| Snapshot::stored(db, id))?;
-        stored.map_or_else(|| self.fresh_snapshot(Some(id)), Ok)
-    }
-
-    /// What the conversation has, without fixing that.
-    pub(crate) fn peek_catalog(&self, id: &str) -> Result<Catalog> {
-        Ok(self.snapshot_of(id)?.into_catalog())
-    }
-
-    /// The first use fixes it.
-    pub(crate) fn conversation_catalog(&self, id: &str) -> Result<Catalog> {
-        if self.conversation_settings(id)?.is_private {
-            return Ok(Catalog::default());
+/// What a conversation would get if it began now, or without one, the app's part of that.
+pub(super) fn fresh(services: &Services, conversation: Option<&str>) -> Result<Snapshot> {
+    let (plugins, mut snapshot) = (Plugins::read(services)?, Snapshot::default());
+    services.store.read(|db| {
+        if let Some(id) = conversation {
+            snapshot.own = plugins.layer_of(db, id)?;
         }
-        let stored = self.registry.store.read(|db| {
-            for name in skills::missing(db, id)? {
-                log::warn!("The skill {name} is attached to {id:?}, but is no longer in the pool");
-            }
-            Snapshot::stored(db, id)
-        })?;
-        let reserved = &self.registry.reserved_tool_names;
-        let is_foreign = |target: &Target| target.0 != Owner::App;
-        let renewal = match stored {
-            None => Renewal::First,
-            // A provider refuses a list that has one name twice.
-            Some(old) if reserved.iter().any(|name| old.target(name).is_some_and(is_foreign)) => {
-                Renewal::Names
-            }
-            Some(snapshot) => return Ok(snapshot.into_catalog()),
-        };
-        self.renew(id, renewal, |_| Ok(()))?;
-        self.peek_catalog(id)
-    }
+        snapshot.app = plugins.into_apps_layer(db)?;
+        Ok(())
+    })?;
+    snapshot.bind(&services.registry.reserved_tool_names);
+    Ok(snapshot)
+}
 
-    /// Gives whether a list that was fixed has changed.
-    pub(crate) fn refresh_conversation(&self, id: &str) -> Result<bool> {
-        Ok(self.renew(id, Renewal::All, |_| Ok(()))?.1)
-    }
+/// What a new conversation gets.
+pub(crate) fn current_catalog(services: &Services) -> Result<Catalog> {
+    Ok(fresh(services, None)?.into_catalog())
+}
 
-    /// Changes what is mounted for a conversation, and that part of its list, together.
-    pub(crate) fn change_conversation<T>(
-        &self,
-        id: &str,
-        change: impl FnOnce(&Connection) -> Result<T>,
-    ) -> Result<T> {
-        Ok(self.renew(id, Renewal::Own, change)?.0)
-    }
+/// Stores nothing, so that a call which outlives its conversation leaves nothing behind.
+pub(crate) fn of(services: &Services, id: &str) -> Result<Snapshot> {
+    let stored = services.store.read(|db| conversations::snapshot::<Snapshot>(db, id))?;
+    stored.map_or_else(|| fresh(services, Some(id)), Ok)
+}
 
-    fn renew<T>(
-        &self,
-        id: &str,
-        renewal: Renewal,
-        change: impl FnOnce(&Connection) -> Result<T>,
-    ) -> Result<(T, bool)> {
-        let plugins = Plugins::read(self)?;
-        let outcome = self.registry.store.write(|db| {
-            conversations::create(db, id)?;
-            let (value, old) = (change(db)?, Snapshot::stored(db, id)?);
-            if let (Renewal::First, Some(_)) | (Renewal::Names | Renewal::Own, None) =
-                (renewal, &old)
-            {
-                return Ok((value, false));
-            }
-            let mut new = old.clone().unwrap_or_default();
-            if renewal != Renewal::Names {
-                new.own = plugins.layer_of(db, id)?;
-            }
-            if matches!(renewal, Renewal::First | Renewal::All) {
-                new.app = plugins.into_apps_layer(db)?;
-            }
-            new.bind(&self.registry.reserved_tool_names);
-            if old.as_ref() != Some(&new) {
-                new.store(db, id)?;
-            }
-            Ok((value, old.is_some_and(|old| old != new)))
-        })?;
-        self.registry.observers.notify(&Topic::Inventory);
-        Ok(outcome)
+/// What the conversation has, without fixing that.
+pub(crate) fn peek_catalog(services: &Services, id: &str) -> Result<Catalog> {
+    Ok(of(services, id)?.into_catalog())
+}
+
+/// The first use fixes it.
+pub(crate) fn fixed_catalog(services: &Services, id: &str) -> Result<Catalog> {
+    if services.conversations.settings(id)?.is_private {
+        return Ok(Catalog::default());
     }
+    let stored = services.store.read(|db| {
+        for name in skills::missing(db, id)? {
+            log::warn!("The skill {name} is attached to {id:?}, but is no longer in the pool");
+        }
+        conversations::snapshot::<Snapshot>(db, id)
+    })?;
+    let reserved = &services.registry.reserved_tool_names;
+    let is_foreign = |target: &Target| target.0 != Owner::App;
+    let renewal = match stored {
+        None => Renewal::First,
+        // A provider refuses a list that has one name twice.
+        Some(old) if reserved.iter().any(|name| old.target(name).is_some_and(is_foreign)) => {
+            Renewal::Names
+        }
+        Some(snapshot) => return Ok(snapshot.into_catalog()),
+    };
+    renew(services, id, renewal, |_| Ok(()))?;
+    peek_catalog(services, id)
+}
+
+/// Gives whether a list that was fixed has changed.
+pub(crate) fn refresh(services: &Services, id: &str) -> Result<bool> {
+    Ok(renew(services, id, Renewal::All, |_| Ok(()))?.1)
+}
+
+/// Changes what is mounted for a conversation, and that part of its list, together.
+pub(crate) fn change_conversation<T>(
+    services: &Services,
+    id: &str,
+    change: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    Ok(renew(services, id, Renewal::Own, change)?.0)
+}
+
+fn renew<T>(
+    services: &Services,
+    id: &str,
+    renewal: Renewal,
+    change: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<(T, bool)> {
+    let plugins = Plugins::read(services)?;
+    let outcome = services.store.write(|db| {
+        conversations::create(db, id)?;
+        let (value, old) = (change(db)?, conversations::snapshot::<Snapshot>(db, id)?);
+        if let (Renewal::First, Some(_)) | (Renewal::Names | Renewal::Own, None) = (renewal, &old) {
+            return Ok((value, false));
+        }
+        let mut new = old.clone().unwrap_or_default();
+        if renewal != Renewal::Names {
+            new.own = plugins.layer_of(db, id)?;
+        }
+        if matches!(renewal, Renewal::First | Renewal::All) {
+            new.app = plugins.into_apps_layer(db)?;
+        }
+        new.bind(&services.registry.reserved_tool_names);
+        if old.as_ref() != Some(&new) {
+            conversations::set_snapshot(db, id, &new)?;
+        }
+        Ok((value, old.is_some_and(|old| old != new)))
+    })?;
+    services.observers.notify(&Topic::Inventory);
+    Ok(outcome)
 }

@@ -17,8 +17,8 @@ use crate::store::disk_error;
 
 /// A player that asks for the rest of a file gets this much, and asks again.
 const LONGEST_RANGE: u64 = 8 << 20;
-pub(super) const TEXT: &str = "text/plain; charset=utf-8";
-pub(super) const SCRIPT: &str = "text/javascript; charset=utf-8";
+pub(crate) const TEXT: &str = "text/plain; charset=utf-8";
+pub(crate) const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// A WebView's request to the page's own origin.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -39,13 +39,13 @@ impl WebRequest {
     }
 
     /// A service worker would outlive the page, and answer in place of this without the policy.
-    pub(super) fn refusal(&self) -> Option<WebResponse> {
+    pub(crate) fn refusal(&self) -> Option<WebResponse> {
         let is_read = matches!(&*self.method, "GET" | "HEAD");
         (!is_read || self.header("service-worker").is_some())
             .then(|| WebResponse::new(405, TEXT, "a page can only read its files"))
     }
 
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         let found = self.headers.iter().find(|h| h.0.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.trim())
     }
@@ -64,7 +64,7 @@ pub struct WebResponse {
 }
 
 impl WebResponse {
-    pub(super) fn new(status: u16, media_type: &str, body: impl Into<Vec<u8>>) -> Self {
+    pub(crate) fn new(status: u16, media_type: &str, body: impl Into<Vec<u8>>) -> Self {
         let response = Self { status, headers: Vec::new(), body: body.into() };
         response
             .with("content-type", media_type)
@@ -75,7 +75,7 @@ impl WebResponse {
             .with("cross-origin-resource-policy", "same-origin")
     }
 
-    pub(super) fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: impl Into<String>) -> Self {
         // A WebView takes its headers as a map.
         match self.headers.iter_mut().find(|header| header.0 == name) {
             Some((_, earlier)) => *earlier += &format!(", {}", value.into()),
@@ -111,8 +111,8 @@ impl Session {
             Ok((session.policy(&plugin)?, plugin))
         });
         let (policy, plugin) = current.await?;
-        let response = match self.frame() {
-            Some(frame) => self.load(frame, request, plugin).await,
+        let response = match &self.frame {
+            Some(frame) => frame.load(self, request, plugin).await,
             None => {
                 let request = request.clone();
                 self.blocking(move |session| session.respond(&request, &plugin)).await
@@ -121,7 +121,7 @@ impl Session {
         Ok(response?.with("content-security-policy", policy))
     }
 
-    pub(super) fn own_url(&self, request: &WebRequest) -> Result<Url> {
+    pub(crate) fn own_url(&self, request: &WebRequest) -> Result<Url> {
         let url = Url::parse(&request.url).ok().filter(|url| self.is_own(url));
         url.ok_or_else(|| error!(InvalidInput, "that is not this page's origin"))
     }
@@ -151,7 +151,7 @@ impl Session {
         }
         let (media_type, range) = (media_type(&path), request.header("range"));
         let stored =
-            path.strip_prefix("data/").map(|name| self.services.file_open(&self.plugin, name));
+            path.strip_prefix("data/").map(|name| self.services.files.open(&self.plugin, name));
         let Some(file) = stored.transpose()?.flatten() else {
             return Ok(WebResponse::new(404, TEXT, format!("{path} is not in the package")));
         };
@@ -161,14 +161,14 @@ impl Session {
     }
 
     /// `None` if the package has no such file. Blocks on the disk.
-    pub(super) fn package_file(
+    pub(crate) fn package_file(
         &self,
         digest: &str,
         path: &str,
         request: &WebRequest,
     ) -> Result<Option<WebResponse>> {
         let (media_type, range) = (media_type(path), request.header("range"));
-        let files = self.services.registry.files(digest)?;
+        let files = self.services.packages.files(digest)?;
         if !files.index.contains(path) {
             return Ok(None);
         }
@@ -191,7 +191,7 @@ fn page(html: &[u8]) -> WebResponse {
     WebResponse::new(200, media_type, body)
 }
 
-pub(super) fn part(
+pub(crate) fn part(
     mut file: impl Read + Seek,
     media_type: &str,
     range: Option<&str>,

@@ -1,25 +1,19 @@
 //! Puts the Bridge into a page, ahead of its own scripts.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::bridge::page_function;
 use crate::package::{Manifest, decode_text};
 
-pub(super) const BRIDGE_PATH: &str = ".carpel/bridge.js";
+pub(crate) const BRIDGE_PATH: &str = ".carpel/bridge.js";
 pub(super) const OVERLAY_PATH: &str = ".carpel/overlay.html";
 const CHANNEL: &str = include_str!("bridge/channel.js");
 const BRIDGE: &str = include_str!("bridge/bridge.js");
-const FRAME: &str = concat!(
-    include_str!("frame/parent.js"),
-    include_str!("frame/requests.js"),
-    include_str!("frame/event-source.js"),
-    include_str!("frame/xhr.js"),
-);
 
 /// With its media type. A page that is not Unicode keeps its bytes and its own `<meta charset>`.
 ///
 /// A policy of the page's own comes after the Bridge, and as a tag, which can send no reports.
-pub(super) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static str, Vec<u8>) {
+pub(crate) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static str, Vec<u8>) {
     let text = decode_text(html, "").ok();
     let (media_type, html) = match &text {
         Some(text) => ("text/html; charset=utf-8", text.as_bytes()),
@@ -35,7 +29,7 @@ pub(super) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static st
 }
 
 /// For between double quotes.
-pub(super) fn attribute(text: &str) -> String {
+pub(crate) fn attribute(text: &str) -> String {
     text.replace('&', "&amp;").replace('"', "&quot;")
 }
 
@@ -64,16 +58,7 @@ pub(super) fn bridge_script(host_script: &str, manifest: &Manifest) -> String {
     script(host_script, &format!("{BRIDGE}\ninstallBridge(channel, {setup});"))
 }
 
-/// For a page that comes from routes, which has no `Bridge` object.
-pub(super) fn frame_script(host_script: &str, setup: &Value) -> String {
-    let start = "installParent(channel, setup.themePath);
-        const routes = installFetch(channel, setup.prefixes);
-        installEventSource(routes);
-        installXhr(routes);";
-    script(host_script, &format!("{FRAME}\nconst setup = {setup};\n{start}"))
-}
-
-fn script(host_script: &str, body: &str) -> String {
+pub(crate) fn script(host_script: &str, body: &str) -> String {
     format!(
         "{host_script}\n;(() => {{\n{CHANNEL}\nconst channel = openChannel();\n{body}\n}})();\n"
     )

@@ -13,7 +13,7 @@ use crate::changes::{Changes, Topic};
 use crate::error::{ErrorKind, Result};
 use crate::executor::{self, now_ms};
 use crate::hosts;
-use crate::registry::grants::{GrantState, OVERLAY};
+use crate::registry::{Permission, Principal};
 use crate::services::Services;
 
 /// An app that does not listen loses the oldest.
@@ -64,7 +64,7 @@ impl Events {
             posted: Notify::new(),
             countdown_ends_at_ms: Mutex::default(),
             loaded: Mutex::default(),
-            plugins: services.registry.observers.watch(Topic::Plugins).into(),
+            plugins: services.observers.watch(Topic::Plugins).into(),
             is_closed: watch::Sender::new(false),
         }
     }
@@ -144,11 +144,10 @@ impl Session {
     /// Blocks on the disk.
     pub(super) fn notice_changes(&self) {
         let state = self.installed().and_then(|plugin| {
-            let registry = &self.services.registry;
-            if registry.grant_state(&self.plugin, OVERLAY)? != Some(GrantState::Granted) {
+            let grants = self.services.grants.of(&self.plugin)?;
+            if !Principal::Plugin(plugin.manifest()).has(&grants, Permission::Overlay) {
                 self.withdraw_overlay()?;
             }
-            let grants = registry.grants(&self.plugin)?;
             let policy = policy::content_policy(plugin.manifest(), &grants, &BTreeSet::new());
             Ok((plugin.revision, policy))
         });
@@ -161,7 +160,7 @@ impl Session {
             }
             Err(cause) if cause.kind() == ErrorKind::Storage => log::debug!("{cause}"),
             Err(_) => {
-                self.frame().inspect(|frame| frame.end_exchanges());
+                self.frame.iter().for_each(|frame| frame.end_exchanges());
                 self.events.post(WebEvent::Close);
             }
         }
@@ -185,6 +184,6 @@ impl Session {
 
     pub(crate) fn close(&self) {
         self.events.is_closed.send_replace(true);
-        self.frame().inspect(|frame| frame.end_exchanges());
+        self.frame.iter().for_each(|frame| frame.end_exchanges());
     }
 }

@@ -2,17 +2,19 @@
 //!
 //! A WebView is glue around a [`Session`]: it serves each request and answers each message here.
 
-mod assets;
-mod bridge;
-mod document;
+pub(crate) mod assets;
+pub(crate) mod bridge;
+pub(crate) mod document;
 mod events;
-mod frame;
+pub(crate) mod frame;
+mod origins;
 mod policy;
 mod session;
 mod traffic;
 
 pub use assets::{WebRequest, WebResponse};
 pub use events::WebEvent;
+pub(crate) use frame::OpenFrame;
 pub use frame::SurfaceState;
 pub(crate) use session::Session;
 pub use session::WebPageOptions;

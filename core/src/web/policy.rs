@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::address::is_private_host;
 use crate::package::Manifest;
 use crate::package::host_pattern::{ANY_HOST, covers};
-use crate::registry::capabilities::{NETWORK_FETCH, is_revoked};
-use crate::registry::grants::{
-    Grant, GrantState, HOST_PREFIX, SCRIPT_PREFIX, is_offline, nearest_decision,
-};
-use crate::services::network::address::is_private_host;
-use crate::services::network::policy::{Verdict, judge};
+use crate::registry::grants::{Grant, GrantState};
+use crate::registry::{Permission, Principal, principal};
 
 const SCHEMES: [&str; 4] = ["https", "http", "wss", "ws"];
 
@@ -20,16 +17,13 @@ pub(super) fn content_policy(
     grants: &[Grant],
     learnt: &BTreeSet<String>,
 ) -> String {
-    let with_state = |prefix: &'static str, state| {
-        let matching = grants.iter().filter(move |grant| grant.state == state);
-        matching.filter_map(move |grant| grant.name.strip_prefix(prefix))
-    };
+    let principal = Principal::Plugin(manifest);
     let mut sources = BTreeSet::new();
     let granted =
-        with_state(HOST_PREFIX, GrantState::Granted).filter(|_| is_online(manifest, grants));
+        principal::hosts(grants, GrantState::Granted).filter(|_| principal.is_online(grants));
     for pattern in granted {
         let is_whole =
-            !with_state(HOST_PREFIX, GrantState::Denied).any(|host| covers(pattern, host));
+            !principal::hosts(grants, GrantState::Denied).any(|host| covers(pattern, host));
         if pattern != ANY_HOST {
             sources.extend(sources_of(pattern));
         }
@@ -40,10 +34,13 @@ pub(super) fn content_policy(
             _ => sources.extend(sources_of(&format!("*.{pattern}"))),
         }
     }
-    let allowed = learnt.iter().filter(|host| judge(manifest, grants, host) == Verdict::Allow);
+    let allowed = learnt.iter().filter(|host| principal.has(grants, Permission::Host(host)));
     sources.extend(allowed.flat_map(|host| sources_of(host)));
-    let scripts = with_state(SCRIPT_PREFIX, GrantState::Granted);
-    let scripts = scripts.filter(|host| may_run_scripts_from(manifest, grants, host));
+    // A remote script can use the Bridge, so it needs a yes of its own, for exactly that host.
+    let scripts = grants.iter().filter_map(|grant| match Permission::parse(&grant.name) {
+        script @ Permission::Script(host) if principal.has(grants, script) => Some(host),
+        _ => None,
+    });
 
     let hosts = String::from_iter(sources.iter().map(|source| format!(" {source}")));
     let scripts =
@@ -53,19 +50,6 @@ pub(super) fn content_policy(
          script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:{scripts}; \
          frame-src 'none'; object-src 'none'; base-uri 'self'; form-action 'none'"
     )
-}
-
-/// A remote script can use the Bridge, so it needs a yes of its own, for exactly that host.
-pub(super) fn may_run_scripts_from(manifest: &Manifest, grants: &[Grant], host: &str) -> bool {
-    let is_its = |grant: &Grant| grant.name.strip_prefix(SCRIPT_PREFIX) == Some(host);
-    let is_refused =
-        nearest_decision(grants, host).is_some_and(|(_, state)| state == GrantState::Denied);
-    let is_granted = grants.iter().any(|grant| is_its(grant) && grant.state == GrantState::Granted);
-    is_granted && !is_refused && is_online(manifest, grants)
-}
-
-fn is_online(manifest: &Manifest, grants: &[Grant]) -> bool {
-    !is_offline(manifest) && !is_revoked(grants, NETWORK_FETCH)
 }
 
 /// A normalised host holds nothing that could end a source. A policy cannot name an IPv6 address.

@@ -7,17 +7,15 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
 use super::events::Events;
-use super::frame::Frame;
+use super::frame::{Frame, OpenFrame, SurfaceState};
+use super::origins;
 use super::traffic::Traffic;
 use crate::chat::Assistant;
 use crate::error::{Result, error};
 use crate::executor;
-use crate::hosts::CallbackContext;
 use crate::package::{Page, Surface};
-use crate::registry::{Installed, require_installed};
-use crate::sandbox::require_runnable;
-use crate::services::{Access, Budget, Clock, Services, Terms};
-use crate::store::Queries;
+use crate::registry::{Installed, Permission};
+use crate::services::{Access, Budget, EndOnDrop, Services, Terms};
 
 const LABEL: &str = "{plugin}";
 /// What a file's name may hold, and a URL's path would read otherwise.
@@ -62,8 +60,7 @@ impl WebPageOptions {
 
     /// Blocks on the disk.
     pub(crate) fn live_origins(&self, services: &Services) -> Result<Vec<String>> {
-        let sql = "SELECT label FROM web_origins ORDER BY plugin";
-        let labels = services.registry.store.read(|db| db.rows(sql, [], |row| row.get(0)))?;
+        let labels = services.store.read(origins::labels)?;
         let origin = |label: &String| Ok(origin_of(&self.root(label)?).to_owned());
         labels.iter().map(origin).collect()
     }
@@ -74,29 +71,21 @@ fn origin_of(root: &Url) -> &str {
 }
 
 pub(crate) struct Session {
-    pub(super) assistant: Arc<Assistant>,
-    pub(super) services: Arc<Services>,
+    pub(crate) assistant: Arc<Assistant>,
+    pub(crate) services: Arc<Services>,
     /// Native code fixes it. No message names a plugin.
     pub plugin: String,
     /// Ends in `/`.
     pub(super) root: Url,
     pub url: String,
-    pub(super) host_script: String,
-    frame: Option<Frame>,
+    pub(crate) host_script: String,
+    /// For a page that comes from routes.
+    pub frame: Option<Box<dyn Frame>>,
     pub(super) events: Events,
     pub(super) traffic: Traffic,
     pub(super) overlay_html: Mutex<Option<String>>,
     /// The package file last asked for in ranges, by digest and path, so that it is hashed once.
     pub(super) ranged_file: Mutex<Option<(String, Arc<Vec<u8>>)>>,
-}
-
-/// Stops work on another thread when its future is dropped.
-struct EndOnDrop(Arc<Budget>);
-
-impl Drop for EndOnDrop {
-    fn drop(&mut self) {
-        self.0.end(error!(Cancelled, "the page is closed"));
-    }
 }
 
 impl Session {
@@ -105,28 +94,30 @@ impl Session {
         assistant: Arc<Assistant>,
         plugin: &str,
         options: WebPageOptions,
+        open_frame: OpenFrame,
     ) -> Result<Arc<Self>> {
         let services = Arc::clone(&assistant.toolbox.dispatcher.services);
         let installed = enabled(&services, plugin)?;
         let entry = match (&installed.manifest().page, &options.surface) {
             (Some(Page::WebView { entry }), Surface::Page) => Some(entry),
-            (None | Some(Page::Route), _) if installed.manifest().modules().is_some() => None,
+            (None | Some(Page::Route), _) if installed.manifest().traits.registers_by_running => {
+                None
+            }
             (_, Surface::Page) => {
                 return Err(error!(InvalidInput, "the plugin has no WebView page"));
             }
             _ => return Err(error!(InvalidInput, "the plugin has no routes")),
         };
-        let files = services.registry.files(&installed.version.digest)?;
+        let files = services.packages.files(&installed.version.digest)?;
         if let Some(entry) = entry.filter(|entry| !files.index.contains(entry)) {
             return Err(error!(InvalidPackage, "its page {entry} is missing from the package"));
         }
-        let root = options.root(&origin_label(&services, plugin)?)?;
+        let root = options.root(&services.store.write(|db| origins::label(db, plugin))?)?;
         let (url, frame) = match entry {
             Some(entry) => (format!("{root}{}", utf8_percent_encode(entry, IN_PATH)), None),
             None => {
-                let frame =
-                    Frame::new(&root, installed.manifest(), options.surface, options.is_dark)?;
-                (frame.url.to_string(), Some(frame))
+                let frame = open_frame(&root, installed.manifest(), &options)?;
+                (frame.url().to_string(), Some(frame))
             }
         };
         let session = Arc::new(Self {
@@ -150,18 +141,13 @@ impl Session {
         origin_of(&self.root)
     }
 
-    /// For a page that comes from routes. Without the feature, the code behind this is left out.
-    pub(super) fn frame(&self) -> Option<&Frame> {
-        self.frame.as_ref().filter(|_| cfg!(feature = "hana"))
-    }
-
-    pub(super) fn is_own(&self, url: &Url) -> bool {
+    pub(crate) fn is_own(&self, url: &Url) -> bool {
         let root = &self.root;
         (url.scheme(), url.host(), url.port()) == (root.scheme(), root.host(), root.port())
     }
 
     /// The plugin as it is now, if its page may still do anything. Blocks on the disk.
-    pub(super) fn installed(&self) -> Result<Installed> {
+    pub(crate) fn installed(&self) -> Result<Installed> {
         if self.events.is_closed() {
             return Err(error!(Cancelled, "the page is closed"));
         }
@@ -170,34 +156,38 @@ impl Session {
         Ok(installed)
     }
 
-    pub(super) async fn blocking<T: Send + 'static>(
+    pub(crate) fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let session = Arc::clone(self);
-        executor::blocking(move || work(&session)).await
+    ) -> executor::Blocking<T> {
+        executor::blocking_on(self, work)
+    }
+
+    pub(super) async fn require(self: &Arc<Self>, permission: Permission<'static>) -> Result<()> {
+        self.with_access(true, move |access, budget| access.require(permission, budget)).await
+    }
+
+    /// `None` once the page is closed, and for a page that comes from no route.
+    pub(crate) async fn next_state(&self) -> Option<SurfaceState> {
+        let frame = self.frame.as_ref()?;
+        tokio::select! {
+            biased;
+            () = self.events.closed() => None,
+            state = frame.next_state() => Some(state),
+        }
     }
 
     /// Uses the services as the plugin's script would, but on another thread.
-    pub(super) async fn with_access<T: Send + 'static>(
+    pub(crate) async fn with_access<T: Send + 'static>(
         self: &Arc<Self>,
         is_attended: bool,
         work: impl FnOnce(&Access, &Budget) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let terms = Terms {
-            time: self.services.limits.tool_timeout,
-            limit_name: "page",
-            is_attended,
-            origin: CallbackContext::current(),
-            conversation: None,
-            running: None,
-        };
-        let budget = Budget::new(&Clock::new(), terms, std::time::Duration::ZERO);
-        let _running = EndOnDrop(Arc::clone(&budget));
+        let terms = Terms::awaited(self.services.limits.tool_timeout, "page");
+        let budget = Budget::apart(Terms { is_attended, ..terms });
+        let _running = EndOnDrop(Arc::clone(&budget), "the page is closed");
         self.blocking(move |session| {
-            let version = session.installed()?.version;
-            let files = session.services.registry.files(&version.digest)?;
-            work(&Access::new(Arc::clone(&session.services), version.manifest, files), &budget)
+            work(&Access::of(Arc::clone(&session.services), session.installed()?.version)?, &budget)
         })
         .await
     }
@@ -205,19 +195,5 @@ impl Session {
 
 fn enabled(services: &Services, plugin: &str) -> Result<Installed> {
     let installed = services.registry.get(plugin)?;
-    require_runnable(&installed).map(|()| installed)
-}
-
-/// Random, and forgotten by a purge, so that a later plugin of this id finds none of its storage.
-fn origin_label(services: &Services, plugin: &str) -> Result<String> {
-    services.registry.store.write(|db| {
-        require_installed(db, plugin)?;
-        let label = db.row(
-            "INSERT INTO web_origins VALUES (?, 'p' || lower(hex(randomblob(16))))
-             ON CONFLICT DO UPDATE SET label = label RETURNING label",
-            [plugin],
-            |row| row.get(0),
-        )?;
-        label.ok_or_else(|| error!(Internal, "the page's origin was not stored"))
-    })
+    installed.require_runnable().map(|()| installed)
 }

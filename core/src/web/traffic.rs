@@ -9,9 +9,8 @@ use url::Url;
 
 use super::{Session, WebEvent, policy};
 use crate::error::Result;
-use crate::registry::Installed;
-use crate::registry::grants::{HOST_PREFIX, SCRIPT_PREFIX, is_offline};
-use crate::services::network::policy::{Verdict, judge, web_host};
+use crate::registry::{Installed, Permission, Principal};
+use crate::services::network::policy::web_host;
 
 /// A page can make up endless hosts.
 const MOST_REPORTS: usize = 100;
@@ -55,15 +54,15 @@ impl Session {
     /// The policy for a response. Blocks on the disk.
     pub(super) fn policy(&self, plugin: &Installed) -> Result<String> {
         self.traffic.is_reload_due.store(false, Ordering::SeqCst);
-        let grants = self.services.registry.grants(&self.plugin)?;
+        let grants = self.services.grants.of(&self.plugin)?;
         Ok(policy::content_policy(plugin.manifest(), &grants, &self.traffic.learnt.lock()))
     }
 
     /// Adds a host to the policy if the grants allow it, and gives whether. Blocks on the disk.
     fn learn(&self, host: String) -> Result<bool> {
         let (plugin, traffic) = (self.installed()?, &self.traffic);
-        let grants = self.services.registry.grants(&self.plugin)?;
-        if judge(plugin.manifest(), &grants, &host) != Verdict::Allow {
+        let grants = self.services.grants.of(&self.plugin)?;
+        if !Principal::Plugin(plugin.manifest()).has(&grants, Permission::Host(&host)) {
             return Ok(false);
         }
         let mut learnt = traffic.learnt.lock();
@@ -101,9 +100,9 @@ impl Session {
         };
         let is_allowed = self.blocking(move |session| {
             let (plugin, grants) =
-                (session.installed()?, session.services.registry.grants(&session.plugin)?);
-            Ok(judge(plugin.manifest(), &grants, &host) == Verdict::Allow
-                || policy::may_run_scripts_from(plugin.manifest(), &grants, &host))
+                (session.installed()?, session.services.grants.of(&session.plugin)?);
+            let has = |permission| Principal::Plugin(plugin.manifest()).has(&grants, permission);
+            Ok(has(Permission::Host(&host)) || has(Permission::Script(&host)))
         });
         if is_allowed.await? {
             return Ok(true);
@@ -118,11 +117,13 @@ impl Session {
         is_script: bool,
         may_ask: bool,
     ) -> Result<()> {
-        let Some((url, host)) = host_of(url).filter(|(url, _)| !self.is_own(url)) else {
+        let Some((_, host)) = host_of(url).filter(|(url, _)| !self.is_own(url)) else {
             return Ok(());
         };
-        let grant = format!("{}{host}", if is_script { SCRIPT_PREFIX } else { HOST_PREFIX });
-        if !is_script && self.blocking(move |session| session.learn(host)).await? {
+        let grant =
+            if is_script { Permission::Script(&host) } else { Permission::Host(&host) }.to_string();
+        let tried = host.clone();
+        if !is_script && self.blocking(move |session| session.learn(tried)).await? {
             return Ok(());
         }
         {
@@ -139,12 +140,13 @@ impl Session {
             *made += 1;
             *made <= MOST_PROMPTS
         });
-        let wanted = grant.clone();
+
         let is_granted = self.with_access(may_ask, move |access, budget| {
-            Ok(match is_script && !is_offline(&access.manifest) {
-                true => access.require(&wanted, budget).is_ok(),
-                false => access.check_destination(&url, budget).is_ok(),
-            })
+            let permission = match is_script && !access.manifest.is_offline() {
+                true => Permission::Script(&host),
+                false => Permission::Host(&host),
+            };
+            Ok(access.require(permission, budget).is_ok())
         });
         if !is_granted.await? {
             self.events.post(WebEvent::Blocked { grant });

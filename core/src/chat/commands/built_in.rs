@@ -1,10 +1,11 @@
 //! The commands that every conversation has, so that an app needs no screen for them.
 
-use super::listing::{CommandInfo, Handler, Listed};
+use super::listing::{CommandInfo, Handler, Listed, commands};
 use crate::error::{Code, Result, error};
-use crate::registry::Registry;
+use crate::registry::availability;
 use crate::services::Services;
-use crate::tools::CapabilityKind;
+use crate::skills;
+use crate::tools::{CapabilityKind, inventory, snapshot};
 
 /// Takes the conversation and the arguments, and blocks on the disk.
 pub(super) type Run = fn(&Services, &str, &str) -> Result<String>;
@@ -32,7 +33,7 @@ pub(super) fn all() -> impl Iterator<Item = Listed> {
 }
 
 fn help(services: &Services, conversation: &str, _: &str) -> Result<String> {
-    let lines = services.commands(conversation)?.into_iter().map(|command| {
+    let lines = commands(services, conversation)?.into_iter().map(|command| {
         let form = format!("/{} {}", command.name, command.usage);
         let line = match command.description.trim() {
             "" => form,
@@ -44,7 +45,7 @@ fn help(services: &Services, conversation: &str, _: &str) -> Result<String> {
 }
 
 fn skills(services: &Services, conversation: &str, _: &str) -> Result<String> {
-    let all = services.inventory(Some(conversation))?.into_iter();
+    let all = inventory::list(services, Some(conversation))?.into_iter();
     let skills = all.filter(|capability| capability.kind == CapabilityKind::Skill);
     let lines = skills.map(|s| format!("{} ({}): {}", s.name, s.state.as_str(), s.description));
     let text = Vec::from_iter(lines).join("\n");
@@ -53,17 +54,33 @@ fn skills(services: &Services, conversation: &str, _: &str) -> Result<String> {
 
 fn attach(services: &Services, conversation: &str, name: &str) -> Result<String> {
     let as_plugin = || {
-        services.change_conversation(conversation, |db| Registry::attach(db, name, conversation))
+        snapshot::change_conversation(services, conversation, |db| {
+            availability::attach(db, name, conversation)
+        })
     };
-    skill_or_plugin(name, services.attach_skill(conversation, name), as_plugin)?;
+    skill_or_plugin(
+        name,
+        snapshot::change_conversation(services, conversation, |db| {
+            skills::attach(db, name, conversation)
+        }),
+        as_plugin,
+    )?;
     Ok(format!("Attached {name}"))
 }
 
 fn detach(services: &Services, conversation: &str, name: &str) -> Result<String> {
     let as_plugin = || {
-        services.change_conversation(conversation, |db| Registry::detach(db, name, conversation))
+        snapshot::change_conversation(services, conversation, |db| {
+            availability::detach(db, name, conversation)
+        })
     };
-    skill_or_plugin(name, services.detach_skill(conversation, name), as_plugin)?;
+    skill_or_plugin(
+        name,
+        snapshot::change_conversation(services, conversation, |db| {
+            skills::detach(db, name, conversation)
+        }),
+        as_plugin,
+    )?;
     Ok(format!("Detached {name}"))
 }
 
@@ -85,7 +102,7 @@ fn skill_or_plugin(
 }
 
 fn refresh(services: &Services, conversation: &str, _: &str) -> Result<String> {
-    let text = match services.refresh_conversation(conversation)? {
+    let text = match snapshot::refresh(services, conversation)? {
         true => "The model now has what is installed",
         false => "Nothing has changed",
     };

@@ -8,6 +8,7 @@ use super::built_in::{self, Run};
 use crate::chat::injection;
 use crate::error::{Result, error};
 use crate::package::{Command, Manifest, did_you_mean, quote};
+use crate::registry::availability;
 use crate::services::Services;
 
 const NAME_CHARACTERS: usize = 32;
@@ -47,11 +48,9 @@ pub(super) enum Handler {
     },
 }
 
-impl Services {
-    pub(crate) fn commands(&self, conversation: &str) -> Result<Vec<CommandInfo>> {
-        let listed = all(self, conversation)?.into_iter();
-        Ok(listed.map(|listed| listed.info).collect())
-    }
+pub(crate) fn commands(services: &Services, conversation: &str) -> Result<Vec<CommandInfo>> {
+    let listed = all(services, conversation)?.into_iter();
+    Ok(listed.map(|listed| listed.info).collect())
 }
 
 /// By name, by alias, or as `PLUGIN.NAME`, which no clash affects.
@@ -82,7 +81,7 @@ pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Resu
 
 fn all(services: &Services, conversation: &str) -> Result<Vec<Listed>> {
     let mut all = Vec::from_iter(built_in::all());
-    if services.conversation_settings(conversation)?.is_private {
+    if services.conversations.settings(conversation)?.is_private {
         return Ok(all);
     }
     let mut plugins = services.registry.all()?;
@@ -90,7 +89,11 @@ fn all(services: &Services, conversation: &str) -> Result<Vec<Listed>> {
     plugins.sort_by_key(|plugin| plugin.installed_at);
     let mut taken: HashSet<_> = all.iter().map(|listed| listed.info.name.clone()).collect();
     for plugin in plugins {
-        if !plugin.enabled || !services.registry.is_mounted_for(&plugin, conversation)? {
+        if !plugin.enabled
+            || !services
+                .store
+                .read(|db| availability::is_available_in(db, &plugin.manifest().id, conversation))?
+        {
             continue;
         }
         all.extend(of_plugin(plugin.manifest(), &mut taken));

@@ -1,7 +1,7 @@
 //! Slash commands: the user's own way into a plugin, which leaves a card in the conversation.
 
 mod built_in;
-mod listing;
+pub(super) mod listing;
 
 use std::sync::Arc;
 
@@ -108,7 +108,7 @@ fn record(
     card.label = label.to_owned();
     let mut message = StoredMessage::new(ChatRole::Card, Vec::new());
     message.command_card = Some(card.clone());
-    history::append(services, conversation, audience, message)?;
+    history::append(&services.store, conversation, audience, message)?;
     Ok(card)
 }
 
@@ -129,7 +129,7 @@ impl Assistant {
         let begin = move || {
             let listed = listing::find(&services, &id, &name)?;
             let message = StoredMessage::of_text(ChatRole::Command, typed);
-            history::append(&services, &id, Audience::User, message)?;
+            history::append(&services.store, &id, Audience::User, message)?;
             let card = CommandCard {
                 command: listed.info.name.clone(),
                 plugin_id: listed.info.plugin_id.clone(),
@@ -179,13 +179,10 @@ impl Assistant {
             "args": arguments, "rawText": text,
             "commandName": listed.info.name, "conversationId": conversation,
         });
+        let (name, argument) = (format!("/{}", listed.info.name), argument.to_string());
         let call = ToolCall {
-            plugin,
-            tool: &format!("/{}", listed.info.name),
-            arguments: &argument.to_string(),
-            timeout: None,
             conversation: Some(conversation),
-            running: None,
+            ..ToolCall::new(plugin, &name, &argument)
         };
         reply_in(self.toolbox.dispatcher.call_command(call, handler).await?)
     }

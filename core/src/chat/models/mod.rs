@@ -2,7 +2,7 @@
 
 mod app;
 pub(super) mod chat_model;
-pub(super) mod openai;
+pub(crate) mod openai;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,8 +78,8 @@ impl Models {
     }
 
     /// The model of these options, or else the runtime's.
-    pub(super) fn choose(&self, services: &Services, given: &ChatOptions) -> Result<ChosenModel> {
-        if services.registry.observers.is_closed() {
+    pub(crate) fn choose(&self, services: &Services, given: &ChatOptions) -> Result<ChosenModel> {
+        if services.observers.is_closed() {
             return Err(crate::store::closed());
         }
         let (mut assistant_model, mut endpoint) = (None, given.endpoint.clone());
@@ -107,7 +107,7 @@ impl Models {
 }
 
 /// A model, with the options that it is driven by.
-pub(super) struct ChosenModel {
+pub(crate) struct ChosenModel {
     model: Box<dyn Model>,
     pub options: ModelOptions,
     apps_counter: Option<Arc<dyn TokenCounter>>,

@@ -15,15 +15,16 @@ use super::message::{ChatRole, StoredMessage, calls_in};
 use super::models::ChosenModel;
 use super::models::openai::wire;
 use super::requester::{Requester, Step};
-use super::window::Window;
-use super::{Assistant, ChatOptions, Events, MessageEvent, MessageRole, TurnEvent, editing};
+use super::{Assistant, ChatOptions, Events, MessageEvent, MessageRole, TurnEvent};
+use crate::changes::Topic;
+use crate::chat::history::Window;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{ModelRequest, StopReason};
 use crate::services::Services;
 use crate::tools::ChatToolCall;
 
-pub(super) use opening::{Additions, Opening, Replaces};
+pub(crate) use opening::{Additions, Opening, Replaces};
 
 const CALLS_AT_ONCE: usize = 8;
 
@@ -144,8 +145,8 @@ impl<'a> Turn<'a> {
         let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
         let store = move |services: &Services| {
             let _alone = alone;
-            let (sequence, _) = history::change(services, &id, |db| {
-                outgoing.map_or(Ok(()), |opening| editing::erase_answer(db, &id, opening))?;
+            let (sequence, _) = services.store.change(Topic::Messages(id.clone()), |db| {
+                outgoing.map_or(Ok(()), |opening| history::erase_answer(db, &id, opening))?;
                 window.map_or(Ok(()), |window| window.write(db, &id))?;
                 history::insert(db, &id, Audience::Both, &message)
             })?;
@@ -191,7 +192,7 @@ impl<'a> Turn<'a> {
         let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
         Some(executor::handle().ok()?.spawn_blocking(move || {
             let _alone = alone;
-            if let Err(cause) = history::append(&services, &id, Audience::Both, message) {
+            if let Err(cause) = history::append(&services.store, &id, Audience::Both, message) {
                 log::debug!("The start of a reply was not stored: {cause}");
             }
         }))

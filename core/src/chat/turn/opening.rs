@@ -6,13 +6,14 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::Turn;
+use crate::changes::Topic;
 use crate::chat::context::{Context, Entry};
+use crate::chat::history::{self, Window};
 use crate::chat::message::StoredMessage;
 use crate::chat::offer::{Offer, Room};
 use crate::chat::requester::{Requester, too_long};
 use crate::chat::tokens::{self, Budget};
-use crate::chat::window::Window;
-use crate::chat::{MessageRole, editing, history, injection, paragraphs};
+use crate::chat::{MessageRole, injection, paragraphs};
 use crate::error::Result;
 use crate::hosts::{ModelInfo, ModelMessage, ModelRequest, ModelRole};
 use crate::parts::MessagePart;
@@ -22,7 +23,7 @@ use crate::tools::results::{parts_of_blocks, text_with_placeholders};
 use crate::tools::selection::Candidates;
 
 #[derive(Default)]
-pub(in crate::chat) struct Opening {
+pub(crate) struct Opening {
     /// Without a text, the turn answers what was injected, or the last message again.
     pub text: Option<String>,
     pub images: Vec<MessagePart>,
@@ -32,7 +33,7 @@ pub(in crate::chat) struct Opening {
 
 /// Text that the model gets in this turn alone. It is never stored.
 #[derive(Default)]
-pub(in crate::chat) struct Additions {
+pub(crate) struct Additions {
     pub system: Vec<String>,
     pub before: Vec<String>,
     pub after: Vec<String>,
@@ -40,7 +41,7 @@ pub(in crate::chat) struct Additions {
 
 /// The part of the history that a turn takes the place of.
 #[derive(Clone, Copy, Default, Eq, PartialEq)]
-pub(in crate::chat) enum Replaces {
+pub(crate) enum Replaces {
     #[default]
     Nothing,
     LastAnswer,
@@ -93,9 +94,9 @@ impl Turn<'_> {
             let for_injected = budget.and_then(|budget| u32::try_from(budget.usual / 2).ok());
             let for_injected = most_chars.min(for_injected.unwrap_or(u32::MAX));
             let open = |db: &Connection| store(db, &id, said, opening.replaces, for_injected);
-            let (sequence, first) = history::change(services, &id, open)?;
+            let (sequence, first) = services.store.change(Topic::Messages(id.clone()), open)?;
             if let Replaces::From(_) = opening.replaces {
-                services.registry.store.forget_deleted()?;
+                services.store.forget_deleted()?;
             }
             let context = read_earlier_turns(services, &id, sequence, budget, most_chars)?;
             Ok((context, sequence, first.for_model(), (candidates, specs)))
@@ -193,8 +194,8 @@ fn store(
         Replaces::Nothing => {}
         Replaces::LastAnswer => return history::last_opening(db, conversation),
         Replaces::From(sequence) => {
-            editing::require_users(db, conversation, sequence)?;
-            editing::truncate(db, conversation, sequence)?;
+            history::require_users(db, conversation, sequence)?;
+            history::truncate(db, conversation, sequence)?;
         }
     }
     history::open_turn(db, conversation, said, most_injected_chars)
@@ -207,7 +208,7 @@ fn read_earlier_turns(
     budget: Option<Budget>,
     most_chars: u32,
 ) -> Result<Context> {
-    let mut context = services.registry.store.read(|db| {
+    let mut context = services.store.read(|db| {
         let most_tokens = budget.map(|budget| budget.usual);
         let mut window = Window::read(db, conversation, most_tokens, most_chars)?;
         let bounds = (most_chars.into(), services.limits.value_bytes);

@@ -14,10 +14,10 @@ const MOST_AGENTS: usize = 32;
 
 pub(super) fn find(
     modules: &mut Modules,
+    full_access: bool,
     contents: &Contents,
     warnings: &mut Warnings,
 ) -> Result<()> {
-    let full_access = modules.full_access;
     let mut admit = |paths: Vec<&str>, is_for_all: bool| -> Result<Vec<String>> {
         if let Some(first) = paths.first().filter(|_| !is_for_all && !full_access) {
             let first = quote(first);
@@ -34,7 +34,7 @@ pub(super) fn find(
     let mut entries = vec!["index.js", "index.ts"];
     entries.retain(|path| contents.index.contains(path));
     modules.lifecycle = admit(entries, false)?.pop();
-    modules.agents = agents(contents, warnings);
+
     Ok(())
 }
 
@@ -77,7 +77,7 @@ pub(super) fn expected_tools(modules: &Modules) -> Vec<Tool> {
     modules.tools.iter().map(tool).collect()
 }
 
-fn agents(contents: &Contents, warnings: &mut Warnings) -> Vec<AgentTemplate> {
+pub(super) fn agents(contents: &Contents, warnings: &mut Warnings) -> Vec<AgentTemplate> {
     let mut agents = Vec::new();
     for path in files_in(contents, "agents") {
         let Some(file) = contents.index.get(path).filter(|_| path.ends_with(".json")) else {

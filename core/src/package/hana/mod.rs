@@ -10,6 +10,7 @@ use std::cmp::Ordering;
 use super::format::Contents;
 use super::json::{Document, Node, Object};
 use super::text::{localised, quote};
+use super::traits::{CapabilityUse, Traits};
 use super::version::HOST_VERSION;
 use super::warnings::Warnings;
 use super::{Manifest, Modules, Page, Program, Surface, compare_versions, identity, skills};
@@ -30,16 +31,32 @@ pub(super) fn read(
     let configuration = contributes.and_then(|all| all.get("configuration"));
     let (config, configuration) = config::read(configuration.as_ref(), warnings)?;
     let mut modules = Modules {
-        full_access: root.get("trust").is_some_and(|n| n.value() == "full-access"),
         activation_events: names(root.get("activationEvents"), warnings).unwrap_or_default(),
         capabilities: names(root.get("capabilities"), warnings),
         sensitive_capabilities: names(root.get("sensitiveCapabilities"), warnings),
         configuration,
         ..Modules::default()
     };
-    files::find(&mut modules, contents, warnings)?;
-    surfaces::read(&root, &mut modules, warnings);
-    let has_page = modules.surfaces.iter().any(|it| it.surface == Surface::Page);
+    let full_access = root.get("trust").is_some_and(|n| n.value() == "full-access");
+    files::find(&mut modules, full_access, contents, warnings)?;
+    let mut traits = Traits {
+        full_access,
+        registers_by_running: true,
+        has_scoped_settings: true,
+        answers_in_blocks: true,
+        describes_calls: true,
+        has_extensions: !modules.extensions.is_empty(),
+        has_routes: !modules.routes.is_empty(),
+        activation_events: modules.lifecycle.as_ref().map(|_| modules.activation_events.clone()),
+        capabilities: match (&modules.capabilities, &modules.sensitive_capabilities) {
+            (None, None) => CapabilityUse::OnRequest,
+            _ => CapabilityUse::Listed,
+        },
+        agents: files::agents(contents, warnings),
+        ..Traits::default()
+    };
+    surfaces::read(&root, &mut traits, warnings);
+    let has_page = traits.surfaces.iter().any(|it| it.surface == Surface::Page);
     let allowed_hosts = access::hosts(&root, &mut modules, warnings);
     let name = root.get("name").map(|node| localised(node.value()));
     let version = root.get("version").map(|node| identity::version(&node));
@@ -53,6 +70,7 @@ pub(super) fn read(
         tools: files::expected_tools(&modules),
         prefixes_tools: true,
         slot: None,
+        traits,
         config,
         hooks: Vec::new(),
         permissions: access::permissions(&root, &modules, warnings),

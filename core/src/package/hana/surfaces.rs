@@ -2,13 +2,14 @@
 
 use super::{localised, names};
 use crate::package::json::Object;
+use crate::package::traits::Traits;
 use crate::package::warnings::Warnings;
-use crate::package::{Modules, Surface, SurfaceInfo};
+use crate::package::{Surface, SurfaceInfo};
 
-pub(super) fn read(root: &Object, modules: &mut Modules, warnings: &mut Warnings) {
+pub(super) fn read(root: &Object, traits: &mut Traits, warnings: &mut Warnings) {
     let member = |outer, key| root.get(outer)?.object().ok()?.get(key);
     let listed = names(member("ui", "hostCapabilities"), warnings);
-    modules.host_capabilities = listed.unwrap_or_default();
+    traits.host_capabilities = listed.unwrap_or_default();
     for (key, surface) in [("page", Surface::Page), ("widget", Surface::Widget)] {
         let Some(node) = member("contributes", key) else {
             continue;
@@ -18,13 +19,13 @@ pub(super) fn read(root: &Object, modules: &mut Modules, warnings: &mut Warnings
             node.warn(warnings, "has no route and is ignored");
             continue;
         };
-        if modules.routes.is_empty() {
+        if !traits.has_routes {
             node.warn(warnings, "is ignored without full access and a file in routes/");
             continue;
         }
         let titles = declared["title"].as_object().into_iter().flatten();
         let titles = titles.filter_map(|(tag, text)| Some((tag.clone(), text.as_str()?.into())));
-        modules.surfaces.push(SurfaceInfo {
+        traits.surfaces.push(SurfaceInfo {
             surface,
             title: localised(&declared["title"]),
             titles: titles.collect(),

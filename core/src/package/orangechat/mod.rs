@@ -13,6 +13,7 @@ use super::format::Contents;
 use super::identity::{id, is_plain_name, version};
 use super::json::{Document, Node, Object};
 use super::text::{did_you_mean, quote};
+use super::traits::Traits;
 use super::warnings::Warnings;
 use super::{FileIndex, Hook, HookEvent, Manifest, Page, Program, host_pattern, paths, skills};
 use crate::error::Result;
@@ -74,6 +75,7 @@ pub(super) fn read(
         program: program(&root.required("entry")?, contents)?,
         tools: tools::read(&root.list("tools")?, warnings)?,
         prefixes_tools: false,
+        traits: Traits::default(),
         slot: None,
         config: config::read(&root.list("config")?, warnings)?,
         hooks: hooks(&root.list("hooks")?, warnings)?,

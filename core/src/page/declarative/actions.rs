@@ -67,7 +67,7 @@ impl Invocation {
         if result.is_err() {
             let plugin = self.screen.plugin.clone();
             let discard = move |services: &Services| {
-                images.iter().try_for_each(|path| services.file_delete(&plugin, path).map(drop))
+                images.iter().try_for_each(|path| services.files.delete(&plugin, path).map(drop))
             };
             // The action's own failure is the one to show.
             _ = self.screen.services.blocking(discard).await;
@@ -151,7 +151,7 @@ impl Invocation {
                 if !value.starts_with('"') {
                     value = serde_json::Value::from(value).to_string();
                 }
-                services.data_set(plugin, &key, &value)?;
+                services.data.set(plugin, &key, &value)?;
             }
             Effect::Delete { key } => match (key, &self.subject) {
                 (Some(key), _) => delete_record(services, plugin, &scope.text(key, services)?)?,
@@ -161,7 +161,7 @@ impl Invocation {
                 }
             },
             Effect::DeleteFile { name } => {
-                services.file_delete(plugin, &scope.text(name, services)?)?;
+                services.files.delete(plugin, &scope.text(name, services)?)?;
             }
             Effect::CallTool { tool, arguments } => {
                 let arguments = Template::new(arguments).json(|slot| scope.value(slot), limits)?;
@@ -191,7 +191,7 @@ impl Invocation {
             first_rows: HashMap::new(),
         };
         if let Subject::Row { key, key_field } = &self.subject {
-            let Some(json) = services.data_get(plugin, key)? else {
+            let Some(json) = services.data.get(plugin, key)? else {
                 return Ok(None);
             };
             let row = Row::new(key, &json);
@@ -204,7 +204,7 @@ impl Invocation {
                 && !scope.first_rows.contains_key(name)
             {
                 let first = scope.first_rows.entry(name.to_owned()).or_default();
-                services.registry.store.read(|db| {
+                services.store.read(|db| {
                     rows::visit(db, plugin, query, &self.search, |row| {
                         *first = row.to_fields();
                         ControlFlow::Break(())
@@ -269,11 +269,11 @@ fn unique_timestamp() -> i64 {
 }
 
 fn delete_record(services: &Services, plugin: &str, key: &str) -> Result<()> {
-    let Some(json) = services.data_get(plugin, key)? else {
+    let Some(json) = services.data.get(plugin, key)? else {
         return Ok(());
     };
-    services.data_delete(plugin, key)?;
-    match services.file_delete(plugin, &Row::new(key, &json).get(IMAGE_FIELD)) {
+    services.data.delete(plugin, key)?;
+    match services.files.delete(plugin, &Row::new(key, &json).get(IMAGE_FIELD)) {
         // It names something outside the plugin's own files.
         Err(cause) if cause.code == Code::InvalidInput => Ok(()),
         deleted => deleted.map(drop),

@@ -20,7 +20,7 @@ impl Declarative {
         let extension = extension.unwrap_or("img").to_ascii_lowercase();
         let path = format!("images/{:016x}.{extension}", fastrand::u64(..));
         let plugin = self.plugin.clone();
-        let write = move |services: &Services| services.file_write(&plugin, &path, &bytes);
+        let write = move |services: &Services| services.files.write(&plugin, &path, &bytes);
         self.services.blocking(write).await
     }
 

@@ -14,7 +14,7 @@ use super::screen::{Browsing, Drawing, Screen};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::package::Page;
-use crate::services::Services;
+use crate::services::{Services, pictures};
 
 /// What a page's actions ask of the runtime.
 #[async_trait]
@@ -44,7 +44,7 @@ impl Screen for Declarative {
             let Some(Page::Declarative(ui)) = manifest.page else {
                 return Err(error!(PluginNotFound, "this version has no such page"));
             };
-            let store = services.registry.store.snapshot()?;
+            let store = services.store.snapshot()?;
             let survey = survey::Survey::take(&store, &screen.plugin, &ui, &browsing)?;
             Ok(draw::draw(screen, Arc::from(ui), survey, &browsing))
         };
@@ -52,7 +52,7 @@ impl Screen for Declarative {
     }
 
     async fn picture(&self, source: &str) -> Result<Vec<u8>> {
-        let picture = self.services.picture(&self.plugin, source).await;
+        let picture = pictures::load(&self.services, &self.plugin, source).await;
         picture.map_err(|cause| cause.during(&self.plugin))
     }
 }

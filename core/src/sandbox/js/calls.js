@@ -9,6 +9,7 @@ export default function (host, driver) {
   const { defineProperty, entries } = Object;
   /** @type {{queueMicrotask: (job: () => void) => void}} */
   const { queueMicrotask } = /** @type {any} */ (globalThis);
+  const { RangeError, ReferenceError, SyntaxError } = globalThis;
   const LONGEST_DESCRIPTION = 65536;
 
   driver.host = host;
@@ -20,6 +21,16 @@ export default function (host, driver) {
     }
   };
 
+  /** @param {unknown} thrown */
+  function classOf(thrown) {
+    if (thrown instanceof SyntaxError) return "SyntaxError";
+    if (thrown instanceof ReferenceError) return "ReferenceError";
+    // The engine gives a stack overflow no class of its own.
+    const isOverflow =
+      thrown instanceof RangeError && thrown.message === "Maximum call stack size exceeded";
+    return isOverflow ? "StackOverflow" : "Other";
+  }
+
   driver.describe = (thrown) => {
     /** @param {unknown} value */
     const short = (value) => (typeof value === "string" ? value.slice(0, LONGEST_DESCRIPTION) : "");
@@ -27,9 +38,10 @@ export default function (host, driver) {
       // Where a format has codes of its own, Carpel's is kept beside them.
       const { stack, code: ownCode, carpelCode: code = ownCode } = Object(thrown);
       const text = thrown instanceof Error ? String(thrown) : driver.show(thrown);
-      return stringify({ text: short(text), stack: short(stack), code: short(code) });
+      const facts = { text: short(text), stack: short(stack), code: short(code) };
+      return stringify({ ...facts, class: classOf(thrown) });
     } catch {
-      return '{"text":"a value that cannot be shown was thrown","stack":"","code":""}';
+      return '{"text":"a value that cannot be shown was thrown","stack":"","code":"","class":"Other"}';
     }
   };
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
+use super::MemoryBank;
 use super::embedding::{Embedded, shortened};
 use super::filler::{Filler, LARGEST_BATCH};
 use crate::error::Result;
 use crate::executor;
-use crate::services::Services;
 use crate::store::Queries;
 
 const MOST_CACHED: u32 = 10_000;
@@ -19,7 +19,7 @@ const MOST_CACHED: u32 = 10_000;
 /// A description, with the key of its vector.
 type Keyed = (Vec<u8>, String);
 
-impl Services {
+impl MemoryBank {
     /// The cosine between the query and each description. `None` without an embedder, and while it
     /// fails or is slow; the descriptions' vectors are then made in the background.
     pub(crate) async fn similarities(
@@ -27,7 +27,7 @@ impl Services {
         query: &str,
         descriptions: Vec<String>,
     ) -> Option<Vec<f32>> {
-        self.memory.filler.get()?;
+        self.filler.as_ref()?;
         let compare = Box::pin(self.compare(query, descriptions));
         let compared = executor::within(self.limits.recall_timeout, compare).await;
         let failed = |cause: &_| log::debug!("Tools are chosen by words alone: {cause}");
@@ -50,8 +50,8 @@ impl Services {
         let keyed = Arc::<[Keyed]>::from_iter(keyed);
         let fill = Arc::clone(self).cache_vectors(embedded.model, Arc::clone(&keyed));
         executor::handle()?.spawn(fill).await??;
-        self.blocking(move |services| {
-            services.registry.store.read(|db| {
+        self.blocking(move |bank| {
+            bank.store.read(|db| {
                 let sql = "SELECT vector, unit FROM description_vectors WHERE digest = ?";
                 let cosine = |row: &rusqlite::Row<'_>| {
                     Ok(query.cosine(row.get_ref(0)?.as_blob()?, row.get(1)?))
@@ -65,10 +65,10 @@ impl Services {
 
     async fn cache_vectors(self: Arc<Self>, model: String, keyed: Arc<[Keyed]>) -> Result<()> {
         // Whoever is at it already has the same descriptions, or nearly.
-        let Ok(_alone) = self.memory.describing.try_lock() else {
+        let Ok(_alone) = self.describing.try_lock() else {
             return Ok(());
         };
-        let uncached = self.blocking(move |services| services.uncached(&keyed));
+        let uncached = self.blocking(move |bank| bank.uncached(&keyed));
         let (filler, limit) = (self.filler()?, self.limits.embedding_timeout);
         for batch in uncached.await?.chunks(LARGEST_BATCH) {
             let texts = Vec::from_iter(batch.iter().map(|(_, text)| text.as_str()));
@@ -78,8 +78,8 @@ impl Services {
                 break;
             }
             let keys = Vec::from_iter(batch.iter().map(|(key, _)| key.clone()));
-            self.blocking(move |services| {
-                services.registry.store.write(|db| {
+            self.blocking(move |bank| {
+                bank.store.write(|db| {
                     for (key, vector) in keys.iter().zip(&embedded.vectors) {
                         let (bytes, unit) = vector.for_storing();
                         let sql =
@@ -97,11 +97,11 @@ impl Services {
     }
 
     fn uncached(&self, keyed: &[Keyed]) -> Result<Vec<Keyed>> {
-        self.registry.store.read(|db| {
+        self.store.read(|db| {
             let sql = "SELECT 1 FROM description_vectors WHERE digest = ?";
             let mut uncached = Vec::new();
             for description in keyed {
-                if db.row(sql, [&description.0], |_| Ok(()))?.is_none() {
+                if !db.has(sql, [&description.0])? {
                     uncached.push(description.clone());
                 }
             }

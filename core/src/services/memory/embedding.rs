@@ -17,7 +17,7 @@ const LONGEST_INPUT: usize = 2000;
 /// Every model takes this many characters, so a shorter text is refused for some other reason.
 const SHORTEST_INPUT: usize = 32;
 
-pub(super) enum Source {
+pub(crate) enum EmbeddingSource {
     App(Arc<dyn Embedder>),
     Endpoint(Box<Endpoint>),
 }
@@ -29,7 +29,7 @@ pub(super) struct Embedded {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct EmbeddingList {
     data: Vec<Item>,
 }
 
@@ -39,7 +39,7 @@ struct Item {
     embedding: Vec<f32>,
 }
 
-impl Source {
+impl EmbeddingSource {
     pub(super) async fn model_id(&self, limit: Duration) -> Result<String> {
         match self {
             Self::App(embedder) => {
@@ -86,7 +86,7 @@ impl Source {
 /// that cannot be one are ruled out: a timeout, a broken connection, a rate limit and the like.
 pub(super) fn shortened<'a>(text: &'a str, failure: &Error) -> Option<&'a str> {
     let may_be_refusal = failure.code == Code::HostFailed
-        || matches!(failure.http_status, Some(200 | 400 | 413 | 422 | 500));
+        || matches!(failure.http_status(), Some(200 | 400 | 413 | 422 | 500));
     let half = text.chars().take(LONGEST_INPUT).count() / 2;
     (may_be_refusal && half >= SHORTEST_INPUT).then(|| start(text, half))
 }
@@ -129,7 +129,7 @@ async fn from_endpoint(
     let request = json!({ "model": model, "input": texts });
     let answer = endpoint.post_json("embeddings", &request, limit).await?;
     // The parser's own message could quote any amount of the answer.
-    let Answer { mut data } = serde_json::from_value(answer)
+    let EmbeddingList { mut data } = serde_json::from_value(answer)
         .map_err(|_| error!(ModelFailed, "the endpoint's answer is no list of embeddings"))?;
     data.sort_by_key(|item| item.index);
     let is_misplaced = |(at, item): (usize, &Item)| item.index.is_some_and(|index| index != at);

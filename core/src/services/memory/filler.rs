@@ -10,16 +10,13 @@ use rusqlite::Connection;
 use serde::Serialize;
 use tokio::sync::{Notify, watch};
 
-use super::Scope;
-use super::embedding::{Embedded, Source, shortened};
+use super::embedding::{Embedded, EmbeddingSource, shortened};
 use super::rows::Usage;
 use super::spaces::{self, Space};
 use super::vector::Vector;
+use super::{MemoryBank, Scope};
 use crate::error::{Error, Result, error};
 use crate::executor;
-use crate::hosts::ModelEndpoint;
-use crate::services::Services;
-use crate::services::network::Endpoint;
 use crate::store::{self, Queries};
 
 pub(super) const LARGEST_BATCH: usize = 32;
@@ -44,19 +41,19 @@ pub struct EmbeddingProgress {
 }
 
 pub(super) struct Filler {
-    source: Source,
+    source: EmbeddingSource,
     wanted: Notify,
     is_closed: watch::Sender<bool>,
     /// The model and the size of the vectors in the embedder's last sound answer.
     last_seen: Mutex<Option<(String, usize)>>,
     last_error: Mutex<Option<Error>>,
     /// Whoever holds it is filling, so that no text is sent twice. Nothing else waits for it.
-    place: tokio::sync::Mutex<Place>,
+    cursor: tokio::sync::Mutex<Cursor>,
 }
 
 /// How far this runtime has come.
 #[derive(Clone, Default)]
-struct Place {
+struct Cursor {
     space: Option<i64>,
     /// Each memory up to this id has a vector, or was refused.
     through: i64,
@@ -64,6 +61,17 @@ struct Place {
 }
 
 impl Filler {
+    pub(super) fn new(source: EmbeddingSource) -> Self {
+        Self {
+            source,
+            wanted: Notify::new(),
+            is_closed: watch::Sender::new(false),
+            last_seen: Mutex::default(),
+            last_error: Mutex::default(),
+            cursor: tokio::sync::Mutex::default(),
+        }
+    }
+
     pub(super) fn wake(&self) {
         self.wanted.notify_one();
     }
@@ -113,32 +121,22 @@ impl Filler {
     }
 }
 
-impl Services {
+impl MemoryBank {
     /// Starts the background work, if the app has an embedder or an endpoint.
-    pub(crate) fn start_embedding(self: &Arc<Self>, endpoint: Option<ModelEndpoint>) -> Result<()> {
-        let source = match (self.hosts.embedder.clone(), endpoint) {
-            (Some(embedder), _) => Source::App(embedder),
-            (None, Some(model)) => Source::Endpoint(Box::new(Endpoint::new(self, model))),
-            (None, None) => return Ok(()),
-        };
-        self.memory.filler.get_or_init(|| Filler {
-            source,
-            wanted: Notify::new(),
-            is_closed: watch::Sender::new(false),
-            last_seen: Mutex::default(),
-            last_error: Mutex::default(),
-            place: tokio::sync::Mutex::default(),
-        });
-        let services = Arc::clone(self);
+    pub(crate) fn start_embedding(self: &Arc<Self>) -> Result<()> {
+        if !self.has_embedder() {
+            return Ok(());
+        }
+        let bank = Arc::clone(self);
         executor::handle()?.spawn(async move {
-            let filler = services.filler()?;
+            let filler = bank.filler()?;
             let work = async {
-                let mut pauses = services.registry.store.pauses();
+                let mut pauses = bank.store.pauses();
                 loop {
                     _ = pauses.wait_for(|is_paused| !is_paused).await;
                     let fill = async {
                         // A failure is kept for `embedding_progress`.
-                        _ = services.fill(filler, &mut *filler.place.lock().await).await;
+                        _ = bank.fill(filler, &mut *filler.cursor.lock().await).await;
                         filler.wanted.notified().await;
                     };
                     tokio::select! {
@@ -156,23 +154,23 @@ impl Services {
     pub(crate) async fn embed_pending(self: &Arc<Self>) -> Result<()> {
         let filler = self.filler()?;
         let work = async {
-            let mut place = filler.place.lock().await;
-            *place = Place::default();
-            self.fill(filler, &mut place).await
+            let mut cursor = filler.cursor.lock().await;
+            *cursor = Cursor::default();
+            self.fill(filler, &mut cursor).await
         };
         filler.until_closed(work).await
     }
 
     pub(crate) async fn embedding_progress(self: &Arc<Self>) -> Result<EmbeddingProgress> {
         let (mut model, mut failure) = (None, None);
-        if let Some(filler) = self.memory.filler.get() {
+        if let Some(filler) = self.filler.as_ref() {
             let asked = filler.source.model_id(self.limits.recall_timeout).await;
             let last_model = filler.last_seen.lock().clone().map(|(model, _)| model);
             failure = asked.clone().err().or(filler.last_error.lock().clone());
             model = asked.ok().or(last_model);
         }
-        let count = move |services: &Self, db: &Connection| {
-            let space = model.map(|model| services.current_space(db, &model));
+        let count = move |bank: &Self, db: &Connection| {
+            let space = model.map(|model| bank.current_space(db, &model));
             Ok(EmbeddingProgress {
                 embedded: space.transpose()?.flatten().map_or(0, |space| space.vectors),
                 total: Usage::of(db, Scope::All)?.memories,
@@ -184,7 +182,7 @@ impl Services {
 
     /// `None` without an embedder, and when it fails or is slow. Recall then goes by words.
     pub(super) async fn embed_query(&self, query: &str) -> Option<(String, Vector)> {
-        let filler = self.memory.filler.get()?;
+        let filler = self.filler.as_ref()?;
         let embedded = filler.embed_query(query, self.limits.recall_timeout);
         match filler.until_closed(embedded).await {
             Ok(Embedded { model, mut vectors }) => {
@@ -201,7 +199,7 @@ impl Services {
     }
 
     pub(super) fn filler(&self) -> Result<&Filler> {
-        self.memory.filler.get().ok_or_else(|| error!(NotAvailable, "there is no embedder"))
+        self.filler.as_ref().ok_or_else(|| error!(NotAvailable, "there is no embedder"))
     }
 
     fn note_failure(&self, filler: &Filler, failure: Option<Error>) {
@@ -209,7 +207,7 @@ impl Services {
         let was_failing = std::mem::replace(&mut *filler.last_error.lock(), failure).is_some();
         // An observer that recalls whenever it wakes must not be woken by its own failure.
         if is_failing != was_failing {
-            self.memories_changed();
+            self.note_change();
         }
     }
 
@@ -223,19 +221,16 @@ impl Services {
         self: &Arc<Self>,
         query: impl FnOnce(&Self, &Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.blocking(|services| {
-            services.registry.store.read(|db| query(services, &*db.unchecked_transaction()?))
-        })
-        .await
+        self.blocking(|bank| bank.store.read(|db| query(bank, &*db.unchecked_transaction()?))).await
     }
 
-    async fn fill(self: &Arc<Self>, filler: &Filler, place: &mut Place) -> Result<()> {
-        let result = self.fill_batches(filler, place).await;
+    async fn fill(self: &Arc<Self>, filler: &Filler, cursor: &mut Cursor) -> Result<()> {
+        let result = self.fill_batches(filler, cursor).await;
         self.note_failure(filler, result.clone().err());
         result
     }
 
-    async fn fill_batches(self: &Arc<Self>, filler: &Filler, place: &mut Place) -> Result<()> {
+    async fn fill_batches(self: &Arc<Self>, filler: &Filler, cursor: &mut Cursor) -> Result<()> {
         let usage = self.on_snapshot(|_, db| Usage::of(db, Scope::All)).await?;
         if usage.memories == 0 {
             return Ok(());
@@ -246,7 +241,7 @@ impl Services {
         // The one memory that is being shortened, and what is left of it.
         let mut cut = None::<(i64, String)>;
         loop {
-            let mut batch = self.next_batch(model.clone(), place, size).await?;
+            let mut batch = self.next_batch(model.clone(), cursor, size).await?;
             if let (Some(cut), [alone]) = (cut.take(), &mut batch[..])
                 && cut.0 == alone.0
             {
@@ -255,14 +250,14 @@ impl Services {
             let (ids, texts): (Vec<_>, Vec<_>) =
                 batch.iter().map(|(id, t)| (*id, t.as_str())).unzip();
             let Some(&last) = ids.last() else {
-                self.drop_unused_spaces(place).await?;
-                return place.refusal.clone().map_or(Ok(()), Err);
+                self.drop_unused_spaces(cursor).await?;
+                return cursor.refusal.clone().map_or(Ok(()), Err);
             };
             match filler.embed(&texts, false, limit).await {
                 Ok(embedded) => {
                     model.clone_from(&embedded.model);
-                    if Some(self.store_vectors(ids, embedded).await?) == place.space {
-                        place.through = last;
+                    if Some(self.store_vectors(ids, embedded).await?) == cursor.space {
+                        cursor.through = last;
                     } else {
                         changes += 1;
                     }
@@ -280,14 +275,14 @@ impl Services {
                     {
                         cut = shortened(text, &failure).map(|half| (last, half.to_owned()));
                         if cut.is_none() {
-                            place.through = last;
-                            place.refusal = Some(failure.during(format_args!("memory {last}")));
+                            cursor.through = last;
+                            cursor.refusal = Some(failure.during(format_args!("memory {last}")));
                         }
                     }
                 }
             }
             if changes > MOST_CHANGES {
-                self.drop_unused_spaces(place).await?;
+                self.drop_unused_spaces(cursor).await?;
                 return Err(error!(
                     ModelFailed,
                     "the embedder keeps changing its model or the size of its vectors"
@@ -296,19 +291,19 @@ impl Services {
         }
     }
 
-    /// Starts over when the space has changed. An empty batch leaves `place` at the newest memory.
+    /// Starts over when the space has changed. An empty batch leaves `cursor` at the newest memory.
     async fn next_batch(
         self: &Arc<Self>,
         model: String,
-        place: &mut Place,
+        cursor: &mut Cursor,
         size: usize,
     ) -> Result<Vec<(i64, String)>> {
-        let mut next = place.clone();
-        let look = move |services: &Self, db: &Connection| {
-            let space = services.current_space(db, &model)?;
+        let mut next = cursor.clone();
+        let look = move |bank: &Self, db: &Connection| {
+            let space = bank.current_space(db, &model)?;
             let id = space.map(|space| space.id);
             if id != next.space {
-                next = Place { space: id, ..Place::default() };
+                next = Cursor { space: id, ..Cursor::default() };
             }
             let mut batch = Vec::new();
             if space.map_or(0, |space| space.vectors) == Usage::of(db, Scope::All)?.memories {
@@ -318,30 +313,29 @@ impl Services {
             }
             if batch.is_empty() {
                 let sql = "SELECT ifnull(max(id), 0) FROM memories";
-                next.through = db.row(sql, [], |row| row.get(0))?.unwrap_or(0);
+                next.through = db.value(sql, [])?.unwrap_or(0);
             }
             Ok((next, batch))
         };
         let batch;
-        (*place, batch) = self.on_snapshot(look).await?;
+        (*cursor, batch) = self.on_snapshot(look).await?;
         Ok(batch)
     }
 
     async fn store_vectors(self: &Arc<Self>, ids: Vec<i64>, embedded: Embedded) -> Result<i64> {
-        self.blocking(move |services| {
+        self.blocking(move |bank| {
             let Embedded { model, vectors } = &embedded;
-            let space =
-                services.registry.store.write(|db| spaces::store(db, model, &ids, vectors))?;
-            services.memories_changed();
+            let space = bank.store.write(|db| spaces::store(db, model, &ids, vectors))?;
+            bank.note_change();
             Ok(space)
         })
         .await
     }
 
-    async fn drop_unused_spaces(self: &Arc<Self>, place: &Place) -> Result<()> {
-        if let Some(space) = place.space {
+    async fn drop_unused_spaces(self: &Arc<Self>, cursor: &Cursor) -> Result<()> {
+        if let Some(space) = cursor.space {
             let tidy = move |db: &Connection| spaces::drop_unused(db, space);
-            self.blocking(move |services| services.registry.store.write(tidy)).await?;
+            self.blocking(move |bank| bank.store.write(tidy)).await?;
         }
         Ok(())
     }

@@ -3,35 +3,36 @@
 //! The `memories` table is the only copy of anything. The word index and the vectors derive from
 //! it, so no failure of an embedder can lose a memory.
 
-mod access;
 mod descriptions;
 mod dot;
 mod embedding;
 mod filler;
 mod hits;
 mod nearest;
+pub(crate) mod plugin;
 mod recall;
 pub(crate) mod rows;
 mod spaces;
 pub(crate) mod terms;
-mod trial;
+
 mod vector;
 mod words;
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::Services;
 use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::executor::now_ms;
+use crate::executor::{self, now_ms};
 use crate::limits::{self, Limits};
 use crate::registry::require_installed;
+use crate::store::Store;
 
+pub(super) use embedding::EmbeddingSource;
 pub use filler::EmbeddingProgress;
-pub(super) use trial::Overlay;
+pub(crate) use plugin::PluginMemory;
 
 /// The kind of whatever `save` stores.
 const MANUAL: &str = "manual";
@@ -86,18 +87,40 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// What the bank keeps outside the store.
-#[derive(Default)]
-pub(crate) struct Bank {
-    /// Unset without an embedder.
-    filler: OnceLock<filler::Filler>,
+pub(crate) struct MemoryBank {
+    store: Arc<Store>,
+    limits: Arc<Limits>,
+    /// `None` without an embedder.
+    filler: Option<filler::Filler>,
     /// Loaded by the first recall that needs it. Lock it before the store.
     vectors: Mutex<nearest::Index>,
     /// Held while descriptions are embedded, so that none is sent twice.
     describing: tokio::sync::Mutex<()>,
 }
 
-impl Bank {
+impl MemoryBank {
+    pub(super) fn new(
+        store: Arc<Store>,
+        limits: Arc<Limits>,
+        embedder: Option<EmbeddingSource>,
+    ) -> Arc<Self> {
+        let filler = embedder.map(filler::Filler::new);
+        Arc::new(Self {
+            store,
+            limits,
+            filler,
+            vectors: Mutex::default(),
+            describing: Default::default(),
+        })
+    }
+
+    pub(crate) fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> executor::Blocking<T> {
+        executor::blocking_on(self, work)
+    }
+
     /// Frees the vectors, unless a recall is using them.
     pub(crate) fn release(&self) {
         if let Some(mut vectors) = self.vectors.try_lock() {
@@ -106,35 +129,33 @@ impl Bank {
     }
 
     pub(crate) fn close(&self) {
-        if let Some(filler) = self.filler.get() {
+        if let Some(filler) = self.filler.as_ref() {
             filler.close();
         }
         self.release();
     }
-}
 
-impl Services {
     /// It is committed when this returns. Its vector comes later.
-    pub(crate) fn memory_save(&self, content: String, plugin: Option<&str>) -> Result<Memory> {
+    pub(crate) fn save(&self, content: String, plugin: Option<&str>) -> Result<Memory> {
         let mut memory = Memory::new(content, plugin);
-        memory.id = self.registry.store.write(|db| {
+        memory.id = self.store.write(|db| {
             plugin.map_or(Ok(()), |id| require_installed(db, id))?;
             rows::insert(db, &memory, &self.limits)
         })?;
-        self.memories_added();
+        self.note_additions();
         Ok(memory)
     }
 
     /// Tells observers, and has the new memories embedded.
-    pub(crate) fn memories_added(&self) {
-        self.memories_changed();
-        if let Some(filler) = self.memory.filler.get() {
+    pub(crate) fn note_additions(&self) {
+        self.note_change();
+        if let Some(filler) = self.filler.as_ref() {
             filler.wake();
         }
     }
 
     /// The newest memories that contain `keyword`.
-    pub(crate) fn memory_search(
+    pub(crate) fn search(
         &self,
         scope: Scope<'_>,
         keyword: &str,
@@ -143,37 +164,37 @@ impl Services {
     ) -> Result<Vec<Memory>> {
         check_request(keyword, limit, &self.limits)?;
         let filter = rows::Filter::new(keyword, kind);
-        self.registry.store.read(|db| rows::newest(db, scope, &filter, limit as usize))
+        self.store.read(|db| rows::newest(db, scope, &filter, limit as usize))
     }
 
     /// Hands over the memories that contain `keyword`, newest first, while `wants_more` says so.
     /// Gives how many there are. Nobody waits for it, however large the bank.
-    pub(crate) fn memory_browse(
+    pub(crate) fn browse(
         &self,
         keyword: &str,
         wants_more: impl FnMut(Memory) -> bool,
     ) -> Result<usize> {
         let filter = rows::Filter::new(keyword, None);
-        rows::browse(&self.registry.store.snapshot()?, &filter, wants_more)
+        rows::browse(&self.store.snapshot()?, &filter, wants_more)
     }
 
     pub(crate) fn has_embedder(&self) -> bool {
-        self.memory.filler.get().is_some()
+        self.filler.as_ref().is_some()
     }
 
     /// Gives whether there was such a memory in the scope.
-    pub(crate) fn memory_delete(&self, scope: Scope<'_>, id: i64) -> Result<bool> {
-        let store = &self.registry.store;
+    pub(crate) fn delete(&self, scope: Scope<'_>, id: i64) -> Result<bool> {
+        let store = &self.store;
         let existed = store.write(|db| rows::delete(db, scope, id))?;
         if existed {
-            self.memories_changed();
+            self.note_change();
             store.forget_deleted()?;
         }
         Ok(existed)
     }
 
-    fn memories_changed(&self) {
-        self.registry.observers.notify(&Topic::Memories);
+    fn note_change(&self) {
+        self.store.notify(Topic::Memories);
     }
 }
 

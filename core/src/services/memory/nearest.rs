@@ -111,7 +111,7 @@ impl Index {
     /// Runs on one snapshot of the store. Gives whether the copy now matches it.
     fn catch_up(&mut self, db: &Connection) -> Result<bool> {
         let sql = "SELECT vectors FROM memory_spaces WHERE id = ?";
-        let stored = db.row(sql, [self.space], |row| row.get(0))?.unwrap_or(0);
+        let stored = db.value(sql, [self.space])?.unwrap_or(0);
         if self.read_new(db, stored)? == LOAD_STEP {
             return Ok(false);
         }
@@ -167,7 +167,7 @@ impl Index {
     fn drop_deleted(&mut self, db: &Connection) -> Result<()> {
         // The `+` keeps SQLite on the index that has both columns, away from the vectors' pages.
         let sql = "SELECT memory FROM memory_vectors WHERE +space = ? ORDER BY memory";
-        let alive: Vec<i64> = db.rows(sql, [self.space], |row| row.get(0))?;
+        let alive: Vec<i64> = db.column(sql, [self.space])?;
         for at in (0..self.entries.len()).rev() {
             if alive.binary_search(&self.entries[at].id).is_err() {
                 self.entries.swap_remove(at);

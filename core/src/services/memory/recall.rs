@@ -9,9 +9,8 @@ use super::hits::{Hit, top};
 use super::nearest::Nearest;
 use super::rows::{self, Usage};
 use super::vector::Vector;
-use super::{Memory, Scope, check_request, spaces, words};
+use super::{Memory, MemoryBank, Scope, check_request, spaces, words};
 use crate::error::Result;
-use crate::services::Services;
 
 /// How many more candidates than were asked for each ranking puts forward.
 const SPARE_CANDIDATES: usize = 20;
@@ -22,21 +21,17 @@ const WORD_WORTH: f32 = 3.0;
 const SMALLEST_SPREAD: f32 = 0.001;
 
 /// A checked request, with the query's model and vector if the embedder gave them.
-pub(super) struct Query {
+pub(crate) struct Query {
     pub text: String,
     pub count: usize,
     meaning: Option<(String, Vector)>,
 }
 
-impl Services {
+impl MemoryBank {
     /// For the app, which sees every memory.
-    pub(crate) async fn memory_recall(
-        self: &Arc<Self>,
-        text: &str,
-        count: u32,
-    ) -> Result<Vec<Memory>> {
+    pub(crate) async fn recall(self: &Arc<Self>, text: &str, count: u32) -> Result<Vec<Memory>> {
         let query = self.with_meaning(self.query(text, count)?).await;
-        self.blocking(move |services| services.rank(Scope::All, &query)).await
+        self.blocking(move |bank| bank.rank(Scope::All, &query)).await
     }
 
     pub(super) fn query(&self, text: &str, count: u32) -> Result<Query> {
@@ -58,11 +53,11 @@ impl Services {
         if let Some((model, vector)) = &query.meaning
             && let Some(space) = self.space_for(model, vector)?
         {
-            let mut index = self.memory.vectors.lock();
-            index.update(&self.registry.store, space, vector.dimensions())?;
+            let mut index = self.vectors.lock();
+            index.update(&self.store, space, vector.dimensions())?;
             by_meaning = Some((space, vector, index.scan(scope, vector, candidates)));
         }
-        self.registry.store.read(|db| {
+        self.store.read(|db| {
             let db = &*db.unchecked_transaction()?;
             let mut hits = words::best(db, scope, &query.text, candidates)?;
             if let Some((space, vector, nearest)) = by_meaning {
@@ -75,12 +70,12 @@ impl Services {
 
     /// The embedder has just answered, so this is also the time to fill in what the space lacks.
     fn space_for(&self, model: &str, vector: &Vector) -> Result<Option<i64>> {
-        let (space, usage) = self.registry.store.read(|db| {
+        let (space, usage) = self.store.read(|db| {
             let space = spaces::find(db, model, Some(vector.dimensions()))?;
             Ok((space, Usage::of(db, Scope::All)?))
         })?;
         if space.map_or(0, |space| space.vectors) < usage.memories
-            && let Some(filler) = self.memory.filler.get()
+            && let Some(filler) = self.filler.as_ref()
         {
             filler.wake();
         }

@@ -95,7 +95,7 @@ pub(super) fn insert(db: &Connection, memory: &Memory, limits: &Limits) -> Resul
 }
 
 /// Stores a memory from a backup under a new id, unless one that differs only in its id is there.
-/// Gives whether it was stored. After the commit, call `Services::memories_added`.
+/// Gives whether it was stored. After the commit, call `MemoryBank::note_additions`.
 pub(crate) fn restore(db: &Connection, memory: &Memory, limits: &Limits) -> Result<bool> {
     let sql = "SELECT 1 FROM memories
                WHERE plugin IS ? AND created_at = ? AND kind = ? AND role IS ? AND content = ?";
@@ -223,6 +223,9 @@ mod tests {
             assert_eq!(restore(db, &huge, &limits).unwrap_err().code(), "limit_exceeded");
             Ok(())
         };
-        Store::open(folder.path()).unwrap().write(check).unwrap();
+        Store::open(folder.path(), crate::changes::Observers::new().into())
+            .unwrap()
+            .write(check)
+            .unwrap();
     }
 }

@@ -9,11 +9,10 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use ureq::{Agent, AsSendBody, Body, http};
 
-use super::address;
 use super::feed::{Feed, Head, Part};
 use crate::error::{Error, Result, error};
-use crate::executor;
 use crate::hosts::HttpRequest;
+use crate::{address, executor};
 
 /// The pipeline keeps the deadline. ureq's own comes later, and ends a lookup or a connection
 /// attempt, which a shutdown does not.

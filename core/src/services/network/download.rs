@@ -7,9 +7,11 @@ use url::Url;
 
 use super::deadline::Deadline;
 use super::pipeline::Policy;
-use super::{Client, Fetched, Request, address, policy};
+use super::{Client, Fetched, Request, policy};
+use crate::address;
 use crate::error::{Result, error};
-use crate::services::{Clock, Services};
+use crate::registry::principal::host_not_allowed;
+use crate::services::Clock;
 
 /// Hears how many bytes of a body have come, and how many were announced.
 pub(crate) type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -26,7 +28,7 @@ pub(crate) struct Download<'a> {
 
 impl Download<'_> {
     /// Any status but 200 is an error. Dropping the future aborts the request.
-    pub(crate) async fn run(self, services: &Services) -> Result<Fetched> {
+    pub(crate) async fn run(self, client: Client) -> Result<Fetched> {
         let request = Request::new("GET", self.url.as_str(), Vec::new(), None)?;
         let first_host = self.url.host_str().unwrap_or_default().to_owned();
         let mut policy = Policy {
@@ -39,7 +41,7 @@ impl Download<'_> {
             response_bytes: self.most_bytes,
             contact: None,
         };
-        let mut response = Client::new(services).send(request, &mut policy).await?;
+        let mut response = client.send(request, &mut policy).await?;
         if response.status != 200 {
             let (host, status) = (&response.host, response.status);
             let refusal = error!(NetworkError, "{host} answered with status {status}");
@@ -64,12 +66,11 @@ impl Download<'_> {
             let host = policy::web_host(before).unwrap_or_default();
             return Err(error!(NetworkError, "{host} redirected away from https"));
         }
-        let host = policy::web_host(&hop.url)
-            .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))?;
+        let host = policy::require_web_host(&hop.url)?;
         let is_foreign = |index| policy::web_host(index).as_ref() != Some(&host);
         if address::is_private_host(&host) && self.index.is_some_and(is_foreign) {
             let why = "it is a private address, and not the marketplace's own";
-            return Err(policy::not_allowed(&host, why));
+            return Err(host_not_allowed(&host, why));
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use super::{Client, Request, Response, policy};
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::hosts::ModelEndpoint;
-use crate::services::{Clock, Redactor, Services};
+use crate::limits::Limits;
+use crate::services::{Clock, Redactor};
 
 /// How much of a server's complaint an error repeats.
 const LONGEST_COMPLAINT: usize = 500;
@@ -26,12 +27,8 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(services: &Services, model: ModelEndpoint) -> Self {
-        Self {
-            model,
-            client: Client::new(services).trusting_names(),
-            response_bytes: services.limits.response_bytes,
-        }
+    pub(crate) fn new(client: Client, model: ModelEndpoint, limits: &Limits) -> Self {
+        Self { model, client: client.trusting_names(), response_bytes: limits.response_bytes }
     }
 
     /// `path` is below the base URL, such as `embeddings`. Any status but 2xx is an error, and

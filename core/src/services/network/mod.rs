@@ -1,13 +1,11 @@
 //! HTTP. Plugins, models, MCP servers and downloads each send through one pipeline, under a policy
 //! of their own.
 
-pub(crate) mod address;
 mod agent;
 mod built_in;
 mod connector;
 mod deadline;
-#[cfg(feature = "hana")]
-pub(crate) mod declared;
+
 mod download;
 mod endpoint;
 mod feed;
@@ -25,8 +23,7 @@ mod transport;
 pub(crate) use agent::Setup;
 pub(crate) use download::{Download, Progress};
 pub(crate) use endpoint::Endpoint;
-#[cfg(feature = "hana")]
-pub(crate) use fetch::Terms;
+pub(crate) use fetch::{FetchOptions, fetch};
 pub(crate) use pipeline::Client;
 #[cfg(feature = "mcp")]
 pub(crate) use remote::Remote;

@@ -8,11 +8,11 @@ use ureq::Agent;
 use super::agent::Setup;
 use super::deadline::Deadline;
 use super::feed::{Feed, Head};
-use super::{Request, Response, address, built_in, transport};
+use super::{Request, Response, built_in, transport};
+use crate::address;
 use crate::error::{Error, Result, error};
 use crate::hosts::{Hosts, HttpRequest, StreamingTransport, WholeResponses};
 use crate::package::host_pattern::host_of;
-use crate::services::Services;
 use crate::services::audit::Audited;
 
 const MOST_REDIRECTS: usize = 20;
@@ -50,16 +50,12 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(services: &Services) -> Self {
-        Self::with(services.network.clone(), &services.hosts)
-    }
-
-    pub(super) fn with(setup: Setup, hosts: &Hosts) -> Self {
+    pub(crate) fn new(setup: &Setup, hosts: &Hosts) -> Self {
         let mut transports = Vec::from_iter(hosts.streaming_transport.clone());
         if let Some(transport) = hosts.transport.clone() {
             transports.push(Arc::new(WholeResponses(transport)));
         }
-        Self { setup, transports, idle_agent: Arc::default() }
+        Self { setup: setup.clone(), transports, idle_agent: Arc::default() }
     }
 
     /// For endpoints that the app itself has configured.

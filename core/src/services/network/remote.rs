@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::deadline::Deadline;
 use super::pipeline::Policy;
-use super::policy::{self, Verdict};
-use super::{Client, Request, Response};
-use crate::error::{Result, error};
+use super::{Client, Request, Response, policy};
+use crate::error::Result;
 use crate::registry::grants::Grant;
+use crate::registry::{Permission, Principal, Verdict};
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind, Audited};
 
@@ -42,16 +42,12 @@ impl Remote {
     }
 
     fn admit(&self, hop: &Request) -> Result<Option<Audited<'_>>> {
-        let host = policy::web_host(&hop.url)
-            .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))?;
+        let host = policy::require_web_host(&hop.url)?;
         let entry = AuditEntry::new(&self.id, AuditKind::Host, &host);
         let entry = entry.within(self.conversation.as_deref());
-        let contact = self.is_audited.then(|| self.services.begin_audit(entry));
-        let declared = std::slice::from_ref(&host);
-        let Verdict::Refuse(why) = policy::judge_among(Some(declared), &self.grants, &host) else {
-            return Ok(contact);
-        };
-        let refusal = policy::not_allowed(&host, &why);
+        let contact = self.is_audited.then(|| self.services.audit.begin(entry));
+        let verdict = Principal::Server(&self.id).check(&self.grants, Permission::Host(&host));
+        let Verdict::Refuse(refusal) = verdict else { return Ok(contact) };
         if let Some(contact) = contact {
             contact.end(Some(&refusal));
         }

@@ -28,8 +28,8 @@ const HARMLESS_HEADERS: &[&str] =
 const MOST_HEAD_BYTES: usize = 64 * 1024;
 
 pub(crate) struct Request {
-    pub(super) method: String,
-    pub(super) url: Url,
+    pub(crate) method: String,
+    pub(crate) url: Url,
     pub(super) headers: Vec<(String, String)>,
     pub(super) body: Option<Vec<u8>>,
     /// The URL of the hop before this one.

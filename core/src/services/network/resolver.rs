@@ -9,7 +9,8 @@ use ureq::http::Uri;
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::NextTimeout;
 
-use super::{address, policy};
+use crate::address;
+use crate::registry::principal::host_not_allowed;
 
 #[derive(Debug)]
 pub(super) struct PublicOnly<R> {
@@ -46,7 +47,7 @@ impl<R: Resolver> Resolver for PublicOnly<R> {
             }
         }
         if addresses.is_empty() {
-            let refusal = policy::not_allowed(host, "the name leads to a private address");
+            let refusal = host_not_allowed(host, "the name leads to a private address");
             return Err(ureq::Error::Other(refusal.into()));
         }
         Ok(addresses)

@@ -65,7 +65,7 @@ impl ToolSource for RegisteredTools {
 
     async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
         let (tool, conversation) = (&request.tool, Some(&*request.conversation_id));
-        let audited = self.services.audit_tool(APP_TOOLS_ID, tool, conversation);
+        let audited = self.services.audit.begin_call(APP_TOOLS_ID, tool, conversation);
         let outcome = self.run(request, progress).await;
         audited.end(outcome.as_ref().err());
         outcome.map_err(|failure| naming(failure, "", tool))
@@ -96,7 +96,7 @@ pub(crate) fn register(
         },
     };
     services.app_tools.insert(tool, handler);
-    services.registry.observers.notify(&Topic::Inventory);
+    services.observers.notify(&Topic::Inventory);
     Ok(())
 }
 

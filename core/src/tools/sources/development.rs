@@ -18,7 +18,7 @@ pub(super) struct SlotTools {
 
 impl SlotTools {
     pub(super) fn open(services: Arc<Services>) -> Result<Self> {
-        let tools = services.development_tools()?.tools();
+        let tools = services.development.get()?.tools();
         Ok(Self { services, tools })
     }
 }
@@ -36,7 +36,11 @@ impl ToolSource for SlotTools {
     async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
         let (tool, arguments) = (&request.tool, &request.arguments_json);
         let conversation = &request.conversation_id;
-        let json = self.services.run_development_tool(tool, arguments, conversation).await;
+        let tools = self.services.development.get()?;
+        let audited =
+            self.services.audit.begin_call(development::AUDIT_ID, tool, Some(conversation));
+        let json = tools.run(tool, arguments, conversation).await;
+        audited.end(json.as_ref().err());
         json.map(Outcome::of_json).map_err(|failure| naming(failure, development::AUDIT_ID, tool))
     }
 }

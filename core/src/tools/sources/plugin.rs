@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::ToolSource;
 use crate::error::Result;
-use crate::hosts::{CallbackContext, ProgressReporter, ToolRequest};
+use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::{Manifest, Tool};
 use crate::registry::grants::Grant;
 use crate::sandbox::{Dispatcher, Job, ToolCall};
 use crate::services::{RunningCall, Terms};
-use crate::tools::Reach;
 use crate::tools::results::Outcome;
+use crate::tools::{Reach, usable_plugin};
 
 const TIME_TO_DESCRIBE: Duration = Duration::from_secs(5);
 
@@ -28,15 +28,10 @@ impl PluginTools {
     pub(super) fn open(dispatcher: &Arc<Dispatcher>, id: &str, conversation: &str) -> Result<Self> {
         let services = &dispatcher.services;
         Ok(Self {
-            manifest: services.usable_plugin(conversation, id)?.version.manifest,
-            grants: services.registry.grants(id)?,
+            manifest: usable_plugin(services, conversation, id)?.version.manifest,
+            grants: services.grants.of(id)?,
             dispatcher: Arc::clone(dispatcher),
         })
-    }
-
-    /// Such a plugin's tools answer in content blocks, and can describe a call.
-    fn is_of_modules(&self) -> bool {
-        self.manifest.modules().is_some()
     }
 }
 
@@ -55,15 +50,12 @@ impl ToolSource for PluginTools {
     }
 
     async fn side_effect(&self, request: &ToolRequest) -> Option<String> {
-        if !self.is_of_modules() {
+        if !self.manifest.traits.describes_calls {
             return None;
         }
         let input: Value = serde_json::from_str(&request.arguments_json).ok()?;
         let job = Job::entry("describe", &json!({ "tool": request.tool, "input": input })).ok()?;
-        let terms = Terms {
-            origin: CallbackContext::current(),
-            ..Terms::background(TIME_TO_DESCRIBE, "description")
-        };
+        let terms = Terms::awaited(TIME_TO_DESCRIBE, "description");
         let plugin = &request.plugin_id;
         let said = self.dispatcher.dispatch(plugin, job, |_| terms.clone());
         serde_json::from_str(&said.await.ok()?).ok()?
@@ -75,15 +67,12 @@ impl ToolSource for PluginTools {
             report: Arc::new(move |message, fraction| progress.report(&message, fraction)),
         };
         let call = ToolCall {
-            plugin: &request.plugin_id,
-            tool: &request.tool,
-            arguments: &request.arguments_json,
-            timeout: None,
             conversation: Some(&request.conversation_id),
             running: Some(running),
+            ..ToolCall::new(&request.plugin_id, &request.tool, &request.arguments_json)
         };
         let json = self.dispatcher.call_tool(call).await?;
-        Ok(match self.is_of_modules() {
+        Ok(match self.manifest.traits.answers_in_blocks {
             true => Outcome::of_blocks(&request.plugin_id, &json),
             false => Outcome::of_json(json),
         })

@@ -9,7 +9,8 @@ use super::{Message, success};
 use crate::error::{Result, error};
 use crate::executor::{self, now_ms};
 use crate::hosts::{self, HostResult};
-use crate::registry::grants::{CONVERSATION_CHAT, OVERLAY};
+use crate::registry::Permission;
+use crate::services::music;
 use crate::web::Session;
 use crate::web::document::OVERLAY_PATH;
 use crate::{json, limits};
@@ -26,7 +27,7 @@ pub(super) fn available<T: ?Sized>(host: &Option<Arc<T>>, what: &str) -> Result<
 }
 
 /// Runs a method of one of the app's optional interfaces.
-pub(in crate::web) async fn ask<H: ?Sized, T: Send + 'static, F>(
+pub(crate) async fn ask<H: ?Sized, T: Send + 'static, F>(
     host: &Option<Arc<H>>,
     what: &str,
     limit: Duration,
@@ -67,7 +68,7 @@ impl Session {
             "showOverlay" => {
                 available(&hosts.overlay, "overlay")?;
                 json::check_size(message.text(0).len(), &self.services.limits, "the overlay")?;
-                self.with_access(true, |access, budget| access.require(OVERLAY, budget)).await?;
+                self.require(Permission::Overlay).await?;
                 *self.overlay_html.lock() = Some(message.text(0).to_owned());
                 let url = format!("{}{OVERLAY_PATH}", self.root);
                 ask(&hosts.overlay, "overlay", limit, |host| async move {
@@ -126,26 +127,31 @@ impl Session {
         self.with_access(may_ask, move |access, budget| {
             let (title, artist) = (message.text(1).to_owned(), message.text(2).to_owned());
             match message.method.as_str() {
-                "musicPlay" => access.play_music(message.text(0), title, artist, budget),
+                "musicPlay" => music::play(access, message.text(0), title, artist, budget),
                 "musicPause" => {
-                    access.with_music_player(budget, |player| async move { player.pause().await })
+                    music::control(access, budget, |player| async move { player.pause().await })
                 }
                 "musicResume" => {
-                    access.with_music_player(budget, |player| async move { player.resume().await })
+                    music::control(access, budget, |player| async move { player.resume().await })
                 }
                 "musicStop" => {
-                    access.with_music_player(budget, |player| async move { player.stop().await })
+                    music::control(access, budget, |player| async move { player.stop().await })
                 }
                 "musicSeek" => {
                     let position = Duration::from_millis(message.number(0, 0)?);
-                    access.with_music_player(
+                    music::control(
+                        access,
                         budget,
                         |player| async move { player.seek(position).await },
                     )
                 }
                 _ => {
-                    let status = access
-                        .with_music_player(budget, |player| async move { player.status().await })?;
+                    let status =
+                        music::control(
+                            access,
+                            budget,
+                            |player| async move { player.status().await },
+                        )?;
                     let [position, duration] =
                         [status.position, status.duration].map(|time| time.as_millis() as u64);
                     return Ok(json!({ "position": position, "duration": duration }));
@@ -157,7 +163,7 @@ impl Session {
     }
 
     async fn list_conversations(self: &Arc<Self>) -> Result<Value> {
-        self.assistant.require_permission(&self.plugin, CONVERSATION_CHAT).await?;
+        self.require(Permission::ConversationChat).await?;
         let host = &self.services.hosts.conversations;
         let all = ask(host, "list of conversations", TIME_FOR_A_REPLY, |host| async move {
             host.list().await
@@ -167,7 +173,7 @@ impl Session {
             let mut listed = Vec::new();
             for one in all {
                 if listed.len() < MOST_CONVERSATIONS
-                    && !session.services.conversation_settings(&one.id)?.is_private
+                    && !session.services.conversations.settings(&one.id)?.is_private
                 {
                     listed.push(json!({
                         "id": one.id,
@@ -183,14 +189,15 @@ impl Session {
     }
 
     async fn send_message(self: &Arc<Self>, id: &str, text: &str) -> Result<Value> {
-        self.assistant.require_permission(&self.plugin, CONVERSATION_CHAT).await?;
+        self.require(Permission::ConversationChat).await?;
         json::check_size(text.len(), &self.services.limits, "the message")?;
         if text.trim().is_empty() {
             return Err(error!(InvalidInput, "the message is blank"));
         }
         let [plugin, id, text] = [&self.plugin, id, text].map(str::to_owned);
         let named = id.clone();
-        let settings = self.blocking(move |session| session.services.conversation_settings(&named));
+        let settings =
+            self.blocking(move |session| session.services.conversations.settings(&named));
         if settings.await?.is_private {
             return Err(error!(
                 PrivateConversation,

@@ -42,11 +42,11 @@ fn without_folders(name: &str) -> String {
 
 impl Session {
     /// The most that fits into a message as Base64.
-    pub(in crate::web) fn most_file_bytes(&self) -> u64 {
+    pub(crate) fn most_file_bytes(&self) -> u64 {
         self.services.limits.bridge_bytes / 4 * 3
     }
 
-    pub(in crate::web) fn check_size(&self, file: &UserFile) -> Result<()> {
+    pub(crate) fn check_size(&self, file: &UserFile) -> Result<()> {
         if file.bytes.len() as u64 > self.most_file_bytes() {
             let limit = limits::size(self.most_file_bytes());
             return Err(error!(LimitExceeded, "{} is larger than the limit of {limit}", file.name));
@@ -59,12 +59,12 @@ impl Session {
         let (services, plugin, path) = (&self.services, &self.plugin, message.text(0));
         Ok(match message.method.as_str() {
             "writeFile" => {
-                services.file_write(plugin, path, &from_base64(message.text(1))?)?.into()
+                services.files.write(plugin, path, &from_base64(message.text(1))?)?.into()
             }
-            "listFiles" => services.file_names(plugin, path)?.into(),
-            "deleteFile" => services.file_delete(plugin, path)?.into(),
+            "listFiles" => services.files.names(plugin, path)?.into(),
+            "deleteFile" => services.files.delete(plugin, path)?.into(),
             _ => {
-                let Some(stored) = services.file_open(plugin, path)? else {
+                let Some(stored) = services.files.open(plugin, path)? else {
                     return Ok(Value::Null);
                 };
                 let mut file = UserFile::new(path, Vec::new());
@@ -76,7 +76,7 @@ impl Session {
         })
     }
 
-    pub(in crate::web) async fn ask_for_files(&self, kind: PickKind) -> Result<Vec<UserFile>> {
+    pub(crate) async fn ask_for_files(&self, kind: PickKind) -> Result<Vec<UserFile>> {
         let picker = available(&self.services.hosts.files, PICKER)?;
         let request =
             PickRequest { plugin_id: self.plugin.clone(), kind, max_bytes: self.most_file_bytes() };
@@ -113,9 +113,9 @@ impl Session {
             let (mut imported, mut duplicates, mut errors) = (Vec::new(), Vec::new(), Vec::new());
             for file in files {
                 let path = format!("{MUSIC_FOLDER}/{}", file.name);
-                let written = session.check_size(&file).and_then(|()| match services.file_open(plugin, &path)? {
+                let written = session.check_size(&file).and_then(|()| match services.files.open(plugin, &path)? {
                     Some(_) => Ok(None),
-                    None => services.file_write(plugin, &path, &file.bytes).map(Some),
+                    None => services.files.write(plugin, &path, &file.bytes).map(Some),
                 });
                 match written {
                     Ok(Some(path)) => imported.push(json!({ "filePath": path, "fileName": file.name })),
@@ -135,7 +135,7 @@ impl Session {
     }
 
     /// Gives the name that the user saved it under.
-    pub(in crate::web) async fn offer_file(&self, mut file: UserFile) -> Result<Option<String>> {
+    pub(crate) async fn offer_file(&self, mut file: UserFile) -> Result<Option<String>> {
         let picker = available(&self.services.hosts.files, PICKER)?;
         let plugin = self.plugin.clone();
         file.name = without_folders(&file.name);

@@ -15,12 +15,12 @@ use crate::error::{Error, Result, error};
 use crate::sandbox::ToolCall;
 use crate::{json, limits};
 
-pub(super) use devices::ask;
+pub(crate) use devices::ask;
 pub(super) use hooks::page_function;
 
 /// `{"id":1,"method":"getData","args":["key"]}`, with the id first.
 #[derive(Deserialize)]
-pub(super) struct Message {
+pub(crate) struct Message {
     pub method: String,
     #[serde(default)]
     args: Vec<String>,
@@ -28,12 +28,12 @@ pub(super) struct Message {
 
 impl Message {
     /// Empty if it was left out.
-    pub(super) fn text(&self, place: usize) -> &str {
+    pub(crate) fn text(&self, place: usize) -> &str {
         self.args.get(place).map_or("", String::as_str)
     }
 
     /// Not negative, and whole.
-    pub(super) fn number(&self, place: usize, default: u64) -> Result<u64> {
+    pub(crate) fn number(&self, place: usize, default: u64) -> Result<u64> {
         match self.text(place).trim() {
             "" => Ok(default),
             text => match text.parse::<f64>() {
@@ -79,8 +79,8 @@ impl Session {
         let message: Message = serde_json::from_str(&json::without_lone_surrogates(message))
             .map_err(|cause| error!(InvalidInput, "the message is malformed: {cause}"))?;
         self.blocking(|session| session.installed().map(drop)).await?;
-        if let Some(frame) = self.frame().filter(|_| message.method != "reportBlocked") {
-            return self.answer_frame(frame, &message).await;
+        if let Some(frame) = self.frame.as_ref().filter(|_| message.method != "reportBlocked") {
+            return frame.answer(self, &message).await;
         }
         let (first, second) = (message.text(0), message.text(1));
         match message.method.as_str() {
@@ -118,14 +118,7 @@ impl Session {
         arguments: &str,
         may_be_undeclared: bool,
     ) -> Result<Value> {
-        let call = ToolCall {
-            plugin: &self.plugin,
-            tool: name,
-            arguments,
-            timeout: None,
-            conversation: None,
-            running: None,
-        };
+        let call = ToolCall::new(&self.plugin, name, arguments);
         let dispatcher = &self.assistant.toolbox.dispatcher;
         let json = match may_be_undeclared {
             true => dispatcher.call_export(call).await?,

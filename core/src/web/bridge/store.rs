@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::Message;
 use crate::error::Result;
+use crate::services::settings::resolve;
 use crate::web::Session;
 
 impl Session {
     pub(super) async fn config(self: &Arc<Self>) -> Result<Value> {
-        let values = self.with_access(false, |access, budget| access.plain_settings(budget));
+        let values = self.with_access(false, resolve::for_page);
         Ok(values.await?.into())
     }
 
@@ -20,14 +21,14 @@ impl Session {
         match message.method.as_str() {
             "getData" => {
                 let as_text = |json: String| serde_json::from_str(&json).unwrap_or(json);
-                Ok(services.data_get(plugin, key)?.map(as_text).into())
+                Ok(services.data.get(plugin, key)?.map(as_text).into())
             }
             "setData" => {
-                services.data_set(plugin, key, &json!(message.text(1)).to_string())?;
+                services.data.set(plugin, key, &json!(message.text(1)).to_string())?;
                 Ok(true.into())
             }
-            "deleteData" => services.data_delete(plugin, key).map(|_| true.into()),
-            _ => Ok(services.data_keys(plugin, key)?.into()),
+            "deleteData" => services.data.delete(plugin, key).map(|_| true.into()),
+            _ => Ok(services.data.keys(plugin, key)?.into()),
         }
     }
 }

@@ -96,5 +96,5 @@ async fn hana_frames() {
         request(requests[2], json!({ "resource": { "kind": "local-file", "path": "/data/a" } })),
         request(requests[3], json!({ "mode": "file", "multiple": true })),
     ]);
-    fuzz_page(source, messages, &["web/frame"]).await;
+    fuzz_page(source, messages, &["hana/pages"]).await;
 }

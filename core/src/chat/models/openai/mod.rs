@@ -3,7 +3,7 @@
 mod completion;
 mod probe;
 mod refusals;
-pub(in crate::chat) mod wire;
+pub(crate) mod wire;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use super::{Failure, Model};
 use crate::chat::{ModelOptions, ToolCallMode};
 use crate::error::{Error, Result, error};
 use crate::hosts::{ModelEndpoint, ModelInfo, ModelOutput, ModelRequest};
-use crate::services::network::{Endpoint, Response};
+use crate::services::network::{Client, Endpoint, Response};
 use crate::services::{Redactor, Services};
 
 /// A shorter header, such as a version, is no key.
@@ -96,7 +96,11 @@ impl OpenAiModel {
         let extra_fields = extra_fields
             .map_err(|_| error!(InvalidInput, "the extra body fields must be a JSON object"))?;
         let connection = Arc::new(Connection {
-            endpoint: Endpoint::new(services, endpoint),
+            endpoint: Endpoint::new(
+                Client::new(&services.network, &services.hosts),
+                endpoint,
+                &services.limits,
+            ),
             headers: options.headers.clone(),
             timeout: services.limits.model_timeout,
         });

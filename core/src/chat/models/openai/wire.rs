@@ -176,7 +176,7 @@ fn read_message(given: &Value) -> Option<ModelMessage> {
 }
 
 /// The reasoning, the text and the pictures of a message, or of a piece of one.
-pub(in crate::chat) fn said_in(message: &Value) -> Vec<MessagePart> {
+pub(crate) fn said_in(message: &Value) -> Vec<MessagePart> {
     let filled = |value: &Value| Some(text_in(value)).filter(|text| !text.is_empty());
     let reasoning = filled(&message[REASONING]).or_else(|| filled(&message["reasoning"]));
     let mut parts = Vec::from_iter(reasoning.map(|text| MessagePart::Reasoning { text }));

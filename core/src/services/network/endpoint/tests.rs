@@ -19,7 +19,7 @@ const CHUNKED: &str = "200 X\r\nTransfer-Encoding: chunked";
 fn endpoint(base_url: &str, hosts: &Hosts) -> Endpoint {
     Endpoint {
         model: ModelEndpoint::new("tiny", base_url, "sk-sesame"),
-        client: Client::with(Setup::new(None, None).unwrap(), hosts).trusting_names(),
+        client: Client::new(&Setup::new(None, None).unwrap(), hosts).trusting_names(),
         response_bytes: 1 << 30,
     }
 }

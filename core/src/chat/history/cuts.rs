@@ -1,0 +1,42 @@
+//! Erasing the end of a history.
+
+use rusqlite::{Connection, params};
+use serde_json::json;
+
+use super::OPENS_TURN;
+use crate::error::{Result, error};
+use crate::services::conversations::Note;
+use crate::store::Queries;
+
+/// Erases a message and all after it. What was injected for an erased turn waits again.
+pub(crate) fn truncate(db: &Connection, conversation: &str, from: u64) -> Result<()> {
+    let from = i64::try_from(from).unwrap_or(i64::MAX);
+    let sql = "DELETE FROM messages WHERE conversation = ? AND id >= ?";
+    db.run(sql, params![conversation, from])?;
+    let sql = format!(
+        "UPDATE messages SET audience = 'waiting'
+         WHERE conversation = ?1 AND audience = 'user'
+         AND id > ifnull((SELECT max(id) FROM messages WHERE conversation = ?1 AND {OPENS_TURN}), 0)
+         AND ifnull(message ->> 'plugin', message ->> '$.commandCard.injectedText') NOT NULL"
+    );
+    db.run(&sql, [conversation])?;
+    Note::ContextWindow.set(db, conversation, &json!({}))
+}
+
+/// Fails unless the user wrote the message with this sequence number.
+pub(crate) fn require_users(db: &Connection, conversation: &str, sequence: u64) -> Result<()> {
+    let sql = "SELECT 1 FROM messages WHERE conversation = ? AND id = ? AND audience <> 'model'
+               AND message ->> 'role' = 'user' AND message ->> 'plugin' IS NULL";
+    let id = i64::try_from(sequence).unwrap_or(i64::MAX);
+    let found = db.row(sql, params![conversation, id], |_| Ok(()))?;
+    found.ok_or_else(|| {
+        error!(InvalidInput, "the conversation has no message {sequence} of the user's")
+    })
+}
+
+/// Erases the replies and results of the turn that `opening` began. Commands and injected messages
+/// stay.
+pub(crate) fn erase_answer(db: &Connection, conversation: &str, opening: u64) -> Result<()> {
+    let sql = "DELETE FROM messages WHERE conversation = ? AND id > ? AND audience = 'both'";
+    db.run(sql, params![conversation, opening]).map(drop)
+}

@@ -1,0 +1,172 @@
+//! The loop's stored messages. Every function here blocks on the disk.
+
+mod cuts;
+mod saved;
+pub(crate) mod window;
+
+pub(super) use cuts::{erase_answer, require_users, truncate};
+pub(crate) use saved::SavedMessage;
+pub(super) use window::Window;
+
+use std::ops::ControlFlow;
+
+use rusqlite::{Connection, Row, params};
+
+use super::message::{ChatMessage, ChatRole, StoredMessage};
+use crate::changes::Topic;
+use crate::error::{Result, error};
+use crate::executor::now_ms;
+use crate::parts::{self, MessagePart};
+use crate::services::conversations;
+use crate::store::{Json, Queries, Store};
+use crate::tools::fit;
+
+const LEAST_INJECTED_CHARS: u32 = 2000;
+/// The SQL condition for a message that opened a turn.
+pub(super) const OPENS_TURN: &str = "audience IN ('both', 'model') AND message ->> 'role' = 'user'";
+
+/// Who gets a stored message.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    Both,
+    User,
+    Model,
+    /// The user now, and the model as part of the next turn's first message.
+    Waiting,
+}
+
+impl Audience {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Both => "both",
+            Self::User => "user",
+            Self::Model => "model",
+            Self::Waiting => "waiting",
+        }
+    }
+}
+
+pub(super) fn message_at(row: &Row<'_>, column: usize) -> rusqlite::Result<StoredMessage> {
+    let Json(stored) = row.get(column)?;
+    Ok(StoredMessage::read(&stored))
+}
+
+pub(crate) fn messages(store: &Store, conversation: &str, after: u64) -> Result<Vec<ChatMessage>> {
+    let sql = "SELECT id, at, message FROM messages
+                   WHERE conversation = ? AND id > ? AND audience <> 'model' ORDER BY id";
+    let after = i64::try_from(after).unwrap_or(i64::MAX);
+    store.read(|db| {
+        db.rows(sql, params![conversation, after], |row| {
+            Ok(message_at(row, 2)?.for_app(row.get(0)?, row.get(1)?))
+        })
+    })
+}
+
+pub(super) fn append(
+    store: &Store,
+    conversation: &str,
+    audience: Audience,
+    message: StoredMessage,
+) -> Result<ChatMessage> {
+    let insert = |db: &Connection| insert(db, conversation, audience, &message);
+    let (sequence, time_ms) = store.change(Topic::Messages(conversation.to_owned()), insert)?;
+    Ok(message.for_app(sequence, time_ms))
+}
+
+/// An answer starts no conversation, so work that outlives a deletion ends there.
+pub(crate) fn insert(
+    db: &Connection,
+    id: &str,
+    audience: Audience,
+    message: &StoredMessage,
+) -> Result<(u64, i64)> {
+    if matches!(message.role, ChatRole::User | ChatRole::Command) {
+        conversations::create(db, id)?;
+    }
+    let sql = "INSERT INTO messages SELECT NULL, id, ?, ?, ? FROM conversations WHERE id = ?
+               RETURNING id, at";
+    let params = params![now_ms(), audience.as_str(), Json(message), id];
+    let added = db.row(sql, params, |row| row.try_into())?;
+    added.ok_or_else(|| error!(Cancelled, "the conversation was deleted"))
+}
+
+/// Stores and gives a turn's first message: what was injected since the last turn began, and then
+/// what the user has `said`. As one message it keeps the roles alternating, and never parts a call
+/// from its result.
+pub(super) fn open_turn(
+    db: &Connection,
+    conversation: &str,
+    said: Vec<MessagePart>,
+    most_injected_chars: u32,
+) -> Result<(u64, StoredMessage)> {
+    let injected = take_waiting(db, conversation, most_injected_chars)?;
+    let mut message = StoredMessage::new(ChatRole::User, said);
+    let mut audience = Audience::Both;
+    if !injected.is_empty() {
+        if !message.parts.is_empty() {
+            insert(db, conversation, Audience::User, &message)?;
+        }
+        message.parts.splice(..0, injected);
+        audience = Audience::Model;
+    }
+    if message.parts.is_empty() {
+        return Err(error!(InvalidInput, "no injected message awaits an answer"));
+    }
+    let (sequence, _) = insert(db, conversation, audience, &message)?;
+    Ok((sequence, message))
+}
+
+/// The message that opened the latest turn.
+pub(super) fn last_opening(db: &Connection, conversation: &str) -> Result<(u64, StoredMessage)> {
+    let sql = format!(
+        "SELECT id, message FROM messages WHERE conversation = ? AND {OPENS_TURN}
+         ORDER BY id DESC LIMIT 1"
+    );
+    let read = |row: &Row<'_>| Ok((row.get(0)?, message_at(row, 1)?));
+    let opening = db.row(&sql, [conversation], read)?;
+    opening.ok_or_else(|| error!(InvalidInput, "the conversation has no turn to answer again"))
+}
+
+/// The newest that fit, oldest first.
+fn take_waiting(db: &Connection, conversation: &str, most_chars: u32) -> Result<Vec<MessagePart>> {
+    let sql = "SELECT message FROM messages WHERE conversation = ? AND audience = 'waiting'
+        ORDER BY id DESC";
+    let (mut texts, mut room) = (Vec::new(), most_chars.max(LEAST_INJECTED_CHARS));
+    db.each(sql, [conversation], &mut |row| {
+        let message = message_at(row, 0)?;
+        let of_card = message.command_card.and_then(|card| card.injected_text);
+        let mut text = of_card.unwrap_or_else(|| parts::text_of(&message.parts));
+        fit::cut(&mut text, Some(room));
+        room -= text.chars().count() as u32;
+        texts.push(MessagePart::Text { text });
+        // Cut shorter, the next could lose the line that says whose it is.
+        Ok(if room < LEAST_INJECTED_CHARS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    })?;
+    let sql =
+        "UPDATE messages SET audience = 'user' WHERE conversation = ? AND audience = 'waiting'";
+    db.run(sql, [conversation])?;
+    texts.reverse();
+    Ok(texts)
+}
+
+/// From the start, and without tools and commands.
+#[cfg(feature = "hana")]
+pub(crate) fn spoken(
+    db: &Connection,
+    conversation: &str,
+    most: u64,
+) -> Result<Vec<serde_json::Value>> {
+    let sql = "SELECT message ->> 'role' AS role,
+                   (SELECT group_concat(value ->> 'text', char(10, 10))
+                    FROM json_each(message, '$.parts') WHERE value ->> 'type' = 'text') AS content, at
+               FROM messages WHERE conversation = ? AND audience <> 'model'
+               AND role IN ('user', 'assistant') AND content <> '' ORDER BY id LIMIT ?";
+    db.rows(sql, params![conversation, most], |row| {
+        let (role, content, at): (String, String, i64) = row.try_into()?;
+        Ok(serde_json::json!({ "role": role, "content": content, "timestamp": at }))
+    })
+}

@@ -1,0 +1,188 @@
+//! Reads a program's modules without running them, for what would not load or work on a phone.
+
+mod desktop;
+mod finding;
+mod syntax;
+mod tokens;
+
+pub use finding::Finding;
+
+use std::collections::HashSet;
+
+use super::loader::built_in::{NodeSupport, node_support};
+use crate::error::{Location, Result, error};
+use crate::hana::loader::resolve::resolve;
+use crate::limits::Limits;
+use crate::package::{Package, Program, decode_text, quote};
+use crate::registry::PackageFiles;
+use crate::sandbox::engine::THREAD_STACK_BYTES;
+use crate::services::Services;
+use crate::services::files::PACKAGE_ROOT;
+use tokens::Token::{self, Mark, Text, Word};
+
+const MOST_IN_A_FILE: usize = 20;
+
+struct Survey<'a> {
+    files: &'a PackageFiles,
+    limits: &'a Limits,
+    unread: Vec<String>,
+    findings: Vec<Finding>,
+}
+
+/// A reason, and whether it keeps its file from loading.
+type Fault = (String, bool);
+
+/// Follows the imports from each contribution. Blocks.
+pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Finding>> {
+    let Program::Modules(modules) = &package.manifest.program else { return Ok(Vec::new()) };
+    let staged = services.packages.stage(package)?;
+    let (files, limits) = (&staged.files, &*services.limits);
+    let folders = [
+        &modules.tools,
+        &modules.commands,
+        &modules.routes,
+        &modules.extensions,
+        &modules.providers,
+    ];
+    let entries = folders.into_iter().flatten().chain(&modules.lifecycle);
+    let survey = Survey { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
+        let thread = thread
+            .spawn_scoped(scope, || survey.run())
+            .map_err(|cause| error!(Internal, "cannot start a thread: {cause}"))?;
+        thread.join().map_err(|_| error!(Internal, "the check has panicked"))?
+    })
+}
+
+impl Survey<'_> {
+    fn run(mut self) -> Result<Vec<Finding>> {
+        let mut seen = HashSet::new();
+        while let Some(path) = self.unread.pop() {
+            if seen.insert(path.clone()) && !path.ends_with(".json") && !desktop::is_native(&path) {
+                self.read(&path)?;
+            }
+        }
+        for path in self.files.index.paths().filter(|it| desktop::is_native(it)) {
+            self.note(path, (1, 1), (desktop::NATIVE_CODE.to_owned(), false));
+        }
+        self.findings.sort_by_key(|it| (it.location.file.clone(), it.location.line));
+        Ok(self.findings)
+    }
+
+    fn note(&mut self, file: &str, (line, column): (u32, u32), (reason, stops_loading): Fault) {
+        let file = file.to_owned();
+        self.findings.push(Finding {
+            location: Location { file, line, column },
+            reason,
+            stops_loading,
+        });
+    }
+
+    fn read(&mut self, path: &str) -> Result<()> {
+        let source = match decode_text(&self.files.read(path)?, path) {
+            Ok(source) => source,
+            Err(failure) => {
+                self.note(path, (1, 1), (failure.reason, true));
+                return Ok(());
+            }
+        };
+        let is_common_js = path.ends_with(".cjs");
+        // A module's stricter syntax would fault sound CommonJS.
+        if !is_common_js && let Some(it) = syntax::mistake(&source, self.limits.heap_bytes)? {
+            let reason = format!("it does not compile: {}", it.message);
+            self.note(path, (it.line, it.column), (reason, true));
+        }
+        let (tokens, offsets) = tokens::split(&source);
+        let has = |word| tokens.contains(&Word(word));
+        let (is_module, makes_require) =
+            (has("export") || has("import"), is_common_js || has("createRequire"));
+        let (mut said, mut computes_imports) = (HashSet::new(), false);
+        for (place, offset) in offsets.into_iter().enumerate() {
+            let is_member = place > 0 && tokens[place - 1] == Mark(b'.');
+            let fault = match &tokens[place..] {
+                code if is_member => desktop::obstacle(code).map(|reason| (reason, false)),
+                [Word("import" | "from"), Text(name), ..] => self.import(path, name, true),
+                [Word("import"), Mark(b'('), Text(name), Mark(b')' | b','), ..] => {
+                    self.import(path, name, false)
+                }
+                [Word("import"), Mark(b'('), ..] => {
+                    computes_imports = true;
+                    None
+                }
+                [Word("require"), Mark(b'('), Text(name), Mark(b')'), ..] if makes_require => {
+                    require(name).map(|reason| (reason, false))
+                }
+                [Word("require"), Mark(b'('), Text(_), ..]
+                | [Word("module"), Mark(b'.'), Word("exports"), ..]
+                    if !is_common_js =>
+                {
+                    let reason = "this is CommonJS, which is imported only from a .cjs file";
+                    Some((reason.to_owned(), !is_module))
+                }
+                code => desktop::obstacle(code).map(|reason| (reason, false)),
+            };
+            let is_new = |it: &Fault| said.len() < MOST_IN_A_FILE && said.insert(it.0.clone());
+            if let Some(fault) = fault.filter(is_new) {
+                self.note(path, place_of(&source, offset), fault);
+            }
+        }
+        if computes_imports {
+            self.guess_imports(&tokens);
+        }
+        Ok(())
+    }
+
+    /// Only a static import keeps its file from loading.
+    fn import(&mut self, importer: &str, specifier: &str, is_static: bool) -> Option<Fault> {
+        if let Some(reason) = stub_or_addon(specifier) {
+            return Some((reason, is_static && desktop::is_native(specifier)));
+        }
+        match resolve(self.files, &format!("{PACKAGE_ROOT}{importer}"), specifier) {
+            Ok(name) => self.unread.extend(name.strip_prefix(PACKAGE_ROOT).map(Into::into)),
+            Err(failure) => return Some((failure.reason, is_static)),
+        }
+        None
+    }
+
+    /// Plugins put a path together to defeat Node's cache, and still write the file's name out.
+    fn guess_imports(&mut self, tokens: &[Token]) {
+        let names = tokens.iter().filter_map(|token| match token {
+            Text(text) => text.split('?').next()?.rsplit('/').next(),
+            _ => None,
+        });
+        let names: HashSet<_> = names.filter(|name| name.ends_with(".js")).collect();
+        let is_meant = |path: &&str| {
+            let mut parts = path.rsplit('/');
+            parts.next().is_some_and(|name| names.contains(name))
+                && !parts.any(|folder| ["assets", "node_modules"].contains(&folder))
+        };
+        self.unread.extend(self.files.index.paths().filter(is_meant).map(Into::into));
+    }
+}
+
+fn stub_or_addon(specifier: &str) -> Option<String> {
+    let name = quote(specifier);
+    match node_support(specifier) {
+        NodeSupport::Stub(why) => Some(format!("{name} throws when it is used: {why}")),
+        _ if desktop::is_native(specifier) => Some(format!("{name}: {}", desktop::NATIVE_CODE)),
+        _ => None,
+    }
+}
+
+fn require(specifier: &str) -> Option<String> {
+    let is_served =
+        node_support(specifier) == NodeSupport::Present || specifier.starts_with(['.', '/']);
+    let name = quote(specifier);
+    stub_or_addon(specifier).or((!is_served).then(|| {
+        format!("require({name}) fails: it gives only files and the Node modules that Carpel has")
+    }))
+}
+
+fn place_of(source: &str, offset: usize) -> (u32, u32) {
+    let before = source.get(..offset).unwrap_or_default();
+    let last_line = before.rsplit('\n').next().unwrap_or_default();
+    let number = |count: usize| u32::try_from(count + 1).unwrap_or(u32::MAX);
+    let lines = before.matches('\n').count();
+    (number(lines), number(last_line.chars().count()))
+}

@@ -1,0 +1,139 @@
+//! Changes to the data folder.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use tempfile::NamedTempFile;
+use walkdir::WalkDir;
+
+use super::root::{Disk, detach};
+use super::{Location, copy_within, errno, locate, os_error};
+use crate::error::Result;
+use crate::services::Budget;
+
+pub(crate) enum Position {
+    At(u64),
+    End,
+}
+
+impl Disk {
+    /// Replaces a file, whole or not at all, with the `size` bytes that `fill` writes.
+    pub(crate) fn replace(
+        &self,
+        path: &str,
+        size: u64,
+        fill: impl FnOnce(&mut File) -> Result<()>,
+    ) -> Result<()> {
+        let target = self.changeable(path)?;
+        let _alone = self.growing.lock();
+        self.claim_size(&target, |_| size)?;
+        let scratch = self.store.scratch()?;
+        let mut file = NamedTempFile::new_in(&scratch).map_err(os_error)?;
+        fill(file.as_file_mut())?;
+        file.persist(target).map(drop).map_err(os_error)
+    }
+
+    /// Makes the file if need be. Gives where the bytes end.
+    pub(crate) fn write(&self, path: &str, bytes: &[u8], position: Position) -> Result<u64> {
+        let target = self.changeable(path)?;
+        let (start, seek) = match position {
+            Position::At(start) => (Some(start), SeekFrom::Start(start)),
+            Position::End => (None, SeekFrom::End(0)),
+        };
+        let _alone = self.growing.lock();
+        self.claim_size(&target, |size| start.unwrap_or(size).saturating_add(bytes.len() as u64))?;
+        let mut file = open_in_place(&target, true)?;
+        let start = file.seek(seek).map_err(os_error)?;
+        file.write_all(bytes).map_err(os_error)?;
+        Ok(start + bytes.len() as u64)
+    }
+
+    pub(crate) fn resize(&self, path: &str, size: u64) -> Result<()> {
+        let target = self.changeable(path)?;
+        let file = open_in_place(&target, false)?;
+        let _alone = self.growing.lock();
+        self.claim_size(&target, |_| size)?;
+        file.set_len(size).map_err(os_error)
+    }
+
+    pub(crate) fn sync(&self, path: &str) -> Result<()> {
+        File::open(self.changeable(path)?).and_then(|file| file.sync_all()).map_err(os_error)
+    }
+
+    pub(crate) fn set_modified(&self, path: &str, seconds: f64) -> Result<()> {
+        let since = Duration::try_from_secs_f64(seconds).ok();
+        let time = since.and_then(|since| UNIX_EPOCH.checked_add(since));
+        let time = time.ok_or_else(|| errno(ErrorKind::InvalidInput))?;
+        let target = self.changeable(path)?;
+        detach(&target)?;
+        File::open(target).and_then(|file| file.set_modified(time)).map_err(os_error)
+    }
+
+    pub(crate) fn copy(&self, from: &str, to: &str, budget: &Budget) -> Result<()> {
+        let size = self.file_size(from)?;
+        self.replace(to, size, |copy| match locate(from)? {
+            Location::Package(path) => {
+                self.package.index.copy_verified(&self.package.folder, &path, copy)
+            }
+            _ => copy_within(
+                &mut File::open(self.changeable(from)?).map_err(os_error)?,
+                copy,
+                budget,
+            ),
+        })
+    }
+
+    pub(crate) fn make_folder(&self, path: &str) -> Result<()> {
+        let target = self.changeable(path)?;
+        let _alone = self.growing.lock();
+        self.claim(0, (!target.exists()).into())?;
+        fs::create_dir(target).map_err(os_error)
+    }
+
+    /// A file, or an empty folder.
+    pub(crate) fn remove(&self, path: &str, is_folder: bool) -> Result<()> {
+        let target = self.movable(path)?;
+        match (is_folder, target.is_dir()) {
+            (true, _) => fs::remove_dir(target).map_err(os_error),
+            (false, true) => Err(errno(ErrorKind::IsADirectory)),
+            (false, false) => fs::remove_file(target).map_err(os_error),
+        }
+    }
+
+    pub(crate) fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let (source, target) = (self.movable(from)?, self.movable(to)?);
+        // What a folder holds must stay within reach of a path, for the quota and for backups.
+        if source.is_dir() {
+            for entry in WalkDir::new(&source).min_depth(1).into_iter().flatten() {
+                let inside = entry.path().strip_prefix(&source).unwrap_or(entry.path());
+                locate(&format!("{to}/{}", inside.display()))?;
+            }
+        }
+        fs::rename(source, target).map_err(os_error)
+    }
+
+    /// Anything in the data folder, but not that folder.
+    fn movable(&self, path: &str) -> Result<PathBuf> {
+        match locate(path)? {
+            Location::Data(path) if path.is_empty() => Err(errno(ErrorKind::PermissionDenied)),
+            _ => self.changeable(path),
+        }
+    }
+
+    /// `size` gives the file's new size from its present one.
+    fn claim_size(&self, file: &Path, size: impl FnOnce(u64) -> u64) -> Result<()> {
+        match fs::metadata(file) {
+            Ok(about) if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),
+            Ok(about) => self.claim(size(about.len()).saturating_sub(about.len()), 0),
+            Err(_) => self.claim(size(0), 1),
+        }
+    }
+}
+
+fn open_in_place(file: &Path, creates: bool) -> Result<File> {
+    detach(file)?;
+    let mut options = File::options();
+    options.write(true).create(creates).open(file).map_err(os_error)
+}

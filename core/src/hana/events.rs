@@ -1,0 +1,60 @@
+//! The events that a plugin emits on the bus.
+
+use crate::bus::Router;
+use crate::bus::events::{CONFIG_CHANGED, USAGE_EVENTS};
+use crate::error::{Code, Result};
+use crate::hosts::BusEvent;
+use crate::registry::Permission;
+use crate::services::{Access, Budget};
+
+/// A plugin cannot pass these off as the host's.
+fn is_hosts(kind: &str) -> bool {
+    USAGE_EVENTS.contains(&kind)
+        || MESSAGE_EVENTS.contains(&kind)
+        || kind == CONFIG_CHANGED
+        || kind.starts_with("resource.")
+}
+
+const MESSAGE_EVENTS: [&str; 3] = ["session_user_message", "message_end", "turn_end"];
+
+impl Router {
+    /// Without the grant the event stays with its sender, since `emit` has no way to fail.
+    pub(super) fn emit_from(
+        &self,
+        sender: &Access,
+        budget: &Budget,
+        event: &str,
+        conversation: Option<String>,
+    ) -> Result<()> {
+        let kind = self.kind_of(event)?;
+        if sender.is_on_trial || is_hosts(&kind) {
+            return Ok(());
+        }
+        let mut others = self.subscribers(&kind, conversation.as_deref())?;
+        others.retain(|id| id != sender.id());
+        if let Some(id) = &conversation {
+            others = self.knowing_of(id, others)?;
+        }
+        let (others, listener) =
+            (self.holding(others, &[Permission::BUS])?, self.listener.lock().clone());
+        if others.is_empty() && listener.is_none() {
+            return Ok(());
+        }
+        match sender.require(Permission::BUS, budget) {
+            Err(refusal) if refusal.code == Code::NotGranted => return Ok(()),
+            allowed => allowed?,
+        }
+        let heard = listener.map(|listener| {
+            listener.try_send(BusEvent {
+                kind,
+                event_json: event.to_owned(),
+                plugin_id: sender.id().to_owned(),
+                conversation_id: conversation.clone(),
+            })
+        });
+        if matches!(heard, Some(Err(_))) {
+            log::warn!("The app's bus listener is behind, and misses an event");
+        }
+        self.queue(others, event, conversation, &[Permission::BUS]).map(drop)
+    }
+}

@@ -1,0 +1,96 @@
+//! Programs of ES modules. Their host side is JavaScript too, under js/modules.
+
+pub(crate) mod built_in;
+mod bytes;
+
+mod crypto;
+mod disk;
+
+mod imports;
+mod natives;
+mod outside;
+pub(crate) mod resolve;
+mod web;
+mod zlib;
+
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+
+use rquickjs::{Context, Object, Persistent};
+use serde_json::json;
+
+use super::disk::root::Disk;
+use super::settings::OwnSettings;
+use crate::bus::Router;
+use crate::error::Result;
+use crate::package::Modules;
+use crate::sandbox::engine::ModuleLoader;
+use crate::sandbox::natives::Natives;
+use crate::services::Access;
+use crate::store::closed;
+
+/// The bus holds the pool, and so this, which therefore must not hold the bus.
+pub(super) struct Loader(pub Weak<Router>);
+
+/// An engine's natives, with what only a program of modules has.
+struct ModuleNatives {
+    common: Rc<Natives>,
+    bus: Weak<Router>,
+    disk: Arc<Disk>,
+    settings: OwnSettings,
+}
+
+impl Deref for ModuleNatives {
+    type Target = Natives;
+
+    fn deref(&self) -> &Natives {
+        &self.common
+    }
+}
+
+impl ModuleNatives {
+    fn bus(&self) -> Result<Arc<Router>> {
+        self.bus.upgrade().ok_or_else(closed)
+    }
+}
+
+impl ModuleLoader for Loader {
+    fn install(
+        &self,
+        context: &Context,
+        common: &Rc<Natives>,
+        driver: Persistent<Object<'static>>,
+        modules: &Modules,
+    ) -> Result<String> {
+        let natives = Rc::new(ModuleNatives {
+            common: Rc::clone(common),
+            bus: self.0.clone(),
+            disk: Arc::new(Disk::new(common.access())),
+            settings: OwnSettings::default(),
+        });
+        imports::install(context, &natives, driver)?;
+        setup(common.access(), modules)
+    }
+}
+
+/// What js/modules/plugin.js starts from.
+fn setup(access: &Access, modules: &Modules) -> Result<String> {
+    let installed = access.services.registry.find(access.id())?;
+    let installed = installed.filter(|_| !access.is_on_trial);
+    let is_built_in = installed.as_ref().is_some_and(|p| p.version.built_in);
+    let setup = json!({
+        "pluginId": access.id(),
+        "source": match access.manifest.slot {
+            Some(_) => "dev",
+            None if is_built_in => "builtin",
+            None => "community",
+        },
+        "modules": modules,
+        "hasFullAccess": access.manifest.traits.full_access,
+        "isOnTrial": access.is_on_trial,
+        "wasActivated": installed.is_some_and(|plugin| plugin.registrations.is_activated),
+        "loadTimeoutMs": access.limits().load_timeout.as_secs_f64() * 1000.0,
+    });
+    Ok(setup.to_string())
+}

@@ -1,0 +1,118 @@
+//! The functions that reach beyond the plugin, off its thread: `fetch`, `ctx.resources` and
+//! `ctx.abilities`. js/modules/modules.d.ts has their types.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rquickjs::{Ctx, Function, Object};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use ureq::http::StatusCode;
+
+use super::ModuleNatives;
+use super::bytes::Bytes;
+use crate::error::{Result, error};
+use crate::hana::{network, resources};
+use crate::sandbox::natives::{Natives, Text, define};
+use crate::sandbox::operations::{Operation, OperationId, Output};
+use crate::services::folders::Resource;
+use crate::services::network::{FetchOptions, Request};
+use crate::services::{self, Access, Budget, abilities};
+use crate::{executor, json};
+
+pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs::Result<()> {
+    define! { host, all;
+        "startFetch" => |natives, ctx, id: OperationId, head: Text, body: Option<Bytes>| {
+            natives.serve(&ctx, |access, _| {
+                let body = body.map(|body| body.0);
+                let size = body.as_ref().map_or(0, Vec::len);
+                json::check_size(size, access.limits(), "the request body")?;
+                start(&natives, id, &head.0, size, |access, head, budget| fetch(access, head, body, budget))
+            })
+        },
+        "startResourceTask" => |natives, ctx, id: OperationId, task: Text, content: Bytes| {
+            natives.serve(&ctx, |_, _| {
+                let (bus, disk) = (natives.bus()?, Arc::clone(&natives.disk));
+                start(&natives, id, &task.0, content.0.len(), move |access, task, budget| {
+                    let done = resources::run(access, &disk, task, &content.0, budget)?;
+                    if let Some(Err(failure)) = done.change.map(|change| bus.tell_watchers(&change)) {
+                        log::warn!("The watchers of a folder miss a change: {failure}");
+                    }
+                    Ok(Output { json: done.answer.to_string(), bytes: done.content })
+                })
+            })
+        },
+        "startAbility" => |natives, ctx, id: OperationId, name: Text, input: Text| {
+            natives.serve(&ctx, |_, _| {
+                start(&natives, id, &name.0, input.0.len(), move |access, name: String, budget| {
+                    Ok(Output { json: abilities::call(access, &name, &input.0, budget)?, bytes: None })
+                })
+            })
+        },
+        "resourceKey" => |natives, ctx, resource: Text| {
+            natives.serve(&ctx, |access, _| Ok(parse::<Resource>(access, &resource.0)?.to_string()))
+        },
+    }
+    Ok(())
+}
+
+fn parse<T: DeserializeOwned>(access: &Access, text: &str) -> Result<T> {
+    json::check_size(text.len(), access.limits(), "the request")?;
+    serde_json::from_str(&json::without_lone_surrogates(text))
+        .map_err(|cause| error!(InvalidInput, "the request is malformed: {cause}"))
+}
+
+/// Runs work that blocks, with the JSON of its request parsed. `bytes` is what else it holds.
+fn start<T: DeserializeOwned + Send + 'static>(
+    natives: &Natives,
+    id: OperationId,
+    request: &str,
+    bytes: usize,
+    work: impl FnOnce(&Access, T, &Budget) -> Result<Output> + Send + 'static,
+) -> Result<()> {
+    let access = Arc::clone(&natives.worker.spec.access);
+    let operation = Operation { id, bytes: request.len() + bytes, is_blocking: true };
+    let request = parse(&access, request)?;
+    natives.start(operation, |budget| executor::blocking(move || work(&access, request, &budget)))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head {
+    method: String,
+    url: String,
+    headers: Vec<(String, String)>,
+    follows_redirects: bool,
+    /// It comes from `ctx.network.fetch`, as do the other two.
+    is_declared: bool,
+    timeout_ms: Option<f64>,
+    max_response_bytes: Option<f64>,
+}
+
+fn fetch(access: &Access, head: Head, body: Option<Vec<u8>>, budget: &Budget) -> Result<Output> {
+    let request = || Request::new(&head.method, &head.url, head.headers, body);
+    let fetched = if head.is_declared {
+        let overrides = network::Overrides {
+            timeout_ms: head.timeout_ms,
+            response_bytes: head.max_response_bytes,
+            follows_redirects: head.follows_redirects,
+        };
+        let request = || network::require_web_url(&head.url).and_then(|()| request());
+        network::fetch_as_declared(access, request, &overrides, budget)?
+    } else {
+        let options =
+            FetchOptions { follows_redirects: head.follows_redirects, ..FetchOptions::USUAL };
+        services::network::fetch(access, request()?, &options, budget)?
+    };
+    let response = fetched.response;
+    let status = StatusCode::from_u16(response.status).ok();
+    let head = json!({
+        "url": fetched.url.as_str(),
+        "redirected": fetched.was_redirected,
+        "status": response.status,
+        "statusText": status.and_then(|status| status.canonical_reason()).unwrap_or_default(),
+        "headers": response.headers,
+    });
+    Ok(Output { json: head.to_string(), bytes: Some(response.body) })
+}

@@ -1,0 +1,160 @@
+//! A request to a plugin's routes. js/modules/exchanges.js is the other side.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::error::{Error, Result, error};
+use crate::hosts::CallbackContext;
+use crate::sandbox::{Dispatcher, Job, Outcome};
+use crate::services::Terms;
+use crate::{executor, json};
+
+/// A quiet stream gives an empty piece after this long, so that no read meets a deadline.
+const LONGEST_READ: Duration = Duration::from_secs(30);
+/// How often a read looks whether the plugin's engine is being replaced.
+const RETIREMENT_POLL: Duration = Duration::from_millis(250);
+
+static LAST_ID: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Serialize)]
+pub(crate) struct RouteRequest {
+    pub method: String,
+    /// Without the plugin's prefix.
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// Base64.
+    pub body: String,
+    /// What it may activate the lifecycle with.
+    pub events: Vec<&'static str>,
+}
+
+/// The head of a response, and as much of its body as was ready.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct RouteResponse {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    #[serde(flatten)]
+    pub piece: Piece,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Piece {
+    /// Base64.
+    pub body: String,
+    pub is_last: bool,
+}
+
+/// What is left of a response. Dropping it aborts the request's signal and cancels its stream.
+pub(crate) struct RouteBody {
+    dispatcher: Arc<Dispatcher>,
+    plugin: String,
+    id: u64,
+    is_over: bool,
+}
+
+impl Dispatcher {
+    /// As on a server, a handler that has begun runs to its end even if this future is dropped.
+    pub(crate) async fn route(
+        self: &Arc<Self>,
+        plugin: &str,
+        request: RouteRequest,
+    ) -> Result<(RouteResponse, RouteBody)> {
+        json::check_size(request.body.len(), &self.services.limits, "the request")?;
+        let mut rest = RouteBody {
+            dispatcher: Arc::clone(self),
+            plugin: plugin.to_owned(),
+            id: LAST_ID.fetch_add(1, Ordering::Relaxed),
+            is_over: false,
+        };
+        let job = Job::entry("route", &(rest.id, request))?;
+        let (origin, (mut reply, answer)) = (CallbackContext::current(), oneshot::channel());
+        executor::handle()?.spawn(async move {
+            let terms = |time: Option<Duration>| Terms {
+                is_attended: true,
+                origin: origin.clone(),
+                ..rest.terms(time)
+            };
+            let left = async {
+                reply.closed().await;
+                rest.end();
+                std::future::pending().await
+            };
+            let result = tokio::select! {
+                result = rest.dispatcher.dispatch(&rest.plugin, job, terms) => result,
+                never = left => never,
+            };
+            let response = rest.parsed::<RouteResponse>(result).await;
+            rest.is_over = response.as_ref().is_ok_and(|it| it.piece.is_last);
+            _ = reply.send(response.map(|response| (response, rest)));
+        });
+        answer.await.map_err(|_| restarted())?
+    }
+}
+
+impl RouteBody {
+    /// It stays outside the plugin's gate, or an endless stream would hold up an upgrade.
+    pub(crate) async fn read(&mut self) -> Result<Piece> {
+        let worker = self.dispatcher.pool.awake(&self.plugin);
+        let worker = worker.ok_or_else(restarted)?;
+        let terms = self.terms(worker.spec.tool_timeout);
+        let wait_ms = LONGEST_READ.min(terms.time / 2).as_millis() as u64;
+        let job = Job::entry("routeRead", &json!({ "id": self.id, "waitMs": wait_ms }))?;
+        let retired = async {
+            while !worker.is_retired() && executor::sleep(RETIREMENT_POLL).await.is_ok() {}
+        };
+        let result = tokio::select! {
+            biased;
+            Outcome::Done(result) = worker.run(job, terms, Duration::ZERO) => result,
+            () = retired => Err(restarted()),
+        };
+        let piece = self.parsed::<Piece>(result).await?;
+        self.is_over = piece.is_last;
+        Ok(piece)
+    }
+
+    fn terms(&self, plugins_timeout: Option<Duration>) -> Terms {
+        let time = plugins_timeout.unwrap_or(self.dispatcher.services.limits.tool_timeout);
+        Terms::background(time, "route")
+    }
+
+    async fn parsed<T: DeserializeOwned>(&self, result: Result<String>) -> Result<T> {
+        let parsed = result.and_then(|json| {
+            serde_json::from_str(&json)
+                .map_err(|cause| error!(PluginError, "its response is malformed: {cause}"))
+        });
+        let parsed = parsed.map_err(|failure| failure.during("a route"));
+        if let Err(failure) = &parsed {
+            self.dispatcher.log_failure(&self.plugin, failure).await;
+        }
+        parsed
+    }
+
+    /// A plugin that sleeps has no streams, so this wakes none.
+    fn end(&self) {
+        let (worker, terms) = (self.dispatcher.pool.awake(&self.plugin), self.terms(None));
+        if let (Some(worker), Ok(job), Ok(executor)) =
+            (worker, Job::entry("routeEnd", &self.id), executor::handle())
+        {
+            executor.spawn(async move { worker.run(job, terms, Duration::ZERO).await });
+        }
+    }
+}
+
+impl Drop for RouteBody {
+    fn drop(&mut self) {
+        if !self.is_over {
+            self.end();
+        }
+    }
+}
+
+fn restarted() -> Error {
+    error!(Interrupted, "the plugin was restarted during its response")
+}

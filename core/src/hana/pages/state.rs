@@ -1,0 +1,44 @@
+//! What a surface has said about itself: that it is ready, and how large it would be.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Mutex, watch};
+
+use crate::executor;
+use crate::web::SurfaceState;
+
+/// Many pages never say that they are ready.
+const TIME_TO_BE_READY: Duration = Duration::from_secs(5);
+
+pub(super) struct State {
+    latest: watch::Sender<SurfaceState>,
+    told: Mutex<watch::Receiver<SurfaceState>>,
+    opened: Instant,
+}
+
+impl State {
+    pub(super) fn new() -> Self {
+        let (latest, told) = watch::channel(SurfaceState::default());
+        Self { latest, told: told.into(), opened: Instant::now() }
+    }
+
+    pub(super) fn change(&self, change: impl FnOnce(&mut SurfaceState)) {
+        self.latest.send_if_modified(|state| {
+            let before = *state;
+            change(state);
+            *state != before
+        });
+    }
+
+    pub(super) async fn next(&self) -> SurfaceState {
+        let mut told = self.told.lock().await;
+        let is_ready = self.latest.borrow().is_ready;
+        let time_left = TIME_TO_BE_READY.saturating_sub(self.opened.elapsed());
+        tokio::select! {
+            biased;
+            _ = executor::sleep(time_left), if !is_ready => self.change(|it| it.is_ready = true),
+            _ = told.changed() => {}
+        }
+        *told.borrow_and_update()
+    }
+}

@@ -1,0 +1,85 @@
+//! The characters that a plugin defines for its own conversations. They are kept in its data store.
+
+use serde_json::{Value, json};
+
+use crate::chat::usage::DEFAULT_AGENT;
+use crate::error::{Result, error};
+use crate::json::{self, required_text};
+use crate::services::Services;
+
+const PREFIX: &str = r#"["agent","#;
+/// The fields of a profile that tell the model who it is.
+const PROMPTS: [&str; 3] = ["systemPrompt", "identity", "personality"];
+const OTHER_FIELDS: [&str; 4] = ["name", "description", "visibility", "memoryPolicy"];
+
+fn key(id: &str) -> String {
+    format!("{PREFIX}{}]", Value::from(id))
+}
+
+fn apps() -> Value {
+    json!({ "id": DEFAULT_AGENT, "name": "Assistant", "visibility": "public" })
+}
+
+fn stored(services: &Services, plugin: &str, key: &str) -> Result<Option<Value>> {
+    let json = services.data.get(plugin, key)?;
+    let agent = json.and_then(|json| serde_json::from_str(&json).ok());
+    Ok(agent.filter(Value::is_object))
+}
+
+fn own(services: &Services, plugin: &str, id: &str) -> Result<Value> {
+    stored(services, plugin, &key(id))?
+        .ok_or_else(|| error!(InvalidInput, "agent not found among the plugin's own: {id:?}"))
+}
+
+fn save(services: &Services, plugin: &str, mut agent: Value, given: &Value) -> Result<Value> {
+    json::copy(&PROMPTS, given, &mut agent);
+    json::copy(&OTHER_FIELDS, given, &mut agent);
+    let key = key(required_text(&agent, "id")?);
+    services.data.set(plugin, &key, &agent.to_string())?;
+    Ok(json!({ "ok": true, "agent": agent }))
+}
+
+pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    required_text(given, "name")?;
+    let chosen = required_text(given, "id").or_else(|_| required_text(given, "agentId"));
+    let id = chosen.map_or_else(|_| format!("agent-{:016x}", fastrand::u64(..)), Into::into);
+    if id == DEFAULT_AGENT || stored(services, plugin, &key(&id))?.is_some() {
+        return Err(error!(InvalidInput, "the agent {id:?} already exists"));
+    }
+    let agent = json!({ "id": id, "ownerPluginId": plugin, "visibility": "public" });
+    save(services, plugin, agent, given)
+}
+
+pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let agent = own(services, plugin, required_text(given, "agentId")?)?;
+    save(services, plugin, agent, given)
+}
+
+pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let wants_hidden =
+        given["includePluginPrivate"] == true || super::owner(plugin, given) == Some(plugin);
+    let mut agents = vec![apps()];
+    for key in services.data.keys(plugin, PREFIX)? {
+        let agent = stored(services, plugin, &key)?;
+        agents.extend(agent.filter(|agent| wants_hidden || agent["visibility"] == "public"));
+    }
+    Ok(json!({ "agents": agents }))
+}
+
+pub(super) fn profile(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let profile = match given["agentId"].as_str().unwrap_or(DEFAULT_AGENT) {
+        DEFAULT_AGENT => apps(),
+        id => own(services, plugin, id)?,
+    };
+    Ok(json!({ "profile": profile }))
+}
+
+/// Empty for an agent that the plugin has not defined.
+pub(super) fn prompt(services: &Services, plugin: &str, id: &str) -> Result<String> {
+    let Some(agent) = stored(services, plugin, &key(id))? else {
+        return Ok(String::new());
+    };
+    let name = agent["name"].as_str().map(|name| format!("Your name is {name}."));
+    let texts = PROMPTS.iter().filter_map(|key| agent[key].as_str());
+    Ok(Vec::from_iter(name.as_deref().into_iter().chain(texts)).join("\n\n"))
+}

@@ -1,0 +1,126 @@
+//! Conversations, as plugins create, list and read them. All of it blocks on the disk.
+
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use super::target;
+use crate::changes::Topic;
+use crate::chat::history;
+use crate::chat::usage::DEFAULT_AGENT;
+use crate::error::{Result, error};
+use crate::executor::now_ms;
+use crate::hosts::PermissionMode;
+use crate::json;
+use crate::schedule::check_record;
+use crate::services::Services;
+use crate::services::conversations::{ConversationInfo, Record, for_plugins, may_know};
+
+const USUAL_HISTORY: u64 = 50;
+const LONGEST_HISTORY: u64 = 200;
+
+impl Record {
+    pub(super) fn asked_for(db: &Connection, plugin: &str, payload: &Value) -> Result<Self> {
+        let id = target(payload)?;
+        for_plugins::find(db, plugin, id)?
+            .ok_or_else(|| error!(InvalidInput, "session not found: {id:?}"))
+    }
+
+    pub(super) fn is_owned_by(&self, plugin: &str) -> bool {
+        self.info.owner_plugin_id.as_deref() == Some(plugin)
+    }
+
+    pub(super) fn agent_id(&self) -> &str {
+        self.facts["agentId"].as_str().unwrap_or(DEFAULT_AGENT)
+    }
+
+    fn to_json(&self) -> Value {
+        let ConversationInfo { id, is_hidden, .. } = &self.info;
+        let mut shown = json!({
+            "id": id,
+            "path": id,
+            "sessionId": id,
+            "sessionPath": id,
+            "sessionRef": { "sessionId": id, "sessionPath": id },
+            "title": self.info.title,
+            "agentId": self.agent_id(),
+            "ownerPluginId": self.info.owner_plugin_id,
+            "visibility": if *is_hidden { "plugin_private" } else { "public" },
+            "modified": self.info.updated_at_ms,
+        });
+        json::copy(&["kind", "pinned", "thinkingLevel"], &self.facts, &mut shown);
+        shown
+    }
+
+    /// Only its owner can hide it or change its mode, and never so that fewer calls need a yes.
+    fn change(mut self, db: &Connection, plugin: &str, given: &Value) -> Result<Value> {
+        let id = self.info.id.clone();
+        json::copy(&["title", "pinned", "thinkingLevel"], given, &mut self.facts);
+        check_record(&self.facts)?;
+        let is_owner = self.is_owned_by(plugin);
+        let is_hidden =
+            given["visibility"].as_str().filter(|_| is_owner).map(|word| word != "public");
+        let is_read_only = is_owner && given["permissionMode"] == "read_only";
+        let mode = is_read_only.then_some(PermissionMode::ReadOnly);
+        for_plugins::update(db, &id, &self.facts, is_hidden, mode)?;
+        Ok(Self::asked_for(db, plugin, &json!({ "sessionId": id }))?.to_json())
+    }
+}
+
+pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let id = format!("plugin-{:032x}", fastrand::u128(..));
+    let mut facts = json!({ "createdAt": now_ms(), "title": given["label"] });
+    json::copy(&["agentId", "kind"], given, &mut facts);
+    let mut created = services.store.change(Topic::Conversations, |db| {
+        for_plugins::create(db, plugin, &id, &facts)?;
+        Record::asked_for(db, plugin, &json!({ "sessionId": id }))?.change(db, plugin, given)
+    })?;
+
+    created["ok"] = true.into();
+    Ok(created)
+}
+
+pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let change = |db: &Connection| Record::asked_for(db, plugin, given)?.change(db, plugin, given);
+    let session = services.store.change(Topic::Conversations, change)?;
+
+    Ok(json!({ "ok": true, "session": session }))
+}
+
+/// Real plugins look here for the messages of their own conversations.
+pub(super) fn get(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    services.store.read(|db| {
+        let Some(session) = for_plugins::find(db, plugin, target(given)?)? else {
+            return Ok(json!({ "session": null }));
+        };
+        let mut shown = session.to_json();
+        if session.is_owned_by(plugin) {
+            shown["messages"] = history::spoken(db, &session.info.id, LONGEST_HISTORY)?.into();
+        }
+        Ok(json!({ "session": shown }))
+    })
+}
+
+pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let (agent, owner) = (given["agentId"].as_str(), super::owner(plugin, given));
+    let wants_hidden = given["includePluginPrivate"] == true || owner.is_some();
+    services.store.read(|db| {
+        let mut sessions = Vec::new();
+        for session in Record::all(db)? {
+            let is_wanted = (wants_hidden || !session.info.is_hidden)
+                && agent.is_none_or(|agent| agent == session.agent_id())
+                && owner.is_none_or(|owner| session.is_owned_by(owner));
+            if is_wanted && may_know(db, plugin, &session.info.id)? {
+                sessions.push(session.to_json());
+            }
+        }
+        Ok(json!({ "sessions": sessions }))
+    })
+}
+
+pub(super) fn history(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
+    let most = given["limit"].as_u64().unwrap_or(USUAL_HISTORY);
+    services.store.read(|db| {
+        let session = Record::asked_for(db, plugin, given)?;
+        Ok(json!({ "messages": history::spoken(db, &session.info.id, most.min(LONGEST_HISTORY))? }))
+    })
+}

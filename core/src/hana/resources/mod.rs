@@ -1,0 +1,200 @@
+//! `ctx.resources`: what a plugin may do in the folders that the app shares. It blocks on the disk.
+
+mod changes;
+mod reading;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::disk::root::Disk;
+use super::disk::{Facts, errno, os_error};
+use crate::error::{Result, error};
+use crate::limits::Limits;
+use crate::registry::Permission;
+use crate::services::folders::{Change, Folders, Resource};
+use crate::services::{Access, Budget};
+
+/// The files and folders that one listing, search or copy goes through.
+const MOST_ENTRIES: usize = 50_000;
+
+#[derive(Deserialize)]
+#[serde(tag = "method", rename_all = "camelCase")]
+pub(crate) enum Task {
+    Mounts,
+    Stat {
+        at: Resource,
+    },
+    Read {
+        at: Resource,
+    },
+    List {
+        at: Resource,
+    },
+    Search {
+        at: Resource,
+        search: reading::Search,
+    },
+    Materialize {
+        at: Resource,
+    },
+    Write {
+        at: Resource,
+    },
+    /// Without a version, it expects no file.
+    WriteExpectedVersion {
+        at: Resource,
+        version: Option<Version>,
+    },
+    Edit {
+        at: Resource,
+        edits: Vec<changes::Edit>,
+    },
+    Mkdir {
+        at: Resource,
+    },
+    Delete {
+        at: Resource,
+    },
+    Trash {
+        at: Resource,
+    },
+    Copy {
+        at: Resource,
+        to: Resource,
+    },
+    Move {
+        at: Resource,
+        to: Resource,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Version {
+    mtime_ms: f64,
+    size: u64,
+}
+
+impl Version {
+    fn of(path: &Path) -> Option<Self> {
+        let facts = Facts::from(fs::metadata(path).ok()?);
+        Some(Self { mtime_ms: facts.modified_ms, size: facts.size })
+    }
+
+    /// In whole microseconds, which survive the way through JSON.
+    fn exact(self) -> (i64, u64) {
+        ((self.mtime_ms * 1000.0).round() as i64, self.size)
+    }
+}
+
+pub(crate) struct Done {
+    pub answer: Value,
+    pub content: Option<Vec<u8>>,
+    pub change: Option<Change>,
+}
+
+impl From<Value> for Done {
+    fn from(answer: Value) -> Self {
+        Self { answer, content: None, change: None }
+    }
+}
+
+impl Task {
+    fn capability(&self) -> &'static str {
+        match self {
+            Self::Mounts | Self::Stat { .. } | Self::Read { .. } | Self::List { .. } => {
+                "resource.read"
+            }
+            Self::Search { .. } => "resource.search",
+            Self::Materialize { .. } => "resource.materialize",
+            _ => WRITE,
+        }
+    }
+}
+
+const WRITE: &str = "resource.write";
+
+/// `content` is what the two kinds of write write.
+pub(crate) fn run(
+    access: &Access,
+    disk: &Disk,
+    task: Task,
+    content: &[u8],
+    budget: &Budget,
+) -> Result<Done> {
+    access.require(Permission::Capability(task.capability()), budget)?;
+    let folders = &access.services.folders;
+    let resources = Resources { folders, disk, limits: access.limits() };
+    let is_change = task.capability() == WRITE;
+    let _alone = is_change.then(|| folders.turns.write());
+    let _shared = (!is_change).then(|| folders.turns.read());
+    budget.remaining()?;
+    match task {
+        Task::Mounts => {
+            let item = |name| json!({ "name": name, "isDirectory": true });
+            Ok(json!({ "items": Value::from_iter(folders.names().into_iter().map(item)) }).into())
+        }
+        Task::Stat { at } => Ok(described(&at, &resources.locate(&at)?).into()),
+        Task::Read { at } => resources.read(&at),
+        Task::List { at } => resources.list(&at),
+        Task::Search { at, search } => resources.search(&at, &search, budget),
+        Task::Materialize { at } => resources.materialize(&at, budget),
+        Task::Write { at } => resources.write(at, content),
+        Task::WriteExpectedVersion { at, version } => resources.write_if_at(at, version, content),
+        Task::Edit { at, edits } => resources.edit(at, &edits, budget),
+        Task::Mkdir { at } => resources.make_folder(at),
+        Task::Delete { at } => resources.delete(at),
+        Task::Trash { at } => resources.trash(at),
+        Task::Copy { at, to } => resources.copy(&at, to, budget),
+        Task::Move { at, to } => resources.move_to(at, to),
+    }
+}
+
+struct Resources<'a> {
+    folders: &'a Folders,
+    disk: &'a Disk,
+    limits: &'a Limits,
+}
+
+impl Resources<'_> {
+    /// The real path, which has no link in it and need not exist.
+    fn locate(&self, resource: &Resource) -> Result<PathBuf> {
+        let mut path = self.folders.get(&resource.folder)?.path;
+        for name in &resource.names {
+            path.push(name);
+            if path.is_symlink() {
+                return Err(error!(InvalidInput, "EACCES: links are not followed"));
+            }
+        }
+        Ok(path)
+    }
+}
+
+/// What every answer about one resource holds.
+fn described(resource: &Resource, path: &Path) -> Value {
+    let version = Version::of(path);
+    json!({
+        "resource": resource,
+        "resourceKey": resource.to_string(),
+        "exists": version.is_some(),
+        "isDirectory": path.is_dir(),
+        "version": version,
+    })
+}
+
+/// Opening a pipe or a device could block for ever.
+fn open(path: &Path) -> Result<(fs::File, u64)> {
+    match fs::metadata(path).map_err(os_error)? {
+        about if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),
+        about if about.is_file() => Ok((fs::File::open(path).map_err(os_error)?, about.len())),
+        _ => Err(errno(ErrorKind::PermissionDenied)),
+    }
+}
+
+fn too_many() -> crate::Error {
+    error!(LimitExceeded, "the folder holds more than {MOST_ENTRIES} files and folders")
+}

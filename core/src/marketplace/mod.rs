@@ -1,0 +1,234 @@
+//! Browsing a marketplace, and turning one of its entries into an offer.
+
+mod entry;
+mod progress;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use super::{Carpel, Offer};
+use crate::changes::{Changes, Topic};
+use crate::error::{Code, Error, Result, error};
+use crate::package::market::{Address, Index, Readme};
+use crate::package::{Package, hex, quote};
+use crate::runtime::Runtime;
+use crate::runtime::offer::make_offer;
+use crate::services::Services;
+use crate::services::network::{Client, Download, Progress};
+use crate::{executor, limits};
+use progress::{Downloads, Underway};
+
+pub use entry::{DownloadProgress, MarketAction, MarketEntry, MarketListing};
+
+const LARGEST_README: u64 = 1 << 20;
+
+/// A handle on a marketplace. Clones share the index, which is read on first use and then kept.
+#[derive(Clone)]
+pub struct Marketplace(Arc<Shared>);
+
+struct Shared {
+    runtime: Arc<Runtime>,
+    source: Address,
+    index: Mutex<Option<Arc<Index>>>,
+    downloads: Downloads,
+}
+
+impl Carpel {
+    /// A handle on the marketplace whose index is at this `http` or `https` URL, or in this file.
+    pub fn marketplace(&self, source: &str) -> Result<Marketplace> {
+        Ok(Marketplace(Arc::new(Shared {
+            runtime: Arc::clone(&self.0),
+            source: Address::parse(source).map_err(|why| Error::new(Code::InvalidInput, why))?,
+            index: Mutex::default(),
+            downloads: Downloads::default(),
+        })))
+    }
+}
+
+impl Marketplace {
+    /// Reads the index again. If that fails, the one before it stays.
+    pub async fn refresh(&self) -> Result<()> {
+        self.read_index().await.map(drop)
+    }
+
+    /// The marketplace's plugins, each beside the version that is installed now.
+    pub async fn list(&self) -> Result<MarketListing> {
+        let index = self.index().await?;
+        let list = move |services: &Services| {
+            let installed = services.registry.all()?.into_iter();
+            let installed = installed.map(|plugin| plugin.version.manifest);
+            let mut versions: HashMap<_, _> = installed.map(|it| (it.id, it.version)).collect();
+            let plugins = index.plugins.iter();
+            Ok(MarketListing {
+                plugins: plugins.map(|it| MarketEntry::of(it, versions.remove(&it.id))).collect(),
+                warnings: index.warnings.clone(),
+            })
+        };
+        self.services().blocking(list).await
+    }
+
+    /// A plugin's README, in Markdown. It is a stranger's text.
+    pub async fn readme(&self, id: &str) -> Result<Option<String>> {
+        let read = async {
+            let index = self.index().await?;
+            Ok(match &index.plugin(id)?.readme {
+                None => None,
+                Some(Readme::Text(text)) => Some(text.clone()),
+                Some(Readme::At(address)) => {
+                    let (bytes, _) = self.fetch(address, LARGEST_README, None).await?;
+                    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+                }
+            })
+        };
+        read.await.map_err(|cause: Error| cause.during(format_args!("{id}: reading its README")))
+    }
+
+    /// Downloads this version, or else the selected one, and checks it against its entry. Nothing
+    /// is installed: show the offer's preview, as for any package. Dropping the future stops it.
+    pub async fn download(&self, id: &str, version: Option<&str>) -> Result<Offer> {
+        let offer = Box::pin(self.offer(id, version)).await;
+        offer.map_err(|cause| cause.during(format_args!("{id}: downloading")))
+    }
+
+    /// `None` unless this plugin is being downloaded.
+    pub fn progress(&self, id: &str) -> Option<DownloadProgress> {
+        self.0.downloads.of(id)
+    }
+
+    /// Wakes when the list or a download's progress may have changed.
+    pub fn watch(&self) -> Changes {
+        let observers = &self.services().observers;
+        observers.watch_all([Topic::Plugins, Topic::Marketplace])
+    }
+
+    async fn offer(&self, id: &str, version: Option<&str>) -> Result<Offer> {
+        let (index, services) = (self.index().await?, self.services());
+        let release = index.plugin(id)?.release(version)?;
+        let distribution = release.available()?;
+        let underway = Underway::begin(self, id);
+        let offer = match (&distribution.address, distribution.sha256.clone()) {
+            (Address::File(folder), None) => self.carpel().inspect(folder).await?,
+            (address, sha256) => {
+                let (most, progress) = (services.limits.zip_bytes, Some(underway.reporter()));
+                let ((zip, _), id) = (self.fetch(address, most, progress).await?, id.to_owned());
+                let offer = move |services: &Services| {
+                    check_sha256(&zip, &sha256.unwrap_or_default())?;
+                    let package = Package::from_named_zip(zip, Some(&id), &services.limits);
+                    make_offer(services, package?)
+                };
+                services.blocking(offer).await?
+            }
+        };
+        let package = &offer.preview.package;
+        if package.id != id || !release.has_version(&package.version) {
+            let (listed, other, version) = (&release.version, &package.id, quote(&package.version));
+            return Err(error!(
+                PackageMismatch,
+                "the marketplace lists {id} {listed}, but the package is {other} {version}"
+            ));
+        }
+        Ok(offer)
+    }
+
+    async fn index(&self) -> Result<Arc<Index>> {
+        let kept = self.0.index.lock().clone();
+        match kept {
+            Some(index) => Ok(index),
+            None => self.read_index().await,
+        }
+    }
+
+    async fn read_index(&self) -> Result<Arc<Index>> {
+        let read = async {
+            let most = self.services().limits.response_bytes;
+            let (bytes, base) = self.fetch(&self.0.source, most, None).await?;
+            executor::blocking(move || Index::parse(&bytes, &base)).await
+        };
+        let index = Arc::new(read.await.map_err(|cause| cause.during("the marketplace"))?);
+        *self.0.index.lock() = Some(Arc::clone(&index));
+        self.notify();
+        Ok(index)
+    }
+
+    /// Also gives where any redirects led. Only a package has its progress watched, and gets the
+    /// longer time.
+    async fn fetch(
+        &self,
+        address: &Address,
+        most_bytes: u64,
+        progress: Option<Progress>,
+    ) -> Result<(Vec<u8>, Address)> {
+        let url = match address {
+            Address::Web(url) => url,
+            Address::File(path) => {
+                let path = path.clone();
+                let bytes = executor::blocking(move || read_file(&path, most_bytes));
+                return Ok((bytes.await?, address.clone()));
+            }
+        };
+        let (runtime, limits) = (&self.0.runtime, &self.services().limits);
+        let download = Download {
+            url,
+            index: match &self.0.source {
+                Address::Web(index) => Some(index),
+                Address::File(_) => None,
+            },
+            most_bytes,
+            timeout: progress.as_ref().map_or(limits.fetch_timeout, |_| limits.download_timeout),
+            progress,
+        };
+        let client = Client::new(&runtime.services.network, &runtime.services.hosts);
+        let fetched = Box::pin(runtime.until_closed(download.run(client))).await?;
+        Ok((fetched.response.body, Address::Web(fetched.url)))
+    }
+
+    pub(super) fn carpel(&self) -> Carpel {
+        Carpel(Arc::clone(&self.0.runtime))
+    }
+
+    pub(super) fn is_read(&self) -> bool {
+        self.0.index.lock().is_some()
+    }
+
+    pub(super) fn notify(&self) {
+        let observers = &self.services().observers;
+        observers.notify(&Topic::Marketplace);
+    }
+
+    fn services(&self) -> &Arc<Services> {
+        &self.0.runtime.services
+    }
+}
+
+fn check_sha256(zip: &[u8], listed: &str) -> Result<()> {
+    let found = hex(&Sha256::digest(zip));
+    if found != listed {
+        return Err(error!(
+            PackageMismatch,
+            "the package's SHA-256 is {found}, but the marketplace lists {listed}"
+        ));
+    }
+    Ok(())
+}
+
+fn read_file(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
+    let (shown, mut bytes) = (path.display(), Vec::new());
+    // Opening a pipe would wait for ever.
+    if !path.is_file() {
+        return Err(error!(InvalidInput, "there is no file {shown}"));
+    }
+    File::open(path)
+        .and_then(|file| file.take(most_bytes.saturating_add(1)).read_to_end(&mut bytes))
+        .map_err(|cause| error!(InvalidInput, "cannot read {shown}: {cause}"))?;
+    if bytes.len() as u64 > most_bytes {
+        let limit = limits::size(most_bytes);
+        return Err(error!(LimitExceeded, "{shown} is larger than the limit of {limit}"));
+    }
+    Ok(bytes)
+}

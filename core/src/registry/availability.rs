@@ -1,0 +1,123 @@
+//! Which conversations have a plugin, and when its new code takes over.
+
+use rusqlite::{Connection, params};
+
+use super::{Registrations, Registry, Version};
+use crate::changes::Topic;
+use crate::error::{Result, error};
+use crate::package::{Manifest, SLOT_SUFFIX};
+use crate::store::erasure::withdraw_events_out_of_scope;
+use crate::store::{Json, Queries};
+
+pub(crate) struct Availability {
+    pub is_pooled: bool,
+    pub is_cold: bool,
+    pub is_development: bool,
+    pub waiting_version: Option<String>,
+}
+
+/// Gives whether the version has to wait, in place of any that waited before.
+pub(super) fn hold_back(
+    db: &Connection,
+    version: &Version,
+    registrations: &Registrations,
+) -> Result<bool> {
+    let sql =
+        "UPDATE plugins SET waiting_digest = ?2, waiting_built_in = ?3, waiting_registrations = ?4
+               WHERE id = ?1 AND cold AND digest <> ?2";
+    let params =
+        params![version.manifest.id, version.digest, version.built_in, Json(registrations)];
+    Ok(db.run(sql, params)? > 0)
+}
+
+/// Call whenever a plugin comes, goes or is switched.
+pub(super) fn follow_slots(db: &Connection) -> Result<()> {
+    let sql = "UPDATE plugins SET shadowed = NOT shadowed, revision = random()
+               WHERE shadowed <> (id || ? IN (SELECT id FROM plugins WHERE switched_on))";
+    db.run(sql, [SLOT_SUFFIX]).map(drop)
+}
+
+/// Of one plugin, or of all.
+fn waiting(db: &Connection, id: Option<&str>) -> Result<Vec<(Version, Registrations)>> {
+    let sql = "SELECT waiting_digest, manifest, warnings, waiting_built_in, waiting_registrations
+               FROM plugins JOIN packages ON packages.digest = waiting_digest
+               WHERE ?1 IS NULL OR id = ?1";
+    db.rows(sql, [id], |row| Ok((Version::from_row(row)?, row.get::<_, Json<_>>(4)?.0)))
+}
+
+impl Registry {
+    /// Makes each waiting version the current one, and gives their manifests.
+    pub(crate) fn apply_waiting(&self, at_ms: i64) -> Result<Vec<Manifest>> {
+        if self.store.read(|db| waiting(db, None))?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let applied = self.store.write(|db| {
+            let apply = |(version, registered): (Version, _)| {
+                self.take_over(db, &version, &registered, at_ms)?;
+                Ok(version.manifest)
+            };
+            waiting(db, None)?.into_iter().map(apply).collect()
+        })?;
+        self.packages.sweep();
+        Ok(applied)
+    }
+
+    /// Gives whether a waiting version took over.
+    pub(crate) fn set_cold(&self, id: &str, is_cold: bool, at_ms: i64) -> Result<bool> {
+        let took_over = self.change(id, |db, _| {
+            let sql = "UPDATE plugins SET cold = ? WHERE id = ?";
+            db.run(sql, params![is_cold, id])?;
+            match waiting(db, Some(id))?.pop().filter(|_| !is_cold) {
+                Some((version, registered)) => {
+                    self.take_over(db, &version, &registered, at_ms).map(|()| true)
+                }
+                None => Ok(false),
+            }
+        })?;
+        if took_over {
+            self.packages.sweep();
+        }
+        Ok(took_over)
+    }
+
+    pub(crate) fn set_pooled(&self, id: &str, is_pooled: bool) -> Result<()> {
+        self.change(id, |db, _| {
+            let sql = "UPDATE plugins SET pooled = ? WHERE id = ?";
+            db.run(sql, params![is_pooled, id])?;
+            withdraw_events_out_of_scope(db, id)
+        })
+    }
+
+    pub(crate) fn mark_development(&self, id: &str, digest: &str) -> Result<()> {
+        let sql = "UPDATE plugins SET development_digest = ? WHERE id = ?";
+        self.store.change(Topic::Plugins, |db| db.run(sql, [digest, id]).map(drop))
+    }
+}
+
+/// Call inside a write transaction, in which the conversation exists.
+pub(crate) fn attach(db: &Connection, id: &str, conversation: &str) -> Result<()> {
+    super::require_installed(db, id)?;
+    let sql = "INSERT OR IGNORE INTO attached_plugins VALUES (?, ?)";
+    db.run(sql, [conversation, id]).map(drop)
+}
+
+/// Call inside a write transaction.
+pub(crate) fn detach(db: &Connection, id: &str, conversation: &str) -> Result<()> {
+    let sql = "DELETE FROM attached_plugins WHERE conversation = ? AND plugin = ?";
+    if db.run(sql, [conversation, id])? == 0 {
+        return Err(error!(NotAttached, "it is not attached"));
+    }
+    withdraw_events_out_of_scope(db, id)
+}
+
+pub(crate) fn attached(db: &Connection, conversation: &str) -> Result<Vec<String>> {
+    let sql = "SELECT plugin FROM attached_plugins WHERE conversation = ?";
+    db.column(sql, [conversation])
+}
+
+/// Whether the plugin is installed, and either for every conversation or attached to this one.
+pub(crate) fn is_available_in(db: &Connection, id: &str, conversation: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM plugins WHERE id = ?1 AND (NOT pooled OR EXISTS (
+        SELECT 1 FROM attached_plugins WHERE conversation = ?2 AND plugin = ?1))";
+    db.has(sql, [id, conversation])
+}

@@ -1,0 +1,129 @@
+//! The unpacked packages, each named by its digest, and their compiled scripts.
+//!
+//! A package is unpacked under `staging/`, and renamed into or out of `packages/` only inside a
+//! write transaction. So the database's lock orders those renames between processes, and a kill
+//! leaves at worst a folder that no row names, which a later sweep deletes.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rusqlite::{Connection, params};
+use tempfile::TempDir;
+
+use super::Version;
+use crate::error::{Result, error};
+use crate::package::{FileIndex, Package};
+use crate::store::{Json, Queries, Store, disk_error, move_if_present};
+
+/// An unpacked package that is not installed yet. Dropping it deletes it.
+pub(crate) struct Staged {
+    pub files: PackageFiles,
+    scratch: TempDir,
+}
+
+/// A version's files. Each is checked against its hash as it is read.
+#[derive(Clone)]
+pub(crate) struct PackageFiles {
+    pub folder: PathBuf,
+    pub index: FileIndex,
+}
+
+impl PackageFiles {
+    pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
+        self.index.read_verified(&self.folder, path)
+    }
+}
+
+pub(crate) struct PackageStore {
+    pub store: Arc<Store>,
+}
+
+impl PackageStore {
+    pub(crate) fn stage(&self, package: &Package) -> Result<Staged> {
+        let scratch = self.store.scratch()?;
+        let folder = scratch.path().join("new");
+        fs::create_dir(&folder).map_err(disk_error)?;
+        package.unpack(&folder)?;
+        let index = package.index.clone();
+        Ok(Staged { files: PackageFiles { folder, index }, scratch })
+    }
+
+    pub(crate) fn files(&self, digest: &str) -> Result<PackageFiles> {
+        let sql = "SELECT files FROM packages WHERE digest = ?";
+        let index = self
+            .store
+            .read(|db| db.row(sql, [digest], |row| row.get::<_, Json<_>>(0)))?
+            .ok_or_else(|| error!(Interrupted, "that version is no longer installed"))?;
+        Ok(PackageFiles { folder: self.store.packages_folder().join(digest), index: index.0 })
+    }
+
+    /// Call inside a write transaction.
+    pub(super) fn add(&self, db: &Connection, staged: &Staged, version: &Version) -> Result<()> {
+        let Version { digest, manifest, warnings, .. } = version;
+        self.move_in(staged, digest)?;
+        let row = params![digest, Json(manifest), Json(warnings), Json(&staged.files.index)];
+        db.run("INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// A compiled script can always be made again, so a failure here fails nothing.
+    pub(crate) fn bytecode(&self, digest: &str) -> Option<Vec<u8>> {
+        let sql = "SELECT code FROM bytecode WHERE digest = ?";
+        self.store.read(|db| db.value(sql, [digest])).unwrap_or_default()
+    }
+
+    /// Does nothing if the package has gone.
+    pub(crate) fn keep_bytecode(&self, digest: &str, code: &[u8]) {
+        let sql = "REPLACE INTO bytecode SELECT digest, ? FROM packages WHERE digest = ?";
+        if let Err(cause) = self.store.write(|db| db.run(sql, params![code, digest])) {
+            log::debug!("A compiled script was not stored: {cause}");
+        }
+    }
+
+    /// A damaged copy of the same package is replaced.
+    fn move_in(&self, staged: &Staged, digest: &str) -> Result<()> {
+        let folder = self.store.packages_folder().join(digest);
+        if staged.files.index.verify_all(&folder).is_ok() {
+            return Ok(());
+        }
+        fs::create_dir_all(self.store.packages_folder()).map_err(disk_error)?;
+        move_if_present(&folder, &staged.scratch.path().join("damaged"))?;
+        fs::rename(&staged.files.folder, &folder).map_err(disk_error)?;
+        #[cfg(unix)]
+        fs::File::open(self.store.packages_folder())
+            .and_then(|parent| parent.sync_all())
+            .map_err(disk_error)?;
+        Ok(())
+    }
+
+    /// Deletes the packages that no plugin uses. What it cannot delete waits for the next sweep.
+    pub(super) fn sweep(&self) {
+        if let Err(cause) = self.try_sweep() {
+            log::warn!("Unused packages were left in place: {cause}");
+        }
+    }
+
+    fn try_sweep(&self) -> Result<()> {
+        let trash = self.store.scratch()?;
+        self.store.write(|db| {
+            db.run(
+                "DELETE FROM packages WHERE digest NOT IN (
+                     SELECT digest FROM plugins
+                     UNION SELECT previous_digest FROM plugins WHERE previous_digest IS NOT NULL
+                     UNION SELECT waiting_digest FROM plugins WHERE waiting_digest IS NOT NULL)",
+                [],
+            )?;
+            for entry in fs::read_dir(self.store.packages_folder()).into_iter().flatten().flatten()
+            {
+                let name = entry.file_name();
+                let sql = "SELECT 1 FROM packages WHERE digest = ?";
+                if !db.has(sql, [name.to_string_lossy()])? {
+                    move_if_present(&entry.path(), &trash.path().join(name))?;
+                }
+            }
+            Ok(())
+        })?;
+        self.store.clear_abandoned();
+        Ok(())
+    }
+}

@@ -1,0 +1,219 @@
+//! The page that asks whether to install a package.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::changes::Topic;
+use crate::error::Result;
+use crate::page::language::{Language, say, size};
+use crate::page::screen::{Browsing, Command, Drawing, Outcome, Screen, Task};
+use crate::page::window::{CARD_TEXT, LABEL, clip};
+use crate::page::{ButtonRole, TextStyle, ViewCard};
+use crate::registry::Permission;
+use crate::registry::capabilities::{CAPABILITIES, covers};
+use crate::runtime::{Carpel, InstallAction, InstallOptions, Offer, PackageInfo, Preview};
+
+pub(super) struct InstallScreen {
+    pub carpel: Carpel,
+    pub offer: Arc<Offer>,
+}
+
+#[async_trait]
+impl Screen for InstallScreen {
+    fn topics(&self) -> Vec<Topic> {
+        Vec::new()
+    }
+
+    async fn draw(&self, browsing: &Browsing) -> Result<Drawing> {
+        let install = installing(&self.carpel, &self.offer, browsing.language, Outcome::leave);
+        Ok(draw_offer(&self.offer, browsing, Command::Leave, install))
+    }
+}
+
+fn verb(offer: &Offer, language: Language) -> String {
+    match offer.preview().action {
+        InstallAction::Install => say!(language, "Install", "安装"),
+        InstallAction::Upgrade => say!(language, "Update", "更新"),
+        InstallAction::Replace => say!(language, "Replace", "替换"),
+        InstallAction::Downgrade => say!(language, "Downgrade", "降级"),
+    }
+}
+
+pub(super) fn draw_offer(offer: &Offer, browsing: &Browsing, no: Command, yes: Task) -> Drawing {
+    let (preview, language) = (offer.preview(), browsing.language);
+    let verb = verb(offer, language);
+    let mut page = Drawing::new(&say!(language, "{verb} plugin", "{verb}插件"));
+    introduce(&mut page, &preview.package, language);
+    draw_history(&mut page, preview, language);
+    draw_grants(&mut page, preview, browsing);
+    draw_tools(&mut page, &preview.package, browsing);
+    draw_skills_and_commands(&mut page, &preview.package, language);
+    let size = size(preview.unpacked_bytes);
+    let note = say!(
+        language,
+        "{size}. Plugins are not signed, so install only those whose source you trust.",
+        "{size}。插件没有签名，请只安装来源可信的插件。"
+    );
+    page.text("trust", TextStyle::Caption, &note);
+    let cancel = say!(language, "Cancel", "取消");
+    let buttons = vec![
+        page.button("cancel", &cancel, ButtonRole::Text, no),
+        page.button("install", &verb, ButtonRole::Primary, Command::Run(yes)),
+    ];
+    page.buttons("buttons", buttons);
+    page
+}
+
+/// Asks once more before a downgrade.
+pub(super) fn installing(
+    carpel: &Carpel,
+    offer: &Arc<Offer>,
+    language: Language,
+    afterwards: impl Fn() -> Outcome + Clone + Send + Sync + 'static,
+) -> Task {
+    let allow_downgrade = offer.preview().action == InstallAction::Downgrade;
+    let subject = (carpel.clone(), Arc::clone(offer), afterwards);
+    let task = Task::new(subject, move |(carpel, offer, afterwards), _| async move {
+        let installed = carpel.install(&offer, InstallOptions { allow_downgrade });
+        installed.await.map(|_| afterwards())
+    });
+    if !allow_downgrade {
+        return task;
+    }
+    let title = say!(language, "Install an older version?", "安装旧版本？");
+    let text = say!(
+        language,
+        "It may not understand the data that the newer version has stored.",
+        "它可能无法识别新版本保存的数据。"
+    );
+    task.after_asking(&title, &text, &verb(offer, language))
+}
+
+/// The author's words are kept short, so that they cannot push what matters out of sight.
+pub(super) fn introduce(page: &mut Drawing, package: &PackageInfo, language: Language) {
+    let is_emoji = !package.icon.is_ascii() && package.icon.chars().count() <= 10;
+    let icon = if is_emoji { &package.icon } else { "" };
+    let name = clip(format!("{icon} {}", package.name).trim(), LABEL);
+    page.text("name", TextStyle::Headline, &name);
+    let (version, author) = (clip(&package.version, LABEL), clip(&package.author, LABEL));
+    let facts = [say!(language, "Version {version}", "版本 {version}"), author, package.id.clone()];
+    let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty()));
+    page.text("version", TextStyle::Caption, &facts.join(" · "));
+    if !package.description.is_empty() {
+        let description = clip(&package.description, CARD_TEXT);
+        page.text("description", TextStyle::Body, &description);
+    }
+}
+
+fn draw_history(page: &mut Drawing, preview: &Preview, language: Language) {
+    if let Some(old) = &preview.installed_version {
+        let old = clip(old, LABEL);
+        let text = say!(
+            language,
+            "This replaces the installed version, {old}.",
+            "这将替换已安装的版本 {old}。"
+        );
+        page.text("replaces", TextStyle::Body, &text);
+    }
+    let author = &preview.package.author;
+    if let Some(old) = preview.installed_author.iter().find(|old| *old != author) {
+        let (old, new) = (clip(old, LABEL), clip(author, LABEL));
+        let text = say!(
+            language,
+            "The author has changed from “{old}” to “{new}”.",
+            "作者已从“{old}”变为“{new}”。"
+        );
+        page.text("author", TextStyle::Warning, &text);
+    }
+    let inherits = &preview.inherits;
+    if inherits.data_bytes > 0 || !inherits.settings.is_empty() {
+        let size = size(inherits.data_bytes);
+        let text = say!(
+            language,
+            "It takes over the earlier version's settings and {size} of stored data.",
+            "它将接管之前版本的设置和 {size} 已存数据。"
+        );
+        page.text("data", TextStyle::Body, &text);
+    }
+    if !inherits.secrets.is_empty() {
+        let names = inherits.secrets.join(", ");
+        let text = say!(
+            language,
+            "It can read the secrets that you saved earlier: {names}.",
+            "它可以读取你之前保存的密钥：{names}。"
+        );
+        page.text("secrets", TextStyle::Warning, &text);
+    }
+}
+
+fn draw_grants(page: &mut Drawing, preview: &Preview, browsing: &Browsing) {
+    let language = browsing.language;
+    let heading = say!(language, "It will be able to", "它将可以");
+    page.text("grants/title", TextStyle::Title, &heading);
+    let is_new = |name| preview.installed_version.is_some() && preview.new_grants.contains(name);
+    let (new, kept) =
+        (say!(language, "New", "新增"), say!(language, "Allowed earlier", "之前已允许"));
+    let revoked = say!(language, "Stays revoked", "保持撤销");
+    let asked = preview.grants.iter().map(|name| (name, if is_new(name) { &new } else { "" }));
+    let by_hand = preview.inherits.grants.iter().filter(|name| !preview.grants.contains(name));
+    let mut grants = Vec::from_iter(asked.chain(by_hand.map(|name| (name, kept.as_str()))));
+    // A long list of single hosts must not push anything broader out of the first window.
+    grants.sort_by_key(|(name, tag)| (breadth(name), *tag != new));
+    let has_host =
+        grants.iter().any(|(name, _)| matches!(Permission::parse(name), Permission::Host(_)));
+    grants.extend(preview.withheld_grants.iter().map(|name| (name, revoked.as_str())));
+    let window = browsing.window("grants").with(grants);
+    page.cards("grants", 1, window, |_, (name, tag)| {
+        ViewCard::new(format!("grants/row/{name}"), &language.grant(name), "", tag)
+    });
+    let mut text = say!(language, "Keep data of its own.", "保存它自己的数据。");
+    if preview.package.asks_for_hosts {
+        text += &say!(
+            language,
+            " It has to ask you before it connects to another website.",
+            "连接其他网站前，它必须先征得你的同意。"
+        );
+    } else if !has_host {
+        text += &say!(language, " It has no network access.", "它无法访问网络。");
+    }
+    page.text("network", TextStyle::Body, &text);
+}
+
+/// Lower for a grant that matters more.
+fn breadth(grant: &str) -> u8 {
+    match Permission::parse(grant) {
+        Permission::Host("*") => 0,
+        Permission::Host(_) => 1,
+        Permission::Script(_) | Permission::Music | Permission::Overlay => 2,
+        Permission::Capability(_) if !CAPABILITIES.iter().any(|(name, ..)| covers(grant, name)) => {
+            2
+        }
+        _ => 0,
+    }
+}
+
+fn draw_skills_and_commands(page: &mut Drawing, package: &PackageInfo, language: Language) {
+    let [skills, commands] =
+        [&package.skills, &package.commands].map(|names| clip(&names.join(", "), CARD_TEXT));
+    if !skills.is_empty() {
+        let text = say!(language, "Skills: {skills}", "技能：{skills}");
+        page.text("skills", TextStyle::Body, &text);
+    }
+    if !commands.is_empty() {
+        let text = say!(language, "Commands: {commands}", "命令：{commands}");
+        page.text("commands", TextStyle::Body, &text);
+    }
+}
+
+fn draw_tools(page: &mut Drawing, package: &PackageInfo, browsing: &Browsing) {
+    if !package.tools.is_empty() {
+        let heading = say!(browsing.language, "Tools for the assistant", "提供给助手的工具");
+        page.text("tools/title", TextStyle::Title, &heading);
+    }
+    let window = browsing.window("tools").with(package.tools.iter().zip(1..));
+    page.cards("tools", 1, window, |_, (tool, number)| {
+        let description = clip(&tool.description, LABEL);
+        ViewCard::new(format!("tools/row/{number}"), &tool.name, &description, "")
+    });
+}

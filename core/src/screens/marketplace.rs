@@ -1,0 +1,267 @@
+//! A marketplace: its list, one plugin with its README, and the preview of a download.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::install::{draw_offer, installing};
+use crate::changes::Topic;
+use crate::error::Result;
+use crate::marketplace::{DownloadProgress, MarketAction, MarketEntry, Marketplace};
+use crate::page::language::{Language, say, size};
+use crate::page::screen::{Browsing, Command, Drawing, Outcome, Screen, Task};
+use crate::page::window::{CARD_TEXT, LABEL, clip};
+use crate::page::{ButtonRole, TextStyle, ViewButton, ViewCard};
+use crate::runtime::Offer;
+use crate::services::memory::terms::folded;
+
+#[derive(Clone)]
+pub(super) struct MarketScreen {
+    market: Marketplace,
+    visit: Arc<Mutex<Visit>>,
+    cancel: Arc<Notify>,
+}
+
+/// Where the user is.
+#[derive(Clone, Default)]
+struct Visit {
+    /// Why the index could not be read at first.
+    failure: Option<String>,
+    /// `None` in the list.
+    plugin: Option<String>,
+    readme: Arc<str>,
+    offer: Option<Arc<Offer>>,
+}
+
+#[async_trait]
+impl Screen for MarketScreen {
+    fn topics(&self) -> Vec<Topic> {
+        vec![Topic::Plugins, Topic::Marketplace]
+    }
+
+    async fn draw(&self, browsing: &Browsing) -> Result<Drawing> {
+        let (visit, language) = (self.visit.lock().clone(), browsing.language);
+        if let Some(offer) = &visit.offer {
+            let forget = |visit: &mut Visit| visit.offer = None;
+            let screen = self.clone();
+            let install =
+                installing(&self.market.carpel(), offer, language, move || screen.go(forget));
+            return Ok(draw_offer(offer, browsing, self.going(forget), install));
+        }
+        let mut page = Drawing::new(&say!(language, "Marketplace", "插件市场"));
+        if !self.market.is_read() {
+            let text = say!(language, "The list could not be read", "无法读取插件列表");
+            page.text("empty", TextStyle::Placeholder, &text);
+            let reason = visit.failure.unwrap_or_default();
+            page.text("failure", TextStyle::Caption, &reason);
+            self.draw_refresh(&mut page, language);
+            return Ok(page);
+        }
+        let all = self.market.list().await?.plugins;
+        match all.iter().find(|it| Some(&it.id) == visit.plugin.as_ref()) {
+            Some(entry) => {
+                self.draw_plugin(&mut page, entry, language);
+                page.markdown("readme", &visit.readme);
+            }
+            None => self.draw_list(&mut page, &all, browsing),
+        }
+        Ok(page)
+    }
+}
+
+impl MarketScreen {
+    /// A marketplace that is out of reach still gives a page, which says so.
+    pub(super) async fn open(market: Marketplace) -> Self {
+        let visit = Visit {
+            failure: market.list().await.err().map(|failure| failure.reason),
+            ..Visit::default()
+        };
+        Self { market, visit: Arc::new(visit.into()), cancel: Arc::default() }
+    }
+
+    fn go(&self, change: impl FnOnce(&mut Visit)) -> Outcome {
+        change(&mut self.visit.lock());
+        self.market.notify();
+        Outcome::default()
+    }
+
+    /// Leaving a plugin also stops its download.
+    fn going(&self, change: fn(&mut Visit)) -> Command {
+        Command::Run(Task::new(self.clone(), move |screen, _| async move {
+            screen.cancel.notify_waiters();
+            Ok(screen.go(change))
+        }))
+    }
+
+    /// What comes after the user has gone elsewhere is dropped.
+    fn arrive(&self, id: &str, change: impl FnOnce(&mut Visit)) -> Outcome {
+        self.go(|visit| {
+            if visit.plugin.as_deref() == Some(id) {
+                change(visit);
+            }
+        })
+    }
+
+    fn draw_list(&self, page: &mut Drawing, all: &[MarketEntry], browsing: &Browsing) {
+        let language = browsing.language;
+        let filters = [
+            ("installed".into(), say!(language, "Installed", "已安装")),
+            ("updates".into(), say!(language, "Updates", "可更新")),
+        ];
+        page.chips("show", &say!(language, "All", "全部"), filters, browsing);
+        page.search("search", None, browsing);
+        let wanted = folded(browsing.search.trim());
+        let chosen = all.iter().filter(|it| match &browsing.choice {
+            Some(choice) if choice.value == "updates" => it.update_available,
+            Some(_) => it.installed_version.is_some(),
+            None => true,
+        });
+        let window = browsing.window("plugins").with(chosen.filter(|it| {
+            let texts = [&it.name, &it.id, &it.publisher, &it.description];
+            texts.iter().any(|text| folded(text).contains(&wanted))
+        }));
+        if all.is_empty() {
+            let text = say!(language, "Nothing yet", "暂无内容");
+            page.text("empty", TextStyle::Placeholder, &text);
+        } else if window.total == 0 {
+            page.no_matches("plugins", language);
+        }
+        page.cards("plugins", 1, window, |page, it| {
+            let about = format!("{}\n{}", facts(it, language), it.description);
+            let (id, tag) = (format!("row/{}", it.id), state(it, language));
+            let mut card = ViewCard::new(id, &clip(&it.name, LABEL), about.trim(), &tag);
+            let open = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
+                screen.go(|visit| (visit.plugin, visit.readme) = (Some(id.clone()), "".into()));
+                let readme = screen.market.readme(&id).await?.unwrap_or_default();
+                Ok(screen.arrive(&id, |visit| visit.readme = readme.into()))
+            });
+            page.on_tap(&mut card, Command::Run(open));
+            card
+        });
+        self.draw_refresh(page, language);
+    }
+
+    fn draw_refresh(&self, page: &mut Drawing, language: Language) {
+        let task = Task::new(self.market.clone(), |market, _| async move {
+            market.refresh().await.map(|()| Outcome::default())
+        });
+        let (label, refresh) = (say!(language, "Refresh", "刷新"), Command::Run(task));
+        let button = page.button("refresh", &label, ButtonRole::Secondary, refresh);
+        page.buttons("buttons", vec![button]);
+    }
+
+    fn draw_plugin(&self, page: &mut Drawing, it: &MarketEntry, language: Language) {
+        page.text("name", TextStyle::Headline, &clip(&it.name, LABEL));
+        let mut permissions = it.permissions.clone();
+        if it.full_access {
+            permissions.insert(0, say!(language, "Full access", "完全访问"));
+        }
+        if !permissions.is_empty() {
+            let said = permissions.join(" · ");
+            permissions = vec![say!(language, "Its publisher lists: {said}", "发布者声明：{said}")];
+        }
+        let progress = self.market.progress(&it.id);
+        let progress_text = progress.map(|it| downloading(it, language));
+        for (id, style, text) in [
+            ("version", TextStyle::Caption, facts(it, language)),
+            ("description", TextStyle::Body, it.description.clone()),
+            ("permissions", TextStyle::Caption, permissions.concat()),
+            ("repository", TextStyle::Caption, it.repository.clone()),
+            ("installed", TextStyle::Body, installed(it, language)),
+            ("obstacle", TextStyle::Warning, obstacle(it, language)),
+            ("progress", TextStyle::Body, progress_text.unwrap_or_default()),
+        ] {
+            if !text.is_empty() {
+                page.text(id, style, &clip(&text, CARD_TEXT));
+            }
+        }
+        let (label, back) = (say!(language, "Back", "返回"), |it: &mut Visit| {
+            it.plugin = None;
+        });
+        let mut buttons = vec![page.button("back", &label, ButtonRole::Text, self.going(back))];
+        if progress.is_some() {
+            let (label, stop) = (say!(language, "Cancel", "取消"), self.going(|_| {}));
+            buttons.push(page.button("stop", &label, ButtonRole::Secondary, stop));
+        } else if it.can_install {
+            buttons.push(self.download_button(page, it, language));
+        }
+        page.buttons("buttons", buttons);
+    }
+
+    fn download_button(
+        &self,
+        page: &mut Drawing,
+        it: &MarketEntry,
+        language: Language,
+    ) -> ViewButton {
+        let (label, role) = match it.install_action {
+            MarketAction::Update => (say!(language, "Update", "更新"), ButtonRole::Primary),
+            MarketAction::Downgrade => (say!(language, "Downgrade", "降级"), ButtonRole::Secondary),
+            MarketAction::Reinstall => {
+                (say!(language, "Reinstall", "重新安装"), ButtonRole::Secondary)
+            }
+            _ => (say!(language, "Get", "获取"), ButtonRole::Primary),
+        };
+        let task = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
+            tokio::select! {
+                biased;
+                () = screen.cancel.notified() => Ok(Outcome::default()),
+                offer = screen.market.download(&id, None) => {
+                    let offer = Arc::new(offer?);
+                    Ok(screen.arrive(&id, |visit| visit.offer = Some(offer)))
+                }
+            }
+        });
+        page.button("download", &label, role, Command::Run(task))
+    }
+}
+
+fn facts(it: &MarketEntry, language: Language) -> String {
+    let version = it.selected_version.as_ref().unwrap_or(&it.latest_version);
+    let mut facts = vec![say!(language, "Version {version}", "版本 {version}")];
+    facts.extend((!it.publisher.is_empty()).then(|| clip(&it.publisher, LABEL)));
+    facts.join(" · ")
+}
+
+fn state(it: &MarketEntry, language: Language) -> String {
+    match it.install_action {
+        MarketAction::Update if it.can_install => say!(language, "Update available", "有更新"),
+        _ if it.installed_version.is_some() => say!(language, "Installed", "已安装"),
+        MarketAction::Incompatible => say!(language, "Incompatible", "不兼容"),
+        _ if !it.can_install => say!(language, "Unavailable", "无法获取"),
+        _ => String::new(),
+    }
+}
+
+fn installed(it: &MarketEntry, language: Language) -> String {
+    let say = |version| say!(language, "Version {version} is installed.", "已安装版本 {version}。");
+    it.installed_version.as_ref().map(say).unwrap_or_default()
+}
+
+fn obstacle(it: &MarketEntry, language: Language) -> String {
+    let latest = &it.latest_version;
+    match &it.problem {
+        Some(_) if it.compatible => say!(
+            language,
+            "The marketplace has no usable download for it.",
+            "插件市场没有提供可用的下载。"
+        ),
+        _ if it.selected_version.as_ref() != Some(latest) => {
+            say!(language, "Version {latest} needs a newer app.", "版本 {latest} 需要更新的应用。")
+        }
+        _ => String::new(),
+    }
+}
+
+fn downloading(progress: DownloadProgress, language: Language) -> String {
+    let received = size(progress.received_bytes);
+    match progress.total_bytes.map(size) {
+        _ if progress.received_bytes == 0 => say!(language, "Downloading…", "正在下载…"),
+        Some(total) => {
+            say!(language, "Downloading: {received} of {total}", "正在下载：{received} / {total}")
+        }
+        None => say!(language, "Downloading: {received}", "正在下载：{received}"),
+    }
+}

@@ -1,0 +1,124 @@
+//! The memory bank: the app's memories and every plugin's, newest first.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::tz::TimeZone;
+
+use super::logs::local_time;
+use crate::changes::Topic;
+use crate::error::Result;
+use crate::page::form::{Form, FormField};
+use crate::page::language::{Language, say};
+use crate::page::screen::{Browsing, Command, Drawing, Message, Outcome, Screen, Task};
+use crate::page::window::Window;
+use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
+use crate::services::memory::{EmbeddingProgress, Memory, MemoryBank, Scope};
+
+const LIST: &str = "memories";
+
+pub(crate) struct MemoriesScreen {
+    pub bank: Arc<MemoryBank>,
+    pub zone: TimeZone,
+}
+
+#[async_trait]
+impl Screen for MemoriesScreen {
+    fn topics(&self) -> Vec<Topic> {
+        vec![Topic::Memories]
+    }
+
+    async fn draw(&self, browsing: &Browsing) -> Result<Drawing> {
+        let language = browsing.language;
+        let progress = self.bank.embedding_progress().await?;
+        let (search, window) = (browsing.search.clone(), browsing.window(LIST));
+        let find = move |bank: &MemoryBank| find(bank, &search, window);
+        let window = self.bank.blocking(find).await?;
+
+        let mut page = Drawing::new(&say!(language, "Memory bank", "记忆库"));
+        self.draw_progress(&mut page, &progress, language);
+        let (label, form) = (say!(language, "Add a memory", "添加记忆"), self.form(language));
+        let mut buttons = vec![page.button("add", &label, ButtonRole::Primary, form)];
+        if progress.last_error.is_some() {
+            let task = Task::new(Arc::clone(&self.bank), |bank, _| async move {
+                bank.embed_pending().await.map(|()| Outcome::default())
+            });
+            let label = say!(language, "Try again", "重试");
+            buttons.push(page.button("retry", &label, ButtonRole::Secondary, Command::Run(task)));
+        }
+        page.buttons("buttons", buttons);
+        page.search("search", None, browsing);
+        if progress.total == 0 {
+            let text = say!(language, "No memories yet", "暂无记忆");
+            page.text("empty", TextStyle::Placeholder, &text);
+        } else if window.total == 0 {
+            page.no_matches(LIST, language);
+        }
+        page.cards(LIST, 1, window, |page, memory| self.card(page, &memory, language));
+        Ok(page)
+    }
+}
+
+fn find(bank: &MemoryBank, search: &str, mut window: Window<Memory>) -> Result<Window<Memory>> {
+    window.total = bank.browse(search, |memory| {
+        window.push(|| memory);
+        !window.is_full()
+    })?;
+    Ok(window)
+}
+
+impl MemoriesScreen {
+    fn draw_progress(&self, page: &mut Drawing, progress: &EmbeddingProgress, language: Language) {
+        let total = (say!(language, "Memories", "记忆"), progress.total.to_string());
+        let embedded = self.bank.has_embedder().then(|| {
+            let label = say!(language, "Searchable by meaning", "可按语义检索");
+            (label, progress.embedded.to_string())
+        });
+        page.stats("stats", [total].into_iter().chain(embedded));
+        if let Some(why) = &progress.last_error {
+            let text = say!(
+                language,
+                "For now, memories are found by their words alone: {why}",
+                "目前只能按关键词检索记忆：{why}"
+            );
+            page.text("embedding", TextStyle::Warning, &text);
+        }
+    }
+
+    fn form(&self, language: Language) -> Command {
+        let label = say!(language, "What to remember", "要记住的内容");
+        let mut field = FormField::new("text", FieldKind::Multiline, &label);
+        field.view.is_required = true;
+        let task = Task::new(Arc::clone(&self.bank), |bank, values| async move {
+            let text = values.into_values().map(|entry| entry.text).collect();
+            let save = |bank: &MemoryBank| bank.save(text, None);
+            bank.blocking(save).await.map(|_| Outcome::default())
+        });
+        Command::Open(Arc::new(Form {
+            title: say!(language, "Add a memory", "添加记忆"),
+            fields: vec![field],
+            submit_label: say!(language, "Save", "保存"),
+            task,
+        }))
+    }
+
+    fn card(&self, page: &mut Drawing, memory: &Memory, language: Language) -> ViewCard {
+        let (id, time) = (memory.id, local_time(memory.created_at_ms, &self.zone));
+        let plugin = memory.plugin_id.as_deref().unwrap_or_default();
+        let mut card = ViewCard::new(format!("{LIST}/row/{id}"), &memory.content, &time, plugin);
+        if card.title != memory.content {
+            let whole = Message::new(&time, &memory.content);
+            page.on_tap(&mut card, Command::Show(whole));
+        }
+        let task = Task::new(Arc::clone(&self.bank), move |bank, _| async move {
+            let delete = move |bank: &MemoryBank| bank.delete(Scope::All, id);
+            bank.blocking(delete).await.map(|_| Outcome::default())
+        });
+        let label = say!(language, "Delete", "删除");
+        let title = say!(language, "Delete this memory?", "删除这条记忆？");
+        let delete = Command::Run(task.after_asking(&title, &card.title, &label));
+        let id = format!("{LIST}/delete/{id}");
+        card.buttons = vec![page.button(id, &label, ButtonRole::Destructive, delete)];
+        card
+    }
+}

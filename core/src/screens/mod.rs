@@ -1,0 +1,204 @@
+//! Opening native pages, and Carpel's own screens for managing plugins.
+
+mod install;
+mod inventory;
+mod logs;
+mod marketplace;
+mod memories;
+mod settings;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{Carpel, Conversation, Marketplace, Offer, Plugin};
+use crate::changes::Changes;
+use crate::error::{Result, error};
+use crate::package;
+use crate::page::language::Language;
+use crate::page::screen::{Browsing, Screen};
+use crate::page::{Declarative, Engine, PageEvent, PageView, PluginCalls};
+use crate::runtime::Runtime;
+use crate::sandbox::ToolCall;
+use logs::LogsScreen;
+use memories::MemoriesScreen;
+
+const LARGEST_WINDOW: u32 = 1000;
+
+/// How to show a page. Start from [`PageOptions::default`] and set what you need.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "uniffi"), non_exhaustive)]
+pub struct PageOptions {
+    /// The page's language, as a BCP 47 tag. Built-in labels are in Chinese for `zh…`, and
+    /// otherwise in English.
+    pub language: String,
+    /// The most cards of one list in a view, from 1 to 1,000. The default is 50.
+    pub window: u32,
+}
+
+impl Default for PageOptions {
+    fn default() -> Self {
+        Self { language: "en".to_owned(), window: 50 }
+    }
+}
+
+/// An open page. Clones share its state, and keep the runtime open.
+#[derive(Clone)]
+pub struct Page {
+    engine: Arc<Engine>,
+    runtime: Arc<Runtime>,
+}
+
+impl Page {
+    /// The page as it is now. It does not wait for a running action.
+    pub async fn view(&self) -> Result<PageView> {
+        self.engine.view().await
+    }
+
+    /// Applies an event, waits for the action that it starts, and gives the view after that. An
+    /// action's failure is part of the view. Dropping the future stops the action.
+    pub async fn send(&self, event: PageEvent) -> Result<PageView> {
+        self.runtime.until_closed(self.engine.send(event)).await
+    }
+
+    /// Wakes when [`view`](Self::view) may differ. It ends when the page is dropped.
+    pub fn watch(&self) -> Changes {
+        self.engine.watch()
+    }
+
+    /// The bytes of a card's `picture`: one of the plugin's files, or a URL that its grants allow.
+    /// The user is not prompted.
+    pub async fn picture(&self, source: &str) -> Result<Vec<u8>> {
+        self.runtime.until_closed(self.engine.picture(source)).await
+    }
+}
+
+impl Runtime {
+    async fn open_page(
+        self: &Arc<Self>,
+        screen: impl Screen + 'static,
+        options: &PageOptions,
+    ) -> Result<Page> {
+        if !(1..=LARGEST_WINDOW).contains(&options.window) {
+            return Err(error!(
+                InvalidInput,
+                "a page's window must be from 1 to {LARGEST_WINDOW} cards"
+            ));
+        }
+        let browsing = Browsing {
+            language: Language::of(&options.language),
+            window: options.window,
+            search: String::new(),
+            choice: None,
+            offsets: HashMap::new(),
+            is_saved: false,
+        };
+        let engine = Engine::open(Arc::clone(&self.services), Box::new(screen), browsing);
+        Ok(Page { engine: Arc::new(engine.await?), runtime: Arc::clone(self) })
+    }
+
+    fn memories_screen(&self) -> MemoriesScreen {
+        MemoriesScreen { bank: Arc::clone(&self.services.memory), zone: self.scheduler.zone() }
+    }
+}
+
+impl Carpel {
+    /// The offer's preview in plain words, with Install and Cancel. The page installs it, and
+    /// then finishes.
+    pub async fn open_install(&self, offer: &Offer, options: &PageOptions) -> Result<Page> {
+        let screen =
+            install::InstallScreen { carpel: self.clone(), offer: Arc::new(offer.clone()) };
+        self.0.open_page(screen, options).await
+    }
+
+    /// Opens a page of the memory bank, to search, add to and delete from.
+    pub async fn open_memories(&self, options: &PageOptions) -> Result<Page> {
+        self.0.open_page(self.0.memories_screen(), options).await
+    }
+
+    /// Opens a page of the app's plugins and MCP servers, and in a second view its skills.
+    pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
+        let screen = inventory::InventoryScreen { carpel: self.clone(), conversation: None };
+        self.0.open_page(screen, options).await
+    }
+}
+
+impl Marketplace {
+    /// Opens a page with the marketplace's list, each plugin with its README, and the way from a
+    /// download through its preview to the install. If the index cannot be read, the page says so.
+    pub async fn open_page(&self, options: &PageOptions) -> Result<Page> {
+        let screen = marketplace::MarketScreen::open(self.clone()).await;
+        self.carpel().0.open_page(screen, options).await
+    }
+}
+
+impl Conversation {
+    /// Opens a page of what this conversation has, with the ways to attach, detach, connect and
+    /// refresh.
+    pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
+        let screen = inventory::InventoryScreen {
+            carpel: Carpel(Arc::clone(&self.runtime)),
+            conversation: Some(self.clone()),
+        };
+        self.runtime.open_page(screen, options).await
+    }
+}
+
+impl Plugin {
+    /// Opens the plugin's own page, if that is [`PageKind::Native`](crate::PageKind::Native).
+    pub async fn open_page(&self, options: &PageOptions) -> Result<Page> {
+        let (runtime, id) = (&self.runtime, self.id().to_owned());
+        let page = async {
+            let installed = runtime.services.blocking(move |s| s.registry.get(&id));
+            match installed.await?.version.manifest.page {
+                Some(package::Page::Declarative(_)) => {
+                    let screen = Declarative {
+                        services: Arc::clone(&runtime.services),
+                        plugin: self.id().to_owned(),
+                        calls: Arc::new(self.clone()),
+                    };
+                    runtime.open_page(screen, options).await
+                }
+                Some(package::Page::MemoryBank) => {
+                    runtime.open_page(runtime.memories_screen(), options).await
+                }
+                Some(package::Page::WebView { .. } | package::Page::Route) => {
+                    Err(error!(InvalidInput, "its page is a web page, which needs a WebView"))
+                }
+                None => Err(error!(InvalidInput, "it has no page")),
+            }
+        };
+        page.await.map_err(|cause| cause.during(self.id()))
+    }
+
+    /// The plugin's settings, grants and tool timeout, and the ways to disable, roll back and
+    /// remove it.
+    pub async fn open_settings(&self, options: &PageOptions) -> Result<Page> {
+        let screen = settings::SettingsScreen(self.clone());
+        self.runtime.open_page(screen, options).await
+    }
+
+    /// The plugin's log and its audit log.
+    pub async fn open_logs(&self, options: &PageOptions) -> Result<Page> {
+        let screen = LogsScreen {
+            services: Arc::clone(&self.runtime.services),
+            plugin: self.id().to_owned(),
+            zone: self.runtime.scheduler.zone(),
+        };
+        let page = self.runtime.open_page(screen, options).await;
+        page.map_err(|cause| cause.during(self.id()))
+    }
+}
+
+#[async_trait]
+impl PluginCalls for Plugin {
+    async fn tool(&self, name: &str, arguments_json: &str) -> Result<String> {
+        let call = ToolCall::new(self.id(), name, arguments_json);
+        self.runtime.dispatcher.call_page_tool(call).await
+    }
+
+    async fn model(&self, prompt: &str) -> Result<String> {
+        self.call_ai(prompt, "").await
+    }
+}

@@ -1,0 +1,101 @@
+//! Secret values, in the app's secret store if it has one.
+
+use std::sync::Arc;
+
+use rusqlite::Row;
+use serde_json::Value;
+
+use crate::error::{Code, Error, Result, error};
+use crate::hosts::{self, HostResult, SecretStore};
+use crate::store::Json;
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    Database(Value),
+    /// The key under which the app's secret store has the value, as JSON.
+    SecretStore(String),
+}
+
+impl Place {
+    /// Reads a column of JSON, and the column of keys that follows it.
+    pub(crate) fn in_row(row: &Row<'_>, column: usize) -> rusqlite::Result<Self> {
+        Ok(match row.get(column)? {
+            Some(Json(value)) => Self::Database(value),
+            None => Self::SecretStore(row.get(column + 1)?),
+        })
+    }
+
+    pub(crate) fn value(&self) -> Option<&Value> {
+        match self {
+            Self::Database(value) => Some(value),
+            Self::SecretStore(_) => None,
+        }
+    }
+
+    pub(crate) fn key(&self) -> Option<&String> {
+        match self {
+            Self::Database(_) => None,
+            Self::SecretStore(key) => Some(key),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Secrets(pub(super) Option<Arc<dyn SecretStore>>);
+
+impl Secrets {
+    /// The key is fresh, so that the database's one transaction decides between the old value and
+    /// the new.
+    pub(crate) async fn keep(&self, owner: &str, value: Value) -> Result<Place> {
+        let Some(store) = self.0.clone() else { return Ok(Place::Database(value)) };
+        let key = format!("{owner}/{:032x}", fastrand::u128(..));
+        let place = Place::SecretStore(key.clone());
+        ask(async move { store.set(key, value.to_string()).await }).await.map(|()| place)
+    }
+
+    /// `None` if the secret store has lost the value, as after a restore on another device.
+    pub(crate) async fn reveal(&self, place: &Place) -> Result<Option<Value>> {
+        let (store, key) = match place {
+            Place::Database(value) => return Ok(Some(value.clone())),
+            Place::SecretStore(key) => (self.store()?, key.clone()),
+        };
+        let text = ask(async move { store.get(key).await }).await?;
+        text.map(|text| serde_json::from_str(&text)).transpose().map_err(|_| {
+            error!(
+                SecretsUnavailable,
+                "the app's secret store gave back something other than what was saved"
+            )
+        })
+    }
+
+    pub(crate) async fn delete(&self, keys: Vec<String>) -> Result<()> {
+        for key in keys {
+            let store = self.store()?;
+            ask(async move { store.delete(key).await }).await?;
+        }
+        Ok(())
+    }
+
+    /// A key that no row names is out of everyone's reach, so failing here harms nothing.
+    pub(crate) async fn delete_unused(&self, owner: &str, keys: Vec<String>) {
+        if let Err(cause) = self.delete(keys).await {
+            log::warn!("An unused secret of {owner} was left: {cause}");
+        }
+    }
+
+    fn store(&self) -> Result<Arc<dyn SecretStore>> {
+        self.0.clone().ok_or_else(|| {
+            error!(
+                SecretsUnavailable,
+                "a setting is in the app's secret store, which is not available"
+            )
+        })
+    }
+}
+
+async fn ask<T: Send + 'static>(
+    method: impl Future<Output = HostResult<T>> + Send + 'static,
+) -> Result<T> {
+    let result = hosts::run("secret store", method).await;
+    result.map_err(|cause| Error::new(Code::SecretsUnavailable, cause.reason))
+}

@@ -1,0 +1,115 @@
+//! The settings as a plugin and its page get them, with their secrets.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::effective;
+use crate::error::Result;
+use crate::hosts;
+use crate::package::{ConfigField, ConfigKind};
+use crate::registry::Permission;
+use crate::services::Access;
+use crate::services::budget::Budget;
+use crate::services::logs::LogLevel;
+
+/// The settings as a plugin gets them.
+#[derive(Default, Serialize)]
+pub(crate) struct Resolved {
+    pub values: Map<String, Value>,
+    /// `{modelId, baseUrl, apiKey}` by field, or `null` when the app resolves no models.
+    pub models: Map<String, Value>,
+}
+
+struct Revealed {
+    value: Value,
+    secret: bool,
+}
+
+/// Also learns which values to mask. Fails rather than leave out a secret that is locked away.
+pub(crate) fn for_script(access: &Access, budget: &Budget) -> Result<Resolved> {
+    let all_saved = reveal_saved(access, budget)?;
+    let (mut resolved, mut secrets) = (Resolved::default(), Vec::new());
+    for field in &access.manifest.config {
+        let saved = all_saved.get(&field.name);
+        let Some(value) = effective(field, saved.map(|saved| &saved.value)) else {
+            continue;
+        };
+        let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        if field.kind == ConfigKind::Model {
+            if let Some(model) = resolve_model(access, field, text, budget)? {
+                secrets.extend(model["apiKey"].as_str().map(str::to_owned));
+                resolved.models.insert(field.name.clone(), model);
+            }
+            continue;
+        }
+        if field.secret || saved.is_some_and(|saved| saved.secret) {
+            secrets.push(text);
+        }
+        resolved.values.insert(field.name.clone(), value);
+    }
+    access.mask(secrets);
+    Ok(resolved)
+}
+
+/// As a page gets them: with secrets, and with a `model` setting as its reference.
+pub(crate) fn for_page(access: &Access, budget: &Budget) -> Result<Map<String, Value>> {
+    let all_saved = reveal_saved(access, budget)?;
+    let values = access.manifest.config.iter().filter_map(|field| {
+        let saved = all_saved.get(&field.name).map(|saved| &saved.value);
+        Some((field.name.clone(), effective(field, saved)?))
+    });
+    Ok(values.collect())
+}
+
+/// Saving a secret deletes the one before it, so a secret that is gone counts as lost only if
+/// the database still names it.
+fn reveal_saved(access: &Access, budget: &Budget) -> Result<HashMap<String, Revealed>> {
+    'afresh: loop {
+        let all_saved = access.services.settings.saved(access.id())?;
+        let mut revealed = HashMap::new();
+        for ConfigField { name, .. } in &access.manifest.config {
+            let Some(saved) = all_saved.get(name) else {
+                continue;
+            };
+            if let Some(value) =
+                access.wait(budget, access.services.secrets.reveal(&saved.place))?
+            {
+                let secret = saved.secret;
+                revealed.insert(name.clone(), Revealed { value, secret });
+                continue;
+            }
+            let saved_now = access.services.settings.saved(access.id())?;
+            if saved_now.get(name).and_then(|now| now.place.key()) != saved.place.key() {
+                continue 'afresh;
+            }
+            let warning = format!("The app's secret store has lost {name}; enter it again");
+            access.log(LogLevel::Warn, &warning);
+        }
+        return Ok(revealed);
+    }
+}
+
+fn resolve_model(
+    access: &Access,
+    field: &ConfigField,
+    reference: String,
+    budget: &Budget,
+) -> Result<Option<Value>> {
+    let Some(resolver) = access.services.hosts.models.clone() else {
+        return Ok(Some(Value::Null));
+    };
+    let resolve = async move { resolver.resolve(reference).await };
+    let Some(model) = access.wait(budget, hosts::run("model resolver", resolve))? else {
+        let warning = format!("The model chosen for {} no longer exists", field.name);
+        access.log(LogLevel::Warn, &warning);
+        return Ok(None);
+    };
+    let has_key = access.has(Permission::ModelKey)?;
+    Ok(Some(json!({
+        "modelId": model.model_id,
+        "baseUrl": model.base_url,
+        "apiKey": if has_key { model.api_key.as_str() } else { "" },
+    })))
+}

@@ -1,0 +1,100 @@
+//! The saved settings of every scope, as rows of the store.
+
+use std::collections::BTreeMap;
+
+use rusqlite::{Connection, Row, params};
+use serde_json::Value;
+
+use super::{is_scoped, scope};
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::services::data;
+use crate::services::secrets::Place;
+use crate::store::Queries;
+
+pub(crate) struct Saved {
+    pub secret: bool,
+    pub place: Place,
+}
+
+/// All but the metered ones. It includes values for fields that the installed version does not declare.
+pub(super) fn saved(db: &Connection, id: &str) -> Result<BTreeMap<String, Saved>> {
+    let sql = "SELECT name, secret, value, secret_key FROM config WHERE plugin = ? AND NOT metered";
+    let read = |row: &Row<'_>| {
+        Ok((row.get(0)?, Saved { secret: row.get(1)?, place: Place::in_row(row, 2)? }))
+    };
+    Ok(db.rows(sql, [id], read)?.into_iter().collect())
+}
+
+/// The JSON of the scoped settings that are no secrets. They count against the data quota.
+pub(crate) fn metered(db: &Connection, id: &str) -> Result<BTreeMap<String, String>> {
+    let sql = "SELECT name, value FROM config WHERE plugin = ? AND metered";
+    Ok(db.rows(sql, [id], |row| row.try_into())?.into_iter().collect())
+}
+
+pub(crate) fn metered_names(db: &Connection, id: &str) -> Result<Vec<String>> {
+    db.column("SELECT name FROM config WHERE plugin = ? AND metered", [id])
+}
+
+pub(crate) fn metered_value(db: &Connection, id: &str, name: &str) -> Result<Option<String>> {
+    db.value("SELECT value FROM config WHERE plugin = ? AND name = ? AND metered", [id, name])
+}
+
+/// `None` clears the value. Gives the secret store's key that the old value had.
+pub(super) fn replace(
+    db: &Connection,
+    id: &str,
+    name: &str,
+    new: Option<&Saved>,
+    limits: &Limits,
+) -> Result<Option<String>> {
+    let sql = "DELETE FROM config WHERE plugin = ? AND name = ? AND NOT (metered AND ?) RETURNING secret_key";
+    let is_metered = new.is_some_and(|new| !new.secret) && is_scoped(name);
+    let unused = db.value::<Option<String>>(sql, params![id, name, is_metered])?.flatten();
+    if let Some(Saved { secret, place }) = new {
+        let json = place.value().map(Value::to_string);
+        if let Some(json) = json.as_ref().filter(|_| is_metered) {
+            data::check_entry(name, json, limits)?;
+            put_metered(db, id, name, json, limits)?;
+        } else {
+            db.run(
+                "INSERT INTO config VALUES (?, ?, ?, ?, ?, 0)",
+                params![id, name, secret, json, place.key()],
+            )?;
+        }
+    }
+    Ok(unused)
+}
+
+/// Gives `false`, and changes nothing, if a secret has that name.
+pub(crate) fn put_metered(
+    db: &Connection,
+    id: &str,
+    name: &str,
+    json: &str,
+    limits: &Limits,
+) -> Result<bool> {
+    let mut is_stored = false;
+    data::within_quota(db, id, name.len() + json.len(), limits, &mut || {
+        delete_metered(db, id, name)?;
+        let sql = "INSERT OR IGNORE INTO config VALUES (?, ?, 0, ?, NULL, 1)";
+        db.run(sql, [id, name, json]).map(|added| is_stored = added > 0)
+    })?;
+    Ok(is_stored)
+}
+
+pub(crate) fn delete_metered(db: &Connection, id: &str, name: &str) -> Result<bool> {
+    Ok(db.run("DELETE FROM config WHERE plugin = ? AND name = ? AND metered", [id, name])? > 0)
+}
+
+/// The secret store's keys for a conversation's settings, of every plugin, installed or removed.
+pub(crate) fn keys_in_conversation(db: &Connection, conversation: &str) -> Result<Vec<String>> {
+    let sql = "SELECT secret_key FROM config WHERE name BETWEEN ? AND ? AND secret_key NOT NULL";
+    db.column(sql, scope::names_in(conversation))
+}
+
+/// Gives the plugin of each setting that it deletes.
+pub(crate) fn delete_in_conversation(db: &Connection, conversation: &str) -> Result<Vec<String>> {
+    let sql = "DELETE FROM config WHERE name BETWEEN ? AND ? RETURNING plugin";
+    db.column(sql, scope::names_in(conversation))
+}

@@ -1,0 +1,45 @@
+//! The names of the settings that a plugin saves itself, for the whole app, an agent or a conversation.
+//!
+//! Such a value is stored as `["config", scope, owner, key]`. One that the settings page shows has
+//! its bare key.
+
+use std::fmt;
+
+use indexmap::IndexSet;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The scope, its agent or conversation, and the key.
+#[derive(Deserialize)]
+pub(crate) struct ScopedKey(pub String, pub String, pub String);
+
+impl ScopedKey {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        let [tag, scope, owner, key]: [String; 4] = serde_json::from_str(name).ok()?;
+        (tag == "config").then_some(Self(scope, owner, key))
+    }
+}
+
+impl fmt::Display for ScopedKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::from(["config", &self.0, &self.1, &self.2].as_slice()).fmt(out)
+    }
+}
+
+/// Whether this is the name of a value that the settings page does not show.
+pub(crate) fn is_scoped(name: &str) -> bool {
+    ScopedKey::parse(name).is_some()
+}
+
+/// The settings that these saved values belong to, each once.
+pub(crate) fn setting_names<'a>(saved: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let key = |name: &String| ScopedKey::parse(name).map_or_else(|| name.clone(), |it| it.2);
+    Vec::from_iter(saved.into_iter().map(key).collect::<IndexSet<_>>())
+}
+
+/// The range of the names that belong to one conversation.
+pub(super) fn names_in(conversation: &str) -> [String; 2] {
+    let prefix = format!(r#"["config","per-session",{},"#, Value::from(conversation));
+    // The key's opening quote comes next, and `#` sorts just after that.
+    [prefix.clone(), prefix + "#"]
+}

@@ -1,0 +1,63 @@
+//! Deletions that reach into many owners' tables, where the schema's own cascades cannot say them.
+//! Call each inside a write transaction.
+
+use rusqlite::Connection;
+
+use super::Queries;
+use crate::error::Result;
+
+/// The tables that keep rows for a removed plugin, in the order that a purge empties them.
+const KEPT_UNTIL_PURGE: &[&str] = &[
+    "tool_names",
+    "tool_settings",
+    "config",
+    "data",
+    "data_usage",
+    "logs",
+    "audit",
+    "web_origins",
+];
+
+/// Deletes all that a removed plugin has left. Gives whether there was anything.
+pub(crate) fn purge_plugin(db: &Connection, id: &str) -> Result<bool> {
+    let mut found = false;
+    for table in KEPT_UNTIL_PURGE {
+        found |= db.run(&format!("DELETE FROM {table} WHERE plugin = ?"), [id])? > 0;
+    }
+    found |= db.run("DELETE FROM conversations WHERE owner = ? AND hidden", [id])? > 0;
+    db.run("UPDATE conversations SET owner = NULL WHERE owner = ?", [id])?;
+    Ok(purge_memories(db, id)? || found)
+}
+
+/// Gives whether there were any. Erasing their words from the index one by one would lock the store
+/// for a minute, so they are only marked, and the index is then written anew without them.
+fn purge_memories(db: &Connection, id: &str) -> Result<bool> {
+    let secure_delete = "INSERT INTO memory_words (memory_words, rank) VALUES ('secure-delete', ?)";
+    db.run(secure_delete, [false])?;
+    let found = db.run("DELETE FROM memories WHERE plugin = ?", [id])? > 0;
+    if found {
+        db.run("INSERT INTO memory_words (memory_words) VALUES ('optimize')", [])?;
+    }
+    db.run(secure_delete, [true])?;
+    db.run("DELETE FROM memory_usage WHERE plugin = ?", [id])?;
+    Ok(found)
+}
+
+/// Takes a conversation's id out of the tables that outlive it.
+pub(crate) fn forget_conversation(db: &Connection, id: &str) -> Result<()> {
+    withdraw_events_of_conversation(db, id)?;
+    db.run("UPDATE audit SET conversation = NULL WHERE conversation = ?", [id])?;
+    db.run("UPDATE events SET conversation = NULL WHERE conversation = ?", [id]).map(drop)
+}
+
+pub(crate) fn withdraw_events_of_conversation(db: &Connection, id: &str) -> Result<()> {
+    db.run("DELETE FROM events WHERE conversation = ? AND started_at IS NULL", [id]).map(drop)
+}
+
+/// Takes back a pooled plugin's waiting events from the conversations that do not attach it.
+pub(crate) fn withdraw_events_out_of_scope(db: &Connection, id: &str) -> Result<()> {
+    let sql = "DELETE FROM events WHERE plugin = ?1 AND started_at IS NULL
+               AND (SELECT pooled FROM plugins WHERE id = ?1) AND conversation IS NOT NULL
+               AND conversation NOT IN (SELECT conversation FROM attached_plugins WHERE plugin = ?1)";
+    db.run(sql, [id]).map(drop)
+}

@@ -1,0 +1,19 @@
+//! The part of a page's origin that is its plugin's alone, as rows of the store.
+
+use rusqlite::Connection;
+
+use crate::error::{Result, error};
+use crate::registry::require_installed;
+use crate::store::Queries;
+
+/// Random, and forgotten by a purge, so that a later plugin of this id finds none of its storage.
+pub(super) fn label(db: &Connection, plugin: &str) -> Result<String> {
+    require_installed(db, plugin)?;
+    let sql = "INSERT INTO web_origins VALUES (?, 'p' || lower(hex(randomblob(16))))
+        ON CONFLICT DO UPDATE SET label = label RETURNING label";
+    db.value(sql, [plugin])?.ok_or_else(|| error!(Internal, "the page's origin was not stored"))
+}
+
+pub(super) fn labels(db: &Connection) -> Result<Vec<String>> {
+    db.column("SELECT label FROM web_origins ORDER BY plugin", [])
+}
