@@ -15,7 +15,7 @@ use crate::sandbox::Job;
 use crate::schedule::ScheduledJob;
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::logs::LogLevel;
-use crate::services::{Services, Terms};
+use crate::services::{BudgetOptions, Services};
 use crate::tools::{
     Capability, CapabilityKind, CapabilityState, ChatToolCall, Owner, inventory, snapshot,
 };
@@ -23,7 +23,7 @@ use crate::tools::{
 /// Of each plugin and server.
 const MOST_DENIALS: usize = 10;
 
-/// The state of everything that is mounted.
+/// The state of every plugin, skill and MCP server.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
 #[serde(rename_all = "camelCase")]
@@ -278,8 +278,8 @@ impl Plugin {
     }
 
     async fn load(&self) -> Result<()> {
-        let terms = Terms::awaited(self.runtime.services.limits.load_timeout, "load");
-        let loaded = self.runtime.dispatcher.dispatch(self.id(), Job::Load, |_| terms.clone());
+        let options = BudgetOptions::awaited(self.runtime.services.limits.load_timeout, "load");
+        let loaded = self.runtime.dispatcher.dispatch(self.id(), Job::Load, |_| options.clone());
         let [missing, _]: [Vec<String>; 2] =
             serde_json::from_str(&loaded.await?).unwrap_or_default();
         if !missing.is_empty() {

@@ -31,7 +31,7 @@ pub(crate) fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Blocking<T> {
     let work: Work = Box::new(move || Ok(Box::new(work()?)));
-    Blocking(Task(Some(work), None), PhantomData)
+    Blocking(BlockingTask(Some(work), None), PhantomData)
 }
 
 /// As [`blocking`], for work on a shared owner.
@@ -45,15 +45,15 @@ pub(crate) fn blocking_on<S: Send + Sync + 'static, T: Send + 'static>(
 
 /// The types are erased, since tokio's task code takes kilobytes of the library for each.
 #[must_use]
-pub(crate) struct Blocking<T>(Task, PhantomData<fn() -> T>);
+pub(crate) struct Blocking<T>(BlockingTask, PhantomData<fn() -> T>);
 
 type Erased = Result<Box<dyn Any + Send>>;
 type Work = Box<dyn FnOnce() -> Erased + Send>;
 
 /// The work until it has begun, and then its handle.
-struct Task(Option<Work>, Option<JoinHandle<Erased>>);
+struct BlockingTask(Option<Work>, Option<JoinHandle<Erased>>);
 
-impl Task {
+impl BlockingTask {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Erased> {
         if let Some(work) = self.0.take() {
             self.1 = Some(handle()?.spawn_blocking(work));

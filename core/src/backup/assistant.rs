@@ -5,11 +5,11 @@ use std::io::{Seek, Write};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::read::{ESCAPING, Reader, ZIP_MARGIN, invalid};
+use super::read::{BackupReader, ESCAPING, ZIP_MARGIN, invalid};
 use super::write::Writer;
 use crate::chat::history::SavedMessage;
 use crate::error::Result;
-use crate::mcp::Address;
+use crate::mcp::ServerAddress;
 use crate::package::SkillPackage;
 use crate::registry::{availability, require_installed};
 use crate::services::conversations::{self, SavedConversation};
@@ -30,13 +30,13 @@ pub(crate) struct SavedServer {
     pub name: String,
     pub conversation: Option<String>,
     #[serde(flatten)]
-    pub address: Address,
+    pub address: ServerAddress,
 }
 
 /// A conversation's line comes before those of its messages.
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-enum Line {
+enum BackupLine {
     Conversation {
         #[serde(flatten)]
         saved: SavedConversation,
@@ -73,14 +73,14 @@ impl<W: Write + Seek> Writer<W> {
             let id = saved.id.clone();
             let (plugins, skills) =
                 (availability::attached(db, &id)?, skills::attachments(db, &id)?);
-            self.line(&Line::Conversation { saved, plugins, skills })?;
-            SavedMessage::each(db, &id, |message| self.line(&Line::Message(message)))?;
+            self.line(&BackupLine::Conversation { saved, plugins, skills })?;
+            SavedMessage::each(db, &id, |message| self.line(&BackupLine::Message(message)))?;
         }
         Ok(())
     }
 }
 
-impl Reader {
+impl BackupReader {
     pub(crate) fn skill(&mut self, place: usize, saved: &SavedSkill) -> Result<SkillPackage> {
         let mut limits = self.limits.clone();
         limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
@@ -97,7 +97,7 @@ impl Reader {
     pub(crate) fn check_conversations(&mut self) -> Result<u64> {
         let mut count = 0;
         self.each_conversation_line(|line| {
-            count += u64::from(matches!(line, Line::Conversation { .. }));
+            count += u64::from(matches!(line, BackupLine::Conversation { .. }));
             Ok(())
         })?;
         Ok(count)
@@ -107,7 +107,7 @@ impl Reader {
     pub(crate) fn restore_conversations(&mut self, db: &Connection) -> Result<Vec<String>> {
         let (mut restored, mut is_wanted) = (Vec::new(), false);
         self.each_conversation_line(|line| match line {
-            Line::Conversation { saved, plugins, skills } => {
+            BackupLine::Conversation { saved, plugins, skills } => {
                 is_wanted = !SavedMessage::are_any(db, &saved.id)?;
                 if is_wanted {
                     saved.restore(db)?;
@@ -119,14 +119,17 @@ impl Reader {
                 }
                 Ok(())
             }
-            Line::Message(saved) => {
+            BackupLine::Message(saved) => {
                 restored.last().filter(|_| is_wanted).map_or(Ok(()), |id| saved.restore(db, id))
             }
         })?;
         Ok(restored)
     }
 
-    fn each_conversation_line(&mut self, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+    fn each_conversation_line(
+        &mut self,
+        mut visit: impl FnMut(BackupLine) -> Result<()>,
+    ) -> Result<()> {
         if !self.has(CONVERSATIONS_FILE) {
             return Ok(());
         }
@@ -135,12 +138,16 @@ impl Reader {
         self.each_line(CONVERSATIONS_FILE, longest, MOST_CONVERSATIONS_BYTES, |text| {
             let mut line =
                 serde_json::from_str(text).map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
-            if let (Line::Message(SavedMessage { message, .. }), false) = (&mut line, has_parts) {
+            if let (BackupLine::Message(SavedMessage { message, .. }), false) =
+                (&mut line, has_parts)
+            {
                 *message = message_in_parts(message);
             }
             let is_sound = match &line {
-                Line::Conversation { saved, .. } => conversations::check_id(&saved.id).is_ok(),
-                Line::Message(saved) => saved.is_sound(),
+                BackupLine::Conversation { saved, .. } => {
+                    conversations::check_id(&saved.id).is_ok()
+                }
+                BackupLine::Message(saved) => saved.is_sound(),
             };
             if !is_sound {
                 return Err(invalid(CONVERSATIONS_FILE, "a line is malformed"));

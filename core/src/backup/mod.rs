@@ -21,7 +21,7 @@ const MEMORIES_FILE: &str = "memories.jsonl";
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Contents {
+pub(crate) struct BackupContents {
     format: u32,
     pub created_at_ms: i64,
     pub plugins: Vec<SavedPlugin>,
@@ -63,9 +63,9 @@ struct SavedMemory {
 /// The names of the entries of the plugin at one place in the list. Ids would clash when unzipped
 /// on a disk that ignores case.
 #[derive(Clone, Copy)]
-struct Folder(usize);
+struct PluginEntries(usize);
 
-impl Folder {
+impl PluginEntries {
     fn entry(self, name: &str) -> String {
         format!("plugins/{}/{name}", self.0)
     }

@@ -10,7 +10,9 @@ use rusqlite::Connection;
 use serde_json::value::RawValue;
 use zip::ZipArchive;
 
-use super::{CONTENTS_FILE, Contents, FORMAT, Folder, MEMORIES_FILE, SavedMemory, SavedPlugin};
+use super::{
+    BackupContents, CONTENTS_FILE, FORMAT, MEMORIES_FILE, PluginEntries, SavedMemory, SavedPlugin,
+};
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::limits::{self, Limits};
@@ -29,7 +31,7 @@ const LINE_MARGIN: u64 = 64 << 10;
 pub(super) const ZIP_MARGIN: u64 = 16 << 20;
 
 /// Keeps the file open, so that what is restored is what was inspected.
-pub(crate) struct Reader {
+pub(crate) struct BackupReader {
     zip: ZipArchive<BufReader<File>>,
     pub(super) limits: Limits,
     pub(super) format: u32,
@@ -43,8 +45,8 @@ pub(crate) struct Amounts {
     pub memories: u64,
 }
 
-impl Reader {
-    pub(crate) fn open(path: &Path, limits: &Limits) -> Result<(Self, Contents)> {
+impl BackupReader {
+    pub(crate) fn open(path: &Path, limits: &Limits) -> Result<(Self, BackupContents)> {
         let file = File::open(path).map_err(|cause| invalid(path.display(), cause))?;
         let zip =
             ZipArchive::new(BufReader::new(file)).map_err(|cause| invalid("its ZIP", cause))?;
@@ -67,7 +69,7 @@ impl Reader {
         // A package that was installed from a folder may not compress to the limit for a ZIP.
         let mut limits = self.limits.clone();
         limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
-        let (name, mut bytes) = (Folder(place).package(), Vec::new());
+        let (name, mut bytes) = (PluginEntries(place).package(), Vec::new());
         self.copy(&name, limits.zip_bytes, &mut bytes)?;
         let package = Package::from_zip(bytes, &limits)?;
         if package.manifest.id != plugin.id {
@@ -95,7 +97,7 @@ impl Reader {
             if path.is_empty() || normalise_path(path).as_ref() != Ok(path) {
                 return Err(invalid(format!("{path:?}"), "it is not a plain relative path"));
             }
-            let (name, most) = (Folder(place).file(path), self.limits.files_bytes);
+            let (name, most) = (PluginEntries(place).file(path), self.limits.files_bytes);
             amounts.files_bytes += self.copy(&name, most, &mut io::sink())?;
             if amounts.files_bytes > most {
                 return Err(too_large("its folder of files", most));
@@ -125,7 +127,7 @@ impl Reader {
         let (root, scratch) = (services.store.data_folder(&plugin.id), services.store.scratch()?);
         for path in &plugin.files {
             let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
-            self.copy(&Folder(place).file(path), self.limits.files_bytes, &mut file)?;
+            self.copy(&PluginEntries(place).file(path), self.limits.files_bytes, &mut file)?;
             file.as_file().sync_all().map_err(disk_error)?;
             let target = root.join(path);
             fs::create_dir_all(target.parent().unwrap_or(&root)).map_err(disk_error)?;
@@ -157,7 +159,7 @@ impl Reader {
         place: usize,
         mut visit: impl FnMut(&str, &str) -> Result<()>,
     ) -> Result<()> {
-        let name = Folder(place).data();
+        let name = PluginEntries(place).data();
         let (longest, most) = (self.limits.value_bytes, self.limits.data_bytes);
         self.each_line(&name, longest, most.saturating_mul(ESCAPING), |line| {
             let (key, value): (String, &RawValue) =
@@ -171,7 +173,7 @@ impl Reader {
         owner: Option<(usize, &str)>,
         mut visit: impl FnMut(Memory) -> Result<()>,
     ) -> Result<()> {
-        let name = owner.map_or(MEMORIES_FILE.to_owned(), |(at, _)| Folder(at).memories());
+        let name = owner.map_or(MEMORIES_FILE.to_owned(), |(at, _)| PluginEntries(at).memories());
         let longest = self.limits.memory_bytes.saturating_mul(ESCAPING);
         self.each_line(&name, longest, MOST_MEMORIES_BYTES, |line| {
             let saved: SavedMemory =
@@ -245,7 +247,7 @@ impl<R: Read> Read for Exact<R> {
     }
 }
 
-fn parse_contents(json: &[u8]) -> Result<Contents> {
+fn parse_contents(json: &[u8]) -> Result<BackupContents> {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u32,

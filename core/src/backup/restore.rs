@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Map;
 
-use super::read::Reader;
-use crate::backup::Contents;
+use super::read::BackupReader;
+use crate::backup::BackupContents;
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::runtime::offer::make_offer;
@@ -23,8 +23,8 @@ use crate::skills;
 pub struct Backup(Arc<Inspected>);
 
 struct Inspected {
-    reader: Mutex<Reader>,
-    contents: Contents,
+    reader: Mutex<BackupReader>,
+    contents: BackupContents,
     preview: BackupPreview,
     /// For each plugin, the digest of the version that was installed when the preview was made.
     replaces: Vec<Option<String>>,
@@ -103,7 +103,7 @@ impl Carpel {
     pub async fn inspect_backup(&self, path: impl Into<PathBuf>) -> Result<Backup> {
         let path = path.into();
         let inspect = move |services: &Services| {
-            let (mut reader, contents) = Reader::open(&path, &services.limits)?;
+            let (mut reader, contents) = BackupReader::open(&path, &services.limits)?;
             let (mut plugins, mut replaces) = (Vec::new(), Vec::new());
             for (place, saved) in contents.plugins.iter().enumerate() {
                 let naming = |cause: Error| cause.during(&saved.id);

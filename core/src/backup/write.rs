@@ -12,7 +12,9 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use super::assistant::SavedServer;
-use super::{CONTENTS_FILE, Contents, FORMAT, Folder, MEMORIES_FILE, SavedMemory, SavedPlugin};
+use super::{
+    BackupContents, CONTENTS_FILE, FORMAT, MEMORIES_FILE, PluginEntries, SavedMemory, SavedPlugin,
+};
 use crate::error::{Error, Result, error};
 use crate::executor::now_ms;
 use crate::services::memory::{Scope, rows};
@@ -46,7 +48,7 @@ pub(crate) fn write(
     let file = NamedTempFile::new_in(folder.parent().unwrap_or(&folder)).map_err(bad_path)?;
     let mut zip = Writer(ZipWriter::new(BufWriter::new(file.as_file())).set_auto_large_file());
     let db = services.store.snapshot()?;
-    let mut contents = Contents {
+    let mut contents = BackupContents {
         format: FORMAT,
         created_at_ms: now_ms(),
         plugins: Vec::new(),
@@ -55,7 +57,7 @@ pub(crate) fn write(
         tool_settings: Decision::all(&db)?,
     };
     for (place, (mut plugin, digest)) in plugins.into_iter().enumerate() {
-        let folder = Folder(place);
+        let folder = PluginEntries(place);
         let added = zip.add_plugin(services, &db, folder, &mut plugin, &digest);
         added.map_err(|cause| cause.during(&plugin.id))?;
         contents.plugins.push(plugin);
@@ -109,7 +111,7 @@ impl<W: Write + Seek> Writer<W> {
         &mut self,
         services: &Services,
         db: &Connection,
-        folder: Folder,
+        folder: PluginEntries,
         plugin: &mut SavedPlugin,
         digest: &str,
     ) -> Result<()> {
@@ -135,7 +137,12 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     /// As a ZIP of its own, which can also be installed alone.
-    fn add_package(&mut self, services: &Services, folder: Folder, digest: &str) -> Result<()> {
+    fn add_package(
+        &mut self,
+        services: &Services,
+        folder: PluginEntries,
+        digest: &str,
+    ) -> Result<()> {
         let (files, scratch) = (services.packages.files(digest)?, services.store.scratch()?);
         let file = tempfile::tempfile_in(&scratch).map_err(disk_error)?;
         let mut package = Writer(ZipWriter::new(file));

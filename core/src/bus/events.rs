@@ -17,7 +17,7 @@ use crate::registry::registrations::{self, Registrations};
 use crate::registry::{Permission, Principal};
 use crate::schedule::{Emitted, Event};
 use crate::services::conversations::may_know;
-use crate::services::folders::Change;
+use crate::services::folders::FolderChange;
 
 pub(crate) const USAGE_EVENTS: [&str; 2] = ["llm_usage", "token_usage"];
 
@@ -29,7 +29,7 @@ const SESSION_READ: Permission<'_> = Permission::Capability("session.read");
 const RESOURCE_WATCH: Permission<'_> = Permission::Capability("resource.watch");
 
 #[derive(Deserialize)]
-struct Head {
+struct EventType {
     #[serde(rename = "type")]
     kind: String,
 }
@@ -71,7 +71,7 @@ impl Router {
     }
 
     /// Tells the plugins that watch a resource, and still may, of a change to it.
-    pub(crate) fn tell_watchers(&self, change: &Change) -> Result<()> {
+    pub(crate) fn tell_watchers(&self, change: &FolderChange) -> Result<()> {
         let all = self.services().store.read(registrations::of_running_plugins)?;
         for (plugin, registered) in all {
             let Some(event) = change.event(&registered.watches) else {
@@ -115,7 +115,7 @@ impl Router {
 
     pub(crate) fn kind_of(&self, event: &str) -> Result<String> {
         self.checked_json(event, "the event")?;
-        let head = serde_json::from_str::<Head>(event).ok();
+        let head = serde_json::from_str::<EventType>(event).ok();
         let head = head.filter(|_| event.trim_start().starts_with('{'));
         head.map(|head| head.kind)
             .ok_or_else(|| error!(InvalidInput, "an event must be an object with a type"))
@@ -178,6 +178,6 @@ impl Router {
             conversation,
             payload: format!(r#"{{"conversation":{id},"needs":{needs},"event":{event}}}"#),
         };
-        self.scheduler.courier.queue_for(plugins, HANDLER, &event)
+        self.scheduler.events.queue_for(plugins, HANDLER, &event)
     }
 }

@@ -16,7 +16,7 @@ use crate::hosts::{self, BusRequest, CallbackContext};
 use crate::registry::Permission;
 use crate::sandbox::Job;
 use crate::schedule::Asker;
-use crate::services::{Access, Budget, Services, Terms};
+use crate::services::{Access, Budget, BudgetOptions, Services};
 use crate::{executor, json};
 
 const LONGEST_TYPE: usize = 256;
@@ -58,7 +58,7 @@ struct Incoming<'a> {
 
 /// What js/modules/bus.js answers.
 #[derive(Deserialize)]
-struct Reply<'a> {
+struct HandlerReply<'a> {
     #[serde(default)]
     skip: bool,
     #[serde(borrow)]
@@ -189,19 +189,19 @@ impl Router {
         let (is_attended, origin) = match caller {
             Caller::App => (true, CallbackContext::current()),
             Caller::Plugin { budget, .. } => {
-                (budget.terms.is_attended, budget.terms.origin.clone())
+                (budget.options.is_attended, budget.options.origin.clone())
             }
         };
-        let terms = |plugins_timeout: Option<_>| Terms {
+        let options = |plugins_timeout: Option<_>| BudgetOptions {
             is_attended,
             origin: origin.clone(),
-            ..Terms::background(
+            ..BudgetOptions::background(
                 plugins_timeout.unwrap_or(self.services().limits.tool_timeout),
                 "tool",
             )
         };
         let audited = self.services().audit.begin_call(plugin, kind, None);
-        let answer = self.dispatcher.dispatch(plugin, job, terms).await;
+        let answer = self.dispatcher.dispatch(plugin, job, options).await;
         audited.end(answer.as_ref().err());
         match answer {
             Ok(answer) => Ok((!parse(&answer)?.skip).then_some(answer)),
@@ -220,7 +220,7 @@ fn value_of(payload: &RawValue) -> Result<Value> {
         .map_err(|cause| error!(InvalidInput, "the payload: {cause}"))
 }
 
-fn parse(answer: &str) -> Result<Reply<'_>> {
+fn parse(answer: &str) -> Result<HandlerReply<'_>> {
     serde_json::from_str(answer).map_err(|cause| error!(PluginError, "a bad reply: {cause}"))
 }
 

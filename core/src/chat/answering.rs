@@ -3,7 +3,7 @@
 use tokio::sync::OwnedRwLockWriteGuard;
 
 use super::turn::{Opening, Replaces, Turn};
-use super::{Assistant, ChatOptions, Events, TurnEvent, commands};
+use super::{Assistant, ChatOptions, TurnEvent, TurnEvents, commands};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::hosts::StopReason;
@@ -12,7 +12,7 @@ use crate::parts::{self, MessagePart};
 use crate::store::closed;
 
 /// What a turn answers.
-pub(crate) enum Input {
+pub(crate) enum TurnInput {
     Message {
         text: String,
         attachments: Vec<MessagePart>,
@@ -30,15 +30,15 @@ impl Assistant {
     pub(crate) async fn answer(
         &self,
         conversation: &str,
-        input: Input,
+        input: TurnInput,
         options: &ChatOptions,
-        events: Events,
+        events: TurnEvents,
     ) -> Result<String> {
         let mut opening = Opening::default();
         match input {
-            Input::Injected => {}
-            Input::Again => opening.replaces = Replaces::LastAnswer,
-            Input::Message { text, attachments, replaces } => {
+            TurnInput::Injected => {}
+            TurnInput::Again => opening.replaces = Replaces::LastAnswer,
+            TurnInput::Message { text, attachments, replaces } => {
                 opening.images = self.checked_images(&text, attachments)?;
                 let is_plain = replaces.is_none() && opening.images.is_empty();
                 if is_plain && options.slash_commands && commands::parse(&text).is_some() {
@@ -83,7 +83,7 @@ impl Assistant {
         conversation: &str,
         opening: Opening,
         options: &ChatOptions,
-        events: Events,
+        events: TurnEvents,
         alone: OwnedRwLockWriteGuard<()>,
     ) -> Result<String> {
         let model = self.models.choose(self.services(), options)?;
@@ -104,7 +104,7 @@ impl Assistant {
     }
 }
 
-fn finish(events: &Events, answer: String, reason: StopReason) -> String {
+fn finish(events: &TurnEvents, answer: String, reason: StopReason) -> String {
     events.send(TurnEvent::Finished { answer: answer.clone(), reason });
     answer
 }

@@ -9,7 +9,7 @@ use super::{Assistant, ChatOptions};
 use crate::error::{Result, error};
 use crate::hosts::{AiRequest, ModelMessage, ModelRequest, ModelRole};
 use crate::registry::{Permission, disabled};
-use crate::services::{Access, Budget, Terms};
+use crate::services::{Access, Budget, BudgetOptions};
 use crate::{executor, json, limits};
 
 impl Assistant {
@@ -24,7 +24,8 @@ impl Assistant {
         let allowed = executor::blocking(move || {
             let plugin =
                 Some(all.registry.get(&id)?).filter(|it| it.enabled).ok_or_else(disabled)?;
-            let budget = Budget::apart(Terms::background(all.limits.model_timeout, "model"));
+            let budget =
+                Budget::apart(BudgetOptions::background(all.limits.model_timeout, "model"));
             Access::of(all, plugin.version)?.require(Permission::AiChat, &budget)
         });
         allowed.await?;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::models::openai::wire::REASONING_DATA;
 use super::{ContextTrim, repair, tokens};
-use crate::chat::history::Window;
+use crate::chat::history::HistoryWindow;
 use crate::hosts::{ModelMessage, ModelRole, ModelTool};
 use crate::parts::{self, MessagePart};
 use crate::tools::fit;
@@ -141,7 +141,7 @@ pub(super) struct Context {
     /// The tools' names, the one to keep longest first.
     pub tools_by_rank: Vec<String>,
     pub omitted_tools: u32,
-    pub window: Window,
+    pub window: HistoryWindow,
     /// The turns before this one.
     pub earlier: Vec<Entry>,
     /// This turn's messages, whole.

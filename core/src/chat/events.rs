@@ -75,14 +75,14 @@ pub struct ContextTrim {
 
 /// Where a turn's events go. The default drops them.
 #[derive(Clone, Default)]
-pub(crate) struct Events {
+pub(crate) struct TurnEvents {
     queue: Option<mpsc::UnboundedSender<Result<TurnEvent>>>,
     unread: Arc<AtomicUsize>,
     /// Stores the start of a cancelled reply. The app hears of the cancellation only after it.
     pub(super) last_write: Arc<parking_lot::Mutex<Option<JoinHandle<()>>>>,
 }
 
-impl Events {
+impl TurnEvents {
     pub(super) fn send(&self, event: TurnEvent) {
         if let Some(queue) = &self.queue {
             self.unread.fetch_add(1, Ordering::Relaxed);
@@ -126,13 +126,13 @@ struct Stream {
 }
 
 impl ChatTurn {
-    pub(crate) fn new(run: impl FnOnce(Events) -> BoxFuture<'static, Result<String>>) -> Self {
+    pub(crate) fn new(run: impl FnOnce(TurnEvents) -> BoxFuture<'static, Result<String>>) -> Self {
         let (sender, queue) = mpsc::unbounded_channel();
         let (unread, cancelled) = (Arc::default(), Arc::new(Notify::new()));
-        let events = Events {
+        let events = TurnEvents {
             queue: Some(sender.clone()),
             unread: Arc::clone(&unread),
-            ..Events::default()
+            ..TurnEvents::default()
         };
         let (last_write, turn) = (Arc::clone(&events.last_write), run(events));
         let cancel = Arc::clone(&cancelled);

@@ -61,7 +61,7 @@ impl Assistant {
             conversation: Some(conversation.to_owned()),
             payload: payload.to_string(),
         };
-        let mut emitted = self.courier.emit(event).await?;
+        let mut emitted = self.events.emit(event).await?;
         let (bus, id) = (Arc::clone(&self.bus), conversation.to_owned());
         executor::blocking(move || {
             for event in on_the_bus(&message) {

@@ -31,14 +31,14 @@ use parking_lot::Mutex;
 
 use crate::bus::Router;
 use crate::gates::Gates;
-use crate::schedule::Courier;
+use crate::schedule::EventDispatcher;
 use crate::services::Services;
 use crate::tools::Toolbox;
 
-pub(crate) use answering::Input;
+pub(crate) use answering::TurnInput;
 pub(crate) use commands::listing::commands;
 pub use commands::{CommandCard, CommandInfo, CommandOutput};
-pub(crate) use events::Events;
+pub(crate) use events::TurnEvents;
 pub use events::{ChatTurn, ContextTrim, TurnEvent};
 pub use message::{ChatMessage, ChatRole};
 pub use message_events::{MessageEvent, MessageRole};
@@ -49,7 +49,7 @@ pub use text_calls::{TextReply, TextTools};
 
 pub(crate) struct Assistant {
     pub toolbox: Arc<Toolbox>,
-    pub courier: Arc<Courier>,
+    pub events: Arc<EventDispatcher>,
     pub models: Models,
     /// A conversation takes one turn at a time.
     pub turns: Gates,

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::tokens::{self, Budget};
+use super::tokens::{self, TokenBudget};
 use crate::error::Result;
 use crate::hosts::ModelTool;
 use crate::services::Services;
@@ -19,10 +19,10 @@ const MATCHES: (u64, u64) = (4, 32);
 /// How much of a request the tools may take.
 pub(super) struct Room {
     pub max_tools: Option<u32>,
-    pub budget: Option<Budget>,
+    pub budget: Option<TokenBudget>,
 }
 
-pub(super) struct Offer {
+pub(super) struct OfferedTools {
     /// The offered tools' plugins, for their prompts.
     pub catalog: Catalog,
     pub tools: Vec<ModelTool>,
@@ -44,7 +44,7 @@ impl Room {
     }
 }
 
-impl Offer {
+impl OfferedTools {
     /// `earlier` names the tools of the conversation's last offer.
     pub(super) async fn choose(
         services: &Arc<Services>,

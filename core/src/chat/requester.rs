@@ -8,7 +8,7 @@ use super::context::Context;
 use super::models::openai::wire;
 use super::models::{ChosenModel, Failure, Remedy};
 use super::reply::{CallsInText, Reply, ReplyReader};
-use super::tokens::{self, Budget};
+use super::tokens::{self, TokenBudget};
 use super::{Assistant, ContextTrim, TurnEvent, text_calls};
 use crate::error::{Error, Result, error};
 use crate::hosts::{
@@ -49,7 +49,7 @@ pub(super) struct Requester<'a> {
 }
 
 /// A request, and what an extension has made of its JSON.
-struct Prepared {
+struct PreparedRequest {
     request: ModelRequest,
     payload: Option<Value>,
 }
@@ -74,11 +74,11 @@ impl<'a> Requester<'a> {
     }
 
     /// What the model can do, and the budget of a request.
-    pub(super) async fn describe(&self) -> Result<(ModelInfo, Option<Budget>)> {
+    pub(super) async fn describe(&self) -> Result<(ModelInfo, Option<TokenBudget>)> {
         let info = self.model.describe().await?;
         let sizes = [info.context_tokens, self.learnt_context].into_iter();
         let budget = sizes.flatten().min();
-        let budget = budget.map(|tokens| Budget::new(tokens, self.blank.max_tokens));
+        let budget = budget.map(|tokens| TokenBudget::new(tokens, self.blank.max_tokens));
         Ok((info, budget))
     }
 
@@ -109,7 +109,8 @@ impl<'a> Requester<'a> {
                     self.omits_images = true;
                 }
                 Remedy::Shrink if amendments < MOST_AMENDMENTS => {
-                    let (request, unbounded) = (&prepared.request, Budget::new(u32::MAX, None));
+                    let (request, unbounded) =
+                        (&prepared.request, TokenBudget::new(u32::MAX, None));
                     let tokenizer = info.token_counter.as_ref();
                     let refused = tokens::of_request(request, tokenizer, unbounded).await;
                     self.learnt_context = u32::try_from(refused * 3 / 4).ok();
@@ -142,9 +143,9 @@ impl<'a> Requester<'a> {
         &self,
         context: &mut Context,
         info: &ModelInfo,
-        budget: Option<Budget>,
+        budget: Option<TokenBudget>,
         step: Step,
-    ) -> Result<Prepared> {
+    ) -> Result<PreparedRequest> {
         let Some(budget) = budget else {
             return Ok(self.prepare(context, info, step, true).await?.0);
         };
@@ -178,7 +179,7 @@ impl<'a> Requester<'a> {
         info: &ModelInfo,
         step: Step,
         with_extensions: bool,
-    ) -> Result<(Prepared, bool)> {
+    ) -> Result<(PreparedRequest, bool)> {
         let (toolbox, mut messages) = (&self.assistant.toolbox, context.messages());
         let conversation = self.blank.conversation_id.as_deref();
         let listening = conversation.filter(|_| with_extensions);
@@ -200,7 +201,7 @@ impl<'a> Requester<'a> {
             Some(id) if !with_extensions => !toolbox.is_intercepted(id, &REQUEST_EVENTS).await?,
             _ => true,
         };
-        Ok((Prepared { request, payload }, is_final))
+        Ok((PreparedRequest { request, payload }, is_final))
     }
 
     fn render(
@@ -231,7 +232,7 @@ impl<'a> Requester<'a> {
         &self,
         context: &Context,
         info: &ModelInfo,
-        Prepared { request, payload }: &Prepared,
+        PreparedRequest { request, payload }: &PreparedRequest,
     ) -> Result<Reply, Failure> {
         let calls_in_text = match (context.tools.is_empty(), info.calls_tools) {
             (true, _) => CallsInText::Nowhere,
@@ -303,7 +304,7 @@ impl<'a> Requester<'a> {
 
 const REQUEST_EVENTS: [&str; 2] = ["context", "before_provider_request"];
 
-pub(super) fn too_long(what: &str, tokens: u64, budget: Budget) -> Error {
+pub(super) fn too_long(what: &str, tokens: u64, budget: TokenBudget) -> Error {
     let context = budget.context;
     error!(
         LimitExceeded,

@@ -18,7 +18,7 @@ const TIME_TO_COUNT: Duration = Duration::from_secs(10);
 
 /// How much of a context a request may fill.
 #[derive(Clone, Copy)]
-pub(super) struct Budget {
+pub(super) struct TokenBudget {
     pub context: u64,
     /// A request is trimmed to this, which leaves the usual room for the reply.
     pub usual: u64,
@@ -26,7 +26,7 @@ pub(super) struct Budget {
     pub utmost: u64,
 }
 
-impl Budget {
+impl TokenBudget {
     pub(super) fn new(context_tokens: u32, max_output_tokens: Option<u32>) -> Self {
         let context = u64::from(context_tokens);
         let for_reply = max_output_tokens.map_or((context / 4).min(MOST_FOR_REPLY), u64::from);
@@ -118,7 +118,7 @@ fn gather<'a>(message: &'a ModelMessage, texts: &mut Vec<&'a str>, extra: &mut u
 pub(super) async fn of_request(
     request: &ModelRequest,
     tokenizer: Option<&Arc<dyn TokenCounter>>,
-    budget: Budget,
+    budget: TokenBudget,
 ) -> u64 {
     let (mut texts, mut extra) = (Vec::new(), WRAPPER);
     for message in &request.messages {

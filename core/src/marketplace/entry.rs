@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde::Serialize;
 
 use crate::package::compare_versions;
-use crate::package::market::Listed;
+use crate::package::market::ListedPlugin;
 
 /// What a marketplace lists.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
@@ -95,7 +95,7 @@ pub struct DownloadProgress {
 }
 
 impl MarketEntry {
-    pub(super) fn of(listed: &Listed, installed_version: Option<String>) -> Self {
+    pub(super) fn of(listed: &ListedPlugin, installed_version: Option<String>) -> Self {
         let selected_version = listed.selected().map(|it| it.version.clone());
         let install_action = match (&selected_version, &installed_version) {
             (None, _) => MarketAction::Incompatible,

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::{Carpel, Offer};
 use crate::changes::{Changes, Topic};
 use crate::error::{Code, Error, Result, error};
-use crate::package::market::{Address, Index, Readme};
+use crate::package::market::{Address, MarketIndex, Readme};
 use crate::package::{Package, hex, quote};
 use crate::runtime::Runtime;
 use crate::runtime::offer::make_offer;
@@ -35,7 +35,7 @@ pub struct Marketplace(Arc<Shared>);
 struct Shared {
     runtime: Arc<Runtime>,
     source: Address,
-    index: Mutex<Option<Arc<Index>>>,
+    index: Mutex<Option<Arc<MarketIndex>>>,
     downloads: Downloads,
 }
 
@@ -136,7 +136,7 @@ impl Marketplace {
         Ok(offer)
     }
 
-    async fn index(&self) -> Result<Arc<Index>> {
+    async fn index(&self) -> Result<Arc<MarketIndex>> {
         let kept = self.0.index.lock().clone();
         match kept {
             Some(index) => Ok(index),
@@ -144,11 +144,11 @@ impl Marketplace {
         }
     }
 
-    async fn read_index(&self) -> Result<Arc<Index>> {
+    async fn read_index(&self) -> Result<Arc<MarketIndex>> {
         let read = async {
             let most = self.services().limits.response_bytes;
             let (bytes, base) = self.fetch(&self.0.source, most, None).await?;
-            executor::blocking(move || Index::parse(&bytes, &base)).await
+            executor::blocking(move || MarketIndex::parse(&bytes, &base)).await
         };
         let index = Arc::new(read.await.map_err(|cause| cause.during("the marketplace"))?);
         *self.0.index.lock() = Some(Arc::clone(&index));

@@ -24,16 +24,16 @@ pub(super) enum Answer {
 }
 
 /// Reads the responses to one request, of which there are several if its stream is resumed.
-pub(super) struct Reader<'a> {
+pub(super) struct ResponseReader<'a> {
     id: u64,
     on_progress: &'a (dyn Fn(&Value) + Sync),
-    events: sse::Reader,
+    events: sse::SseReader,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ResponseReader<'a> {
     /// `on_progress` gets the parameters of each `notifications/progress` for the request.
     pub(super) fn new(id: u64, on_progress: &'a (dyn Fn(&Value) + Sync)) -> Self {
-        Self { id, on_progress, events: sse::Reader::default() }
+        Self { id, on_progress, events: sse::SseReader::default() }
     }
 
     pub(super) fn last_event(&self) -> Option<String> {

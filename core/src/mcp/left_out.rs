@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use super::{Listing, Server};
+use super::{Server, ServerListing};
 use crate::error::{Error, Result, error};
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::Services;
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 
 #[derive(Default)]
 pub(crate) struct Links {}
 
 impl Links {
-    pub(super) async fn list(&self, _: &Arc<Services>, _: &Server, _: bool) -> Result<Listing> {
+    pub(super) async fn list(
+        &self,
+        _: &Arc<Services>,
+        _: &Server,
+        _: bool,
+    ) -> Result<ServerListing> {
         Err(left_out())
     }
 
@@ -24,7 +29,7 @@ impl Links {
         _: &Tool,
         _: &ToolRequest,
         _: ProgressReporter,
-    ) -> Result<Outcome> {
+    ) -> Result<ToolOutcome> {
         Err(left_out())
     }
 

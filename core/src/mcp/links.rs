@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::session::{Exchange, Link};
-use super::{Listing, Server, result, tools};
+use super::{Server, ServerListing, result, tools};
 use crate::error::{Result, error};
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::Services;
 use crate::services::network::Remote;
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 use crate::{executor, json, limits};
 
 const MOST_OPEN: usize = 32;
@@ -30,7 +30,7 @@ impl Links {
         services: &Arc<Services>,
         server: &Server,
         is_audited: bool,
-    ) -> Result<Listing> {
+    ) -> Result<ServerListing> {
         let mut remote = remote(services, server, services.limits.load_timeout);
         remote.is_audited = is_audited;
         let exchange = self.exchange(remote, server).await?;
@@ -44,7 +44,7 @@ impl Links {
         tool: &Tool,
         request: &ToolRequest,
         progress: ProgressReporter,
-    ) -> Result<Outcome> {
+    ) -> Result<ToolOutcome> {
         let arguments: Value = serde_json::from_str(&request.arguments_json)
             .map_err(|cause| error!(InvalidArguments, "{cause}"))?;
         let mut remote = remote(services, server, services.limits.tool_timeout);
@@ -116,7 +116,7 @@ fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
     }
 }
 
-async fn list(exchange: &Exchange) -> Result<Listing> {
+async fn list(exchange: &Exchange) -> Result<ServerListing> {
     let most = exchange.remote.services.limits.manifest_bytes;
     let (mut found, mut params) = (tools::Collected::new(most), json!({}));
     for _ in 0..MOST_PAGES {

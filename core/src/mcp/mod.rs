@@ -31,7 +31,7 @@ use crate::services::secrets::Place;
 use crate::tools::snapshot;
 use links::Links;
 
-pub(crate) use servers::{Address, Listing, Server};
+pub(crate) use servers::{Server, ServerAddress, ServerListing};
 pub(crate) use source::ServerTools;
 
 /// Connects servers, and keeps their sessions.
@@ -51,7 +51,7 @@ impl McpClient {
         &self,
         conversation: Option<String>,
         name: String,
-        address: Address,
+        address: ServerAddress,
     ) -> Result<Vec<String>> {
         let services = &self.services;
         let prepare = move |services: &Services| {
@@ -104,7 +104,7 @@ impl McpClient {
     }
 
     /// What the server offers now.
-    pub(crate) async fn list_server(&self, server: &Server) -> Result<Listing> {
+    pub(crate) async fn list_server(&self, server: &Server) -> Result<ServerListing> {
         let listing = Box::pin(self.links.list(&self.services, server, true)).await;
         self.note_health(server, listing.as_ref().err()).await;
         listing

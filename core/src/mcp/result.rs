@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::error::{Code, Result, error};
 use crate::parts::{self, MessagePart};
 use crate::services::Redactor;
-use crate::tools::results::{Outcome, parts_of_blocks};
+use crate::tools::results::{ToolOutcome, parts_of_blocks};
 
 /// The model gets the text and the structured part, and each thing only once. A failure
 /// may repeat the key that was refused, which `redactor` masks.
-pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<Outcome> {
+pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<ToolOutcome> {
     if !matches!(result["resultType"].as_str(), None | Some("complete")) {
         return Err(error!(
             NotAvailable,
@@ -26,7 +26,7 @@ pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<Outcome> {
     if result["isError"] != true {
         let json = is_news.then(|| structured.to_string());
         parts.extend(json.map(|json| MessagePart::Json { json }));
-        return Ok(Outcome::of_parts(parts));
+        return Ok(ToolOutcome::of_parts(parts));
     }
     let reason = match serde_json::from_str(&text) {
         _ if text.is_empty() && is_news => structured.clone(),
@@ -42,7 +42,7 @@ pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<Outcome> {
     parts.retain(|part| part.as_text().is_none());
     let json = redactor.apply(&failure.to_string());
     parts.insert(0, MessagePart::Json { json });
-    Ok(Outcome::of_parts(parts).failed(code))
+    Ok(ToolOutcome::of_parts(parts).failed(code))
 }
 
 fn json_in(part: &MessagePart) -> Option<Value> {

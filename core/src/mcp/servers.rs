@@ -14,7 +14,7 @@ use crate::services::conversations;
 use crate::services::network::{Request, policy};
 use crate::services::secrets::{Place, Secrets};
 use crate::store::{Json, Queries};
-use crate::tools::catalog::{Offering, Owner};
+use crate::tools::catalog::{Owner, ToolGroup};
 
 const LONGEST_NAME: usize = 24;
 /// A longer part of a path may well be a key.
@@ -23,13 +23,13 @@ const COLUMNS: &str = "SELECT id, conversation, name, origin, address, secret_ke
 
 /// How to reach a server. All of it is kept as a secret, since keys come in URLs too.
 #[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Address {
+pub(crate) struct ServerAddress {
     pub url: String,
     pub headers: Vec<(String, String)>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub(crate) struct Listing {
+pub(crate) struct ServerListing {
     pub instructions: Option<String>,
     pub tools: Vec<Tool>,
 }
@@ -44,11 +44,11 @@ pub(crate) struct Server {
     pub place: Place,
     pub revision: i64,
     pub grants: Vec<Grant>,
-    pub listing: Listing,
+    pub listing: ServerListing,
     pub last_error: Option<String>,
 }
 
-impl Address {
+impl ServerAddress {
     pub(crate) fn parse_url(&self) -> Result<Url> {
         let url = self.url.trim().parse().ok();
         url.filter(|url| policy::web_host(url).is_some())
@@ -70,7 +70,7 @@ impl Address {
     }
 }
 
-impl Listing {
+impl ServerListing {
     pub(crate) fn tool_names(&self) -> Vec<String> {
         self.tools.iter().map(|tool| tool.name.clone()).collect()
     }
@@ -124,7 +124,7 @@ impl Server {
         db: &Connection,
         conversation: Option<String>,
         name: String,
-        address: Address,
+        address: ServerAddress,
     ) -> Result<Self> {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
         if !(1..=LONGEST_NAME).contains(&name.len()) || !name.bytes().all(is_allowed) {
@@ -148,7 +148,7 @@ impl Server {
             place: Place::Database(json!(address)),
             revision: fastrand::i64(..),
             grants: old.map(|old| old.grants).unwrap_or_default(),
-            listing: Listing::default(),
+            listing: ServerListing::default(),
             last_error: None,
         };
         let name = Permission::Host(&server.host()).to_string();
@@ -180,7 +180,7 @@ impl Server {
         Ok(old)
     }
 
-    pub(crate) fn set_listing(&self, db: &Connection, listing: &Listing) -> Result<()> {
+    pub(crate) fn set_listing(&self, db: &Connection, listing: &ServerListing) -> Result<()> {
         let changed =
             db.run("UPDATE servers SET listing = ? WHERE id = ?", params![Json(listing), self.id])?;
         (changed > 0).then_some(()).ok_or_else(not_connected)
@@ -216,7 +216,7 @@ impl Server {
         self.verdict() == Verdict::Allow
     }
 
-    pub(crate) async fn address(&self, secrets: &Secrets) -> Result<Address> {
+    pub(crate) async fn address(&self, secrets: &Secrets) -> Result<ServerAddress> {
         let address = secrets.reveal(&self.place).await?;
         address.and_then(|address| serde_json::from_value(address).ok()).ok_or_else(|| {
             error!(
@@ -235,13 +235,13 @@ impl Server {
         Some(id.strip_prefix("mcp:")?.split_once(':')?.0)
     }
 
-    pub(crate) fn offering(self) -> Offering {
+    pub(crate) fn group(self) -> ToolGroup {
         // The bare name is left to plugins.
         let tools = self.listing.tools.into_iter().map(|tool| {
             let name = tool_name_candidates(&self.name, &tool.name).nth(1);
             (name.unwrap_or_default(), tool)
         });
-        Offering {
+        ToolGroup {
             tools: tools.collect(),
             owner: Owner::Server(self.id),
             name: self.name,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::Address;
+use super::ServerAddress;
 use super::answer::{self, Answer};
 use crate::error::{Result, error};
 use crate::hosts::ProgressReporter;
@@ -24,7 +24,7 @@ type Headers = Vec<(String, String)>;
 
 pub(super) struct Link {
     pub revision: i64,
-    address: Address,
+    address: ServerAddress,
     client: Client,
     pub redactor: Redactor,
     last_id: AtomicU64,
@@ -68,7 +68,7 @@ impl Drop for Outstanding<'_> {
 }
 
 impl Link {
-    pub(super) fn new(services: &Services, address: Address, revision: i64) -> Arc<Self> {
+    pub(super) fn new(services: &Services, address: ServerAddress, revision: i64) -> Arc<Self> {
         Arc::new(Self {
             revision,
             redactor: Redactor::new(address.secrets()),
@@ -215,7 +215,7 @@ impl Exchange {
         mut response: Response,
     ) -> Result<Answer> {
         let on_progress = |params: &Value| self.report_progress(params);
-        let mut reader = answer::Reader::new(id, &on_progress);
+        let mut reader = answer::ResponseReader::new(id, &on_progress);
         loop {
             match reader.read(response).await? {
                 // It has taken the request, so this is no reason to send that again.
@@ -262,7 +262,7 @@ impl Exchange {
             ("mcp-session-id", session.id.as_deref()),
             ("mcp-protocol-version", session.version),
         ];
-        let Address { url, headers: theirs } = &self.link.address;
+        let ServerAddress { url, headers: theirs } = &self.link.address;
         let is_ours = |name: &str| ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name));
         headers.extend(theirs.iter().filter(|(name, _)| !is_ours(name)).cloned());
         headers.extend(ours.iter().filter_map(|(n, value)| Some(((*n).into(), (*value)?.into()))));

@@ -9,7 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::registry::Verdict;
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 use crate::tools::sources::{ToolSource, naming};
 
 pub(crate) struct ServerTools {
@@ -39,13 +39,13 @@ impl ToolSource for ServerTools {
         &self.server.listing.tools
     }
 
-    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {
         let (McpClient { services, links }, server) = (&*self.client, &self.server);
         let tool = Tool::among(self.tools(), &request.tool)?;
         let audited =
             services.audit.begin_call(&server.id, &tool.name, Some(&request.conversation_id));
         let result = links.call(services, server, tool, request, progress).await;
-        let complaint = result.as_ref().ok().and_then(Outcome::complaint);
+        let complaint = result.as_ref().ok().and_then(ToolOutcome::complaint);
         audited.end(result.as_ref().err().or(complaint.as_ref()));
         let is_the_servers = |failure: &&Error| {
             matches!(failure.code, Code::NetworkError | Code::ServerFailed | Code::Timeout)

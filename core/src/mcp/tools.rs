@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::Listing;
+use super::ServerListing;
 use crate::package::{Effect, Tool};
 use crate::{json, json_schema};
 
@@ -46,9 +46,9 @@ impl Collected {
         self.room.is_some()
     }
 
-    pub(super) fn listing(self, instructions: Option<&str>) -> Listing {
+    pub(super) fn listing(self, instructions: Option<&str>) -> ServerListing {
         let instructions = instructions.filter(|text| !text.trim().is_empty());
-        Listing {
+        ServerListing {
             instructions: instructions.map(|t| t.chars().take(INSTRUCTION_CHARACTERS).collect()),
             tools: self.tools.into_values().collect(),
         }

@@ -4,12 +4,12 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::listing::{EntryKind, Files, Listing, check_entry_count};
+use super::listing::{EntryKind, ListedFiles, Listing, check_entry_count};
 use super::text::quote;
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 
-pub(super) fn list(root: &Path, limits: &Limits) -> Result<Files<PathBuf>> {
+pub(super) fn list(root: &Path, limits: &Limits) -> Result<ListedFiles<PathBuf>> {
     entries(root, limits)?.finish()
 }
 

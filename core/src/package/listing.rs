@@ -16,7 +16,7 @@ pub(super) enum EntryKind {
 }
 
 /// The plugin's files by path, each with the handle `H` that opens it.
-pub(super) struct Files<H> {
+pub(super) struct ListedFiles<H> {
     pub inside: BTreeMap<String, H>,
     /// Files beside the folder that holds the manifest.
     pub outside: Vec<String>,
@@ -73,7 +73,7 @@ impl<'a, H> Listing<'a, H> {
         Ok(self.files.into_iter().collect())
     }
 
-    pub(super) fn finish(self) -> Result<Files<H>> {
+    pub(super) fn finish(self) -> Result<ListedFiles<H>> {
         let all: Vec<&str> = self.files.iter().map(|(path, _)| path.as_str()).collect();
         let folders = self.folders.iter().map(String::as_str);
         paths::check_distinct(all.iter().copied().chain(folders))?;
@@ -88,7 +88,7 @@ impl<'a, H> Listing<'a, H> {
         }
         outside.sort_unstable();
         let wrapper = root.rsplit('/').nth(1).map(str::to_owned);
-        Ok(Files { inside, outside, wrapper })
+        Ok(ListedFiles { inside, outside, wrapper })
     }
 }
 

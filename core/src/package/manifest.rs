@@ -30,7 +30,7 @@ pub(crate) struct Manifest {
     /// Normalised host patterns. `None` lets the plugin ask for each host; empty means no network.
     pub allowed_hosts: Option<Vec<String>>,
     pub prompt_template: Option<String>,
-    pub page: Option<Page>,
+    pub page: Option<PageSpec>,
     /// What a WebView page's `notifyHook` does, by name, as written.
     pub page_hooks: Map<String, Value>,
     #[serde(default)]
@@ -152,7 +152,7 @@ impl HookEvent {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Page {
+pub(crate) enum PageSpec {
     Declarative(Box<Ui>),
     /// The file may be missing from the package.
     WebView {

@@ -35,7 +35,7 @@ pub(crate) use identity::{SLOT_SUFFIX, own_id};
 pub(crate) use index::{FileIndex, hex};
 pub(crate) use inspect::Package;
 pub(crate) use manifest::SlotOrigin;
-pub(crate) use manifest::{Command, Effect, Hook, HookEvent, Manifest, Page, Program, Tool};
+pub(crate) use manifest::{Command, Effect, Hook, HookEvent, Manifest, PageSpec, Program, Tool};
 pub use manifest::{ConfigField, ConfigKind, ConfigOption};
 
 pub(crate) use modules::Modules;

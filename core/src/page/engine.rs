@@ -12,7 +12,7 @@ use crate::changes::Changes;
 use crate::error::{Code, Result};
 use crate::services::Services;
 
-pub(crate) struct Engine {
+pub(crate) struct PageEngine {
     services: Arc<Services>,
     screen: Box<dyn Screen>,
     shared: Mutex<Shared>,
@@ -39,7 +39,7 @@ struct Inputs {
 }
 
 /// Frees a control when its task ends or is dropped.
-struct Running<'a>(&'a Engine, &'a str);
+struct Running<'a>(&'a PageEngine, &'a str);
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
@@ -48,7 +48,7 @@ impl Drop for Running<'_> {
     }
 }
 
-impl Engine {
+impl PageEngine {
     pub(crate) async fn open(
         services: Arc<Services>,
         screen: Box<dyn Screen>,

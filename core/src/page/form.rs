@@ -29,14 +29,14 @@ pub(crate) struct FormField {
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct FormValue {
     /// For a file, its name.
     pub text: String,
     pub file: Option<Arc<[u8]>>,
 }
 
 /// A form's checked entries, by name and in its order.
-pub(crate) type Values = IndexMap<String, Entry>;
+pub(crate) type Values = IndexMap<String, FormValue>;
 
 impl ViewField {
     pub(crate) fn new(id: impl Into<String>, kind: FieldKind, label: &str) -> Self {
@@ -128,13 +128,13 @@ impl FormField {
 /// What has been entered and not yet sent. Both maps go by the field's id.
 #[derive(Default)]
 pub(super) struct Draft {
-    entries: HashMap<String, Entry>,
+    entries: HashMap<String, FormValue>,
     errors: HashMap<String, String>,
 }
 
 impl Draft {
     /// A refused entry leaves the one before it.
-    pub(super) fn enter(&mut self, id: &str, entry: Result<Entry, String>) {
+    pub(super) fn enter(&mut self, id: &str, entry: Result<FormValue, String>) {
         self.errors.remove(id);
         match entry {
             Ok(entry) => _ = self.entries.insert(id.to_owned(), entry),
@@ -163,7 +163,7 @@ impl Draft {
                     values.insert(field.name.clone(), entry.clone());
                 }
                 (Ok(text), None) => {
-                    _ = values.insert(field.name.clone(), Entry { text, file: None })
+                    _ = values.insert(field.name.clone(), FormValue { text, file: None })
                 }
                 (Err(problem), _) => _ = self.errors.insert(id.clone(), problem),
             }

@@ -1,6 +1,6 @@
 //! Native pages: state and events in, a view tree out.
 //!
-//! A [`Screen`] draws what a page holds, and says what each control does. The [`Engine`] keeps all
+//! A [`Screen`] draws what a page holds, and says what each control does. The [`PageEngine`] keeps all
 //! that the user has done to it: the search, the windows, forms, questions and errors.
 
 mod declarative;
@@ -14,7 +14,7 @@ mod view;
 pub(crate) mod window;
 
 pub(crate) use declarative::{Declarative, PluginCalls};
-pub(crate) use engine::Engine;
+pub(crate) use engine::PageEngine;
 pub use language::describe_grant;
 pub use view::{
     ButtonRole, FieldKind, PageEvent, PageView, TextStyle, ViewButton, ViewButtons, ViewCard,

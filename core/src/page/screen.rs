@@ -56,11 +56,11 @@ impl Browsing {
 
 /// What a tap does.
 #[derive(Clone)]
-pub(crate) enum Command {
+pub(crate) enum PageCommand {
     Redraw,
     Choose(Option<Choice>),
     Open(Arc<Form>),
-    Show(Message),
+    Show(DialogText),
     Run(Task),
     /// Runs with those of the page's own fields that the user has changed.
     Save(Task),
@@ -68,12 +68,12 @@ pub(crate) enum Command {
 }
 
 #[derive(Clone)]
-pub(crate) struct Message {
+pub(crate) struct DialogText {
     pub title: String,
     pub text: String,
 }
 
-impl Message {
+impl DialogText {
     pub(crate) fn new(title: &str, text: &str) -> Self {
         Self { title: clip(title, LABEL), text: clip(text, PARAGRAPH) }
     }
@@ -81,7 +81,7 @@ impl Message {
 
 #[derive(Clone)]
 pub(crate) struct Question {
-    pub message: Message,
+    pub message: DialogText,
     pub yes_label: String,
     pub yes_role: ButtonRole,
 }
@@ -90,18 +90,18 @@ pub(crate) struct Question {
 #[derive(Clone)]
 pub(crate) struct Task {
     pub question: Option<Question>,
-    pub(super) work: Arc<dyn Fn(Values) -> BoxFuture<'static, Result<Outcome>> + Send + Sync>,
+    pub(super) work: Arc<dyn Fn(Values) -> BoxFuture<'static, Result<TaskOutcome>> + Send + Sync>,
 }
 
 /// What follows a task that has succeeded.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct TaskOutcome {
     pub keeps_form: bool,
     pub leaves: bool,
-    pub message: Option<Message>,
+    pub message: Option<DialogText>,
 }
 
-impl Outcome {
+impl TaskOutcome {
     pub(crate) fn leave() -> Self {
         Self { leaves: true, ..Self::default() }
     }
@@ -115,7 +115,7 @@ impl Task {
     ) -> Self
     where
         S: Clone + Send + Sync + 'static,
-        F: Future<Output = Result<Outcome>> + Send + 'static,
+        F: Future<Output = Result<TaskOutcome>> + Send + 'static,
     {
         Self { question: None, work: Arc::new(move |values| work(subject.clone(), values).boxed()) }
     }
@@ -123,7 +123,7 @@ impl Task {
     /// Asks before something that cannot simply be undone.
     pub(crate) fn after_asking(mut self, title: &str, text: &str, yes_label: &str) -> Self {
         self.question = Some(Question {
-            message: Message::new(title, text),
+            message: DialogText::new(title, text),
             yes_label: yes_label.to_owned(),
             yes_role: ButtonRole::Destructive,
         });
@@ -136,7 +136,7 @@ impl Task {
 pub(crate) struct Drawing {
     pub(super) title: String,
     pub(super) nodes: Vec<ViewNode>,
-    pub(super) taps: HashMap<String, Command>,
+    pub(super) taps: HashMap<String, PageCommand>,
     /// The fields that wait for a [`Command::Save`].
     pub(super) fields: Vec<FormField>,
     /// What turns each switch off and on, for those that act at once.
@@ -231,7 +231,7 @@ impl Drawing {
                 label: clip(&label, LABEL),
                 is_selected: choice.as_ref() == chosen,
             });
-            self.taps.insert(id, Command::Choose(choice));
+            self.taps.insert(id, PageCommand::Choose(choice));
         }
         let id = id.to_owned();
         self.nodes.push(ViewNode::Chips(ViewChips { id, chips }));
@@ -243,7 +243,7 @@ impl Drawing {
         id: impl Into<String>,
         label: &str,
         style: ButtonRole,
-        command: Command,
+        command: PageCommand,
     ) -> ViewButton {
         let (id, label) = (id.into(), clip(label, LABEL));
         self.taps.insert(id.clone(), command);
@@ -255,7 +255,7 @@ impl Drawing {
         self.nodes.push(ViewNode::Buttons(ViewButtons { id, buttons }));
     }
 
-    pub(crate) fn on_tap(&mut self, card: &mut ViewCard, command: Command) {
+    pub(crate) fn on_tap(&mut self, card: &mut ViewCard, command: PageCommand) {
         card.is_tappable = true;
         self.taps.insert(card.id.clone(), command);
     }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::form::{Draft, Entry, Form, Values};
+use super::form::{Draft, Form, FormValue, Values};
 use super::language::say;
-use super::screen::{Browsing, Command, Drawing, Message, Outcome, Question, Task};
+use super::screen::{Browsing, DialogText, Drawing, PageCommand, Question, Task, TaskOutcome};
 use super::window::{CARD_TEXT, LABEL, PARAGRAPH, clip};
 use super::{
     ButtonRole, FieldKind, PageEvent, PageView, ViewButton, ViewDialog, ViewField, ViewNode,
@@ -45,7 +45,7 @@ struct OpenForm {
 
 enum Notice {
     Question(Question, Box<Run>),
-    Message(Message),
+    Message(DialogText),
 }
 
 /// A task with its values.
@@ -125,14 +125,14 @@ impl State {
         }
     }
 
-    fn obey(&mut self, command: Command, id: String) -> Option<Step> {
+    fn obey(&mut self, command: PageCommand, id: String) -> Option<Step> {
         match command {
-            Command::Redraw => {}
-            Command::Choose(choice) => {
+            PageCommand::Redraw => {}
+            PageCommand::Choose(choice) => {
                 self.browsing.choice = choice;
                 self.browsing.offsets.clear();
             }
-            Command::Open(form) => {
+            PageCommand::Open(form) => {
                 self.forms_opened += 1;
                 self.form = Some(OpenForm {
                     form,
@@ -141,17 +141,19 @@ impl State {
                     error: None,
                 });
             }
-            Command::Show(message) => self.notice = Some(Notice::Message(message)),
-            Command::Run(task) => return self.propose(id, task, Values::new(), Origin::Control),
-            Command::Save(task) => {
+            PageCommand::Show(message) => self.notice = Some(Notice::Message(message)),
+            PageCommand::Run(task) => {
+                return self.propose(id, task, Values::new(), Origin::Control);
+            }
+            PageCommand::Save(task) => {
                 let fields = &self.drawing.fields;
                 if let Some(values) = self.draft.check_changed(fields, self.browsing.language) {
                     return self.propose(id, task, values, Origin::OwnFields);
                 }
             }
             // Leaving would pass for cancelling work that then goes through.
-            Command::Leave if !self.running.is_empty() => return None,
-            Command::Leave => self.is_finished = true,
+            PageCommand::Leave if !self.running.is_empty() => return None,
+            PageCommand::Leave => self.is_finished = true,
         }
         Some(Step::Changed)
     }
@@ -183,7 +185,7 @@ impl State {
         self.running.insert(run.id.clone()).then_some(Step::Start(run))
     }
 
-    pub(super) fn finish(&mut self, run: &Run, result: Result<Outcome>) {
+    pub(super) fn finish(&mut self, run: &Run, result: Result<TaskOutcome>) {
         let form = self.form.as_mut().filter(|open| run.origin == Origin::Form(open.number));
         let outcome = match result {
             Ok(outcome) => outcome,
@@ -242,7 +244,7 @@ impl State {
         Some(Step::Changed)
     }
 
-    fn entry(&self, text: String, file: Option<Vec<u8>>) -> Result<Entry, String> {
+    fn entry(&self, text: String, file: Option<Vec<u8>>) -> Result<FormValue, String> {
         let (bytes, limit) = match &file {
             Some(file) => (file.len(), self.largest_file),
             None => (text.len(), LONGEST_INPUT),
@@ -251,7 +253,7 @@ impl State {
             let (language, limit) = (self.browsing.language, limits::size(limit));
             return Err(say!(language, "At most {limit}", "不能超过 {limit}"));
         }
-        Ok(Entry { text, file: file.map(Arc::from) })
+        Ok(FormValue { text, file: file.map(Arc::from) })
     }
 
     fn scroll(&mut self, id: String, offset: u32) -> Option<Step> {
@@ -291,7 +293,7 @@ impl State {
             style,
         };
         let cancel = |id| button(id, &say!(language, "Cancel", "取消"), ButtonRole::Text);
-        let plain = |message: &Message, buttons| ViewDialog {
+        let plain = |message: &DialogText, buttons| ViewDialog {
             title: message.title.clone(),
             message: message.text.clone(),
             fields: Vec::new(),

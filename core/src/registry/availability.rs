@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 use super::{Registrations, Registry, Version};
 use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::package::{Manifest, SLOT_SUFFIX};
+use crate::package::{Manifest, SLOT_SUFFIX, own_id};
 use crate::store::erasure::withdraw_events_out_of_scope;
 use crate::store::{Json, Queries};
 
@@ -30,11 +30,11 @@ pub(super) fn hold_back(
     Ok(db.run(sql, params)? > 0)
 }
 
-/// Call whenever a plugin comes, goes or is switched.
-pub(super) fn follow_slots(db: &Connection) -> Result<()> {
-    let sql = "UPDATE plugins SET shadowed = NOT shadowed, revision = random()
-               WHERE shadowed <> (id || ? IN (SELECT id FROM plugins WHERE switched_on))";
-    db.run(sql, [SLOT_SUFFIX]).map(drop)
+/// Call whenever a plugin comes, goes or is switched, with its id or its slot's.
+pub(super) fn follow_slot(db: &Connection, id: &str) -> Result<()> {
+    let sql = "UPDATE plugins SET shadowed = NOT shadowed, revision = random() WHERE id = ?1
+        AND shadowed <> EXISTS (SELECT 1 FROM plugins WHERE id = ?1 || ?2 AND switched_on)";
+    db.run(sql, [own_id(id), SLOT_SUFFIX]).map(drop)
 }
 
 /// Of one plugin, or of all.

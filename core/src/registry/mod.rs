@@ -177,7 +177,7 @@ impl Registry {
             }
             let sql = "UPDATE plugins SET switched_on = ? WHERE id = ?";
             db.run(sql, params![enabled, id])?;
-            availability::follow_slots(db)?;
+            availability::follow_slot(db, id)?;
             replace_engine(db, id)
         })
     }

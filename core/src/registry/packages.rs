@@ -7,6 +7,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rusqlite::{Connection, params};
 use tempfile::TempDir;
@@ -36,10 +37,15 @@ impl PackageFiles {
 }
 
 pub(crate) struct PackageStore {
-    pub store: Arc<Store>,
+    store: Arc<Store>,
+    pub(super) was_swept: AtomicBool,
 }
 
 impl PackageStore {
+    pub(crate) fn new(store: Arc<Store>) -> Self {
+        Self { store, was_swept: AtomicBool::new(false) }
+    }
+
     pub(crate) fn stage(&self, package: &Package) -> Result<Staged> {
         let scratch = self.store.scratch()?;
         let folder = scratch.path().join("new");
@@ -98,6 +104,7 @@ impl PackageStore {
 
     /// Deletes the packages that no plugin uses. What it cannot delete waits for the next sweep.
     pub(super) fn sweep(&self) {
+        self.was_swept.store(true, Ordering::Relaxed);
         if let Err(cause) = self.try_sweep() {
             log::warn!("Unused packages were left in place: {cause}");
         }

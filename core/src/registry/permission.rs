@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::capabilities::CAPABILITIES;
 use crate::error::{Result, error};
-use crate::package::{CapabilityUse, ConfigKind, HookEvent, Manifest, Page, host_pattern};
+use crate::package::{CapabilityUse, ConfigKind, HookEvent, Manifest, PageSpec, host_pattern};
 
 const LONGEST_ABILITY_NAME: usize = 64;
 
@@ -94,7 +94,7 @@ pub(crate) fn requested(manifest: &Manifest) -> BTreeSet<String> {
         (Permission::ReadMessages, has_message_hook || manifest.traits.has_extensions),
         (Permission::ModelKey, manifest.config.iter().any(|field| field.kind == ConfigKind::Model)),
         (Permission::FullAccess, manifest.traits.full_access),
-        (Permission::Memory, manifest.page == Some(Page::MemoryBank)),
+        (Permission::Memory, manifest.page == Some(PageSpec::MemoryBank)),
     ];
     let implied =
         implied.into_iter().filter_map(|(permission, applies)| applies.then_some(permission));

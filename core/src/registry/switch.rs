@@ -1,5 +1,7 @@
 //! Installing, replacing and removing a plugin, each in one transaction.
 
+use std::sync::atomic::Ordering;
+
 use rusqlite::{Connection, params};
 
 use super::{Registrations, Registry, Staged, Version, availability, find, grants, schedules};
@@ -42,7 +44,10 @@ impl Registry {
             self.take_over(db, &switch.version, &switch.registrations, switch.at_ms)?;
             Ok(true)
         })?;
-        self.packages.sweep();
+        // A first install leaves no package unused, but an earlier process may have.
+        if switch.replaces.is_some() || !self.packages.was_swept.load(Ordering::Relaxed) {
+            self.packages.sweep();
+        }
         Ok(is_current)
     }
 
@@ -105,13 +110,13 @@ fn make_current(db: &Connection, version: &Version) -> Result<()> {
              digest = ?2, waiting_digest = NULL, revision = random(), updated_at = ?4",
         params![version.manifest.id, version.digest, version.built_in, now_ms()],
     )?;
-    availability::follow_slots(db)
+    availability::follow_slot(db, &version.manifest.id)
 }
 
 fn uninstall(db: &Connection, version: &Version) -> Result<()> {
     version.refuse_removal()?;
     db.run("DELETE FROM plugins WHERE id = ?", [&version.manifest.id])?;
-    availability::follow_slots(db)
+    availability::follow_slot(db, &version.manifest.id)
 }
 
 impl Version {

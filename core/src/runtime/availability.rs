@@ -11,7 +11,7 @@ use crate::error::{Result, error};
 use crate::hosts::CallbackContext;
 use crate::package::HookEvent;
 use crate::registry::availability;
-use crate::schedule::{Courier, Event};
+use crate::schedule::{Event, EventDispatcher};
 use crate::services::Services;
 use crate::tools::{Capability, inventory, snapshot};
 
@@ -20,7 +20,11 @@ const LOAD: &str = "load";
 
 /// Blocks on the disk. A trial may have seen only part of what a lifecycle registers, so each one
 /// gets a real start. That is queued as an event, since opening waits for no plugin.
-pub(super) fn apply_waiting(services: &Services, courier: &Arc<Courier>, at_ms: i64) -> Result<()> {
+pub(super) fn apply_waiting(
+    services: &Services,
+    events: &Arc<EventDispatcher>,
+    at_ms: i64,
+) -> Result<()> {
     let mut applied = services.registry.apply_waiting(at_ms)?;
     applied.retain(|manifest| manifest.traits.has_lifecycle());
     let mut ids = Vec::new();
@@ -31,7 +35,7 @@ pub(super) fn apply_waiting(services: &Services, courier: &Arc<Courier>, at_ms: 
         }
     }
     let event = Event { kind: HookEvent::Bus, conversation: None, payload: "{}".to_owned() };
-    courier.queue_for(ids, LOAD, &event).map(drop)
+    events.queue_for(ids, LOAD, &event).map(drop)
 }
 
 impl Carpel {

@@ -38,7 +38,7 @@ impl Carpel {
     /// Waits until the events emitted so far are delivered, or have to wait for something such as a
     /// locked secret store. Gives the runs that ended meanwhile.
     pub async fn deliver_events(&self) -> Result<Vec<AuditEntry>> {
-        self.0.scheduler.courier.deliver().await
+        self.0.scheduler.events.deliver().await
     }
 
     /// Changes the zone that schedules go by, to an IANA name or with `None` to the system's.

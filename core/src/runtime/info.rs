@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::package::{AgentTemplate, ConfigField, Manifest, Page, SurfaceInfo};
+use crate::package::{AgentTemplate, ConfigField, Manifest, PageSpec, SurfaceInfo};
 use crate::registry::Installed;
 use crate::services::Services;
 
@@ -163,8 +163,8 @@ impl PackageInfo {
             skills: manifest.skills.into_iter().map(|it| it.name).collect(),
             commands: manifest.commands.into_iter().map(|it| it.name).collect(),
             page: manifest.page.map(|page| match page {
-                Page::WebView { .. } | Page::Route => PageKind::Web,
-                Page::Declarative(_) | Page::MemoryBank => PageKind::Native,
+                PageSpec::WebView { .. } | PageSpec::Route => PageKind::Web,
+                PageSpec::Declarative(_) | PageSpec::MemoryBank => PageKind::Native,
             }),
             surfaces: manifest.traits.surfaces,
             asks_for_hosts: manifest.allowed_hosts.is_none(),

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::{Carpel, InstallAction, Offer, PackageInfo, PluginInfo, Runtime};
 use crate::error::{Code, Error, ErrorKind, Result, error};
 use crate::hosts::CallbackContext;
-use crate::package::{Page, SLOT_SUFFIX};
+use crate::package::{PageSpec, SLOT_SUFFIX};
 use crate::registry::{PackageFiles, Registrations, Switch, Version, shadowed};
-use crate::sandbox::{Job, Outcome, Spec, Worker};
-use crate::services::{Access, Services, Terms};
+use crate::sandbox::{Job, JobOutcome, Spec, Worker};
+use crate::services::{Access, BudgetOptions, Services};
 
 /// How to install a package.
 #[derive(Clone, Debug, Default)]
@@ -63,9 +63,9 @@ impl Carpel {
 }
 
 /// Ends a trial's engine, also when the install is cancelled.
-struct Trial(Arc<Worker>);
+struct TrialEngine(Arc<Worker>);
 
-impl Drop for Trial {
+impl Drop for TrialEngine {
     fn drop(&mut self) {
         self.0.stop(&error!(Cancelled, "the trial is over"));
     }
@@ -147,8 +147,8 @@ impl Runtime {
         if !plugin.enabled || plugin.is_withheld || !plugin.manifest().traits.registers_by_running {
             return Ok(());
         }
-        let terms = Terms::awaited(self.services.limits.load_timeout, "load");
-        let loaded = self.dispatcher.dispatch(id, Job::Load, |_| terms.clone());
+        let options = BudgetOptions::awaited(self.services.limits.load_timeout, "load");
+        let loaded = self.dispatcher.dispatch(id, Job::Load, |_| options.clone());
         let failure = loaded.await.err();
         if let Some(failure) = &failure {
             self.dispatcher.log_failure(id, failure).await;
@@ -182,7 +182,7 @@ impl Runtime {
     async fn try_and_switch(&self, mut switch: Switch, files: PackageFiles) -> Result<String> {
         let id = switch.version.manifest.id.clone();
         CallbackContext::current().refuse_reentry(self.services.runtime_id, &id)?;
-        let trial = Trial(self.pool.wake(Spec {
+        let trial = TrialEngine(self.pool.wake(Spec {
             access: Arc::new(Access::new(
                 Arc::clone(&self.services),
                 switch.version.manifest.clone(),
@@ -226,15 +226,16 @@ impl Runtime {
     }
 
     /// Loads the code with no network, and discards what it writes. Gives warnings.
-    async fn try_load(&self, trial: &Trial, version: &Version) -> Result<Vec<String>> {
-        let terms = Terms::awaited(self.services.limits.load_timeout, "load");
-        let Outcome::Done(mismatches) = trial.0.run(Job::Load, terms, Duration::ZERO).await else {
+    async fn try_load(&self, trial: &TrialEngine, version: &Version) -> Result<Vec<String>> {
+        let options = BudgetOptions::awaited(self.services.limits.load_timeout, "load");
+        let JobOutcome::Done(mismatches) = trial.0.run(Job::Load, options, Duration::ZERO).await
+        else {
             return Err(crate::store::closed());
         };
         let [missing, mut undeclared]: [Vec<String>; 2] =
             serde_json::from_str(&mismatches?).unwrap_or_default();
         // A WebView page can call any export.
-        undeclared.retain(|_| !matches!(version.manifest.page, Some(Page::WebView { .. })));
+        undeclared.retain(|_| !matches!(version.manifest.page, Some(PageSpec::WebView { .. })));
         let missing = missing
             .iter()
             .map(|name| format!("The manifest names {name:?}, which the script does not export"));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Carpel, Conversation, Runtime};
 use crate::changes::Topic;
 use crate::error::{Error, Result};
-use crate::mcp::{Address, Server, change_server};
+use crate::mcp::{Server, ServerAddress, change_server};
 use crate::registry::GrantState;
 use crate::registry::grants::Grant;
 use crate::services::Services;
@@ -48,7 +48,7 @@ impl McpServer {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
         let url = url.to_owned();
         let connect =
-            self.runtime.toolbox.mcp.connect(conversation, name, Address { url, headers });
+            self.runtime.toolbox.mcp.connect(conversation, name, ServerAddress { url, headers });
         self.runtime.until_closed(connect).await.map_err(|cause| self.naming(cause))
     }
 

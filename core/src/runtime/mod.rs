@@ -36,7 +36,7 @@ use crate::hosts::{Hosts, ModelEndpoint, PermissionMode};
 use crate::limits::Limits;
 use crate::mcp::McpClient;
 use crate::sandbox::{Dispatcher, Pool};
-use crate::schedule::{Clock, Courier, Scheduler};
+use crate::schedule::{Clock, EventDispatcher, Scheduler};
 use crate::services::{Services, network};
 use crate::tools::selection::Candidates;
 use crate::tools::{ToolFormat, Toolbox};
@@ -115,7 +115,7 @@ impl Runtime {
 
     fn stop(&self) {
         self.pool.close();
-        self.scheduler.courier.close();
+        self.scheduler.events.close();
         self.bus.close();
         self.assistant.models.set_assistant_model(None);
         self.services.app_tools.close();
@@ -155,8 +155,8 @@ impl Carpel {
             pool: Arc::clone(&pool),
             gates: Gates::default(),
         });
-        let courier = Courier::new(Arc::clone(&dispatcher), !options.manual_delivery);
-        let scheduler = Scheduler::new(Arc::clone(&courier), options.clock);
+        let events = EventDispatcher::new(Arc::clone(&dispatcher), !options.manual_delivery);
+        let scheduler = Scheduler::new(Arc::clone(&events), options.clock);
         let bus = Router::new(Arc::clone(&dispatcher), Arc::clone(&scheduler));
         scheduler.set_zone(options.time_zone.as_deref())?;
 
@@ -167,7 +167,7 @@ impl Carpel {
         });
         let assistant = Arc::new(Assistant {
             toolbox: Arc::clone(&toolbox),
-            courier,
+            events,
             models,
             turns: Gates::default(),
             bus: Arc::clone(&bus),
@@ -175,7 +175,7 @@ impl Carpel {
         });
         #[cfg(feature = "hana")]
         crate::hana::connect(&assistant);
-        let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&assistant.courier));
+        let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&assistant.events));
         services
             .blocking(move |services| availability::apply_waiting(services, &starter, now_ms))
             .await?;

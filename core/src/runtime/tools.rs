@@ -14,7 +14,7 @@ use crate::services::app_tools::APP_TOOLS_ID;
 use crate::services::audit::AuditEntry;
 use crate::tools::catalog::{Catalog, tools_of};
 use crate::tools::selection::Candidates;
-use crate::tools::settings::{self, Change};
+use crate::tools::settings::{self, ToolSettingChange};
 use crate::tools::sources::app;
 use crate::tools::{
     ChatToolCall, ContextLimits, ToolCallOptions, ToolFormat, ToolPolicy, ToolResult, ToolSetting,
@@ -58,7 +58,7 @@ impl Carpel {
         tool: &str,
         policy: Option<ToolPolicy>,
     ) -> Result<()> {
-        self.change_tool(plugin_id, tool, Change::Policy(policy)).await
+        self.change_tool(plugin_id, tool, ToolSettingChange::Policy(policy)).await
     }
 
     /// Has a tool offered even when only some are, or no longer.
@@ -68,10 +68,15 @@ impl Carpel {
         tool: &str,
         is_pinned: bool,
     ) -> Result<()> {
-        self.change_tool(plugin_id, tool, Change::Pinned(is_pinned)).await
+        self.change_tool(plugin_id, tool, ToolSettingChange::Pinned(is_pinned)).await
     }
 
-    fn change_tool(&self, owner: &str, tool: &str, change: Change) -> executor::Blocking<()> {
+    fn change_tool(
+        &self,
+        owner: &str,
+        tool: &str,
+        change: ToolSettingChange,
+    ) -> executor::Blocking<()> {
         let (owner, tool) = (owner.to_owned(), tool.to_owned());
         let change = move |services: &Services| {
             if !tools_of(services, &owner)?.iter().any(|it| it.name == tool) {
@@ -88,7 +93,7 @@ impl Conversation {
     /// The tools, as the JSON array that a model gets. No JavaScript runs.
     ///
     /// The first use fixes the tools and the prompt: they stay the same, byte for byte, until
-    /// [`refresh`](Self::refresh), until something is mounted for this conversation, or until a tool
+    /// [`refresh`](Self::refresh), until something is attached to this conversation, or until a tool
     /// is switched off or on.
     pub async fn tools(&self, format: ToolFormat, limits: &ContextLimits) -> Result<String> {
         let catalog = self.catalog(limits).await?;

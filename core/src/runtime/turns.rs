@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Carpel, Conversation};
-use crate::chat::{ChatOptions, ChatTurn, Events, Input, ModelOptions};
+use crate::chat::{ChatOptions, ChatTurn, ModelOptions, TurnEvents, TurnInput};
 use crate::error::Result;
 use crate::hosts::{AssistantModel, ModelEndpoint, ModelMessage};
 use crate::parts::MessagePart;
@@ -32,12 +32,12 @@ impl Conversation {
     /// A slash command is run instead, and gives its card's output.
     pub async fn send(&self, text: &str, options: &ChatOptions) -> Result<String> {
         let input = message(text, Vec::new(), None);
-        self.answer(input, options, Events::default()).await
+        self.answer(input, options, TurnEvents::default()).await
     }
 
     /// Has the built-in assistant answer what was injected since its last turn began.
     pub async fn wake(&self, options: &ChatOptions) -> Result<String> {
-        self.answer(Input::Injected, options, Events::default()).await
+        self.answer(TurnInput::Injected, options, TurnEvents::default()).await
     }
 
     /// Answers a message as [`send`](Self::send) does, as a stream of events. The attachments are
@@ -53,13 +53,13 @@ impl Conversation {
 
     /// Answers what was injected as [`wake`](Self::wake) does, as a stream of events.
     pub fn stream_wake(&self, options: &ChatOptions) -> ChatTurn {
-        self.turn(Input::Injected, options)
+        self.turn(TurnInput::Injected, options)
     }
 
     /// Answers the last message again. The old answer stays until the new one's first message is
     /// stored, so a failure loses nothing. What its calls did is not undone.
     pub fn regenerate(&self, options: &ChatOptions) -> ChatTurn {
-        self.turn(Input::Again, options)
+        self.turn(TurnInput::Again, options)
     }
 
     /// Replaces the user's message that has this sequence number, erases all after it, and answers.
@@ -87,20 +87,25 @@ impl Conversation {
         self.runtime.until_closed(import).await
     }
 
-    fn turn(&self, input: Input, options: &ChatOptions) -> ChatTurn {
+    fn turn(&self, input: TurnInput, options: &ChatOptions) -> ChatTurn {
         let (conversation, options) = (self.clone(), options.clone());
         ChatTurn::new(|events| {
             Box::pin(async move { conversation.answer(input, &options, events).await })
         })
     }
 
-    async fn answer(&self, input: Input, options: &ChatOptions, events: Events) -> Result<String> {
+    async fn answer(
+        &self,
+        input: TurnInput,
+        options: &ChatOptions,
+        events: TurnEvents,
+    ) -> Result<String> {
         let assistant = &self.runtime.assistant;
         let answer = Box::pin(assistant.answer(self.id(), input, options, events));
         self.runtime.until_closed(answer).await
     }
 }
 
-fn message(text: &str, attachments: Vec<MessagePart>, replaces: Option<u64>) -> Input {
-    Input::Message { text: text.to_owned(), attachments, replaces }
+fn message(text: &str, attachments: Vec<MessagePart>, replaces: Option<u64>) -> TurnInput {
+    TurnInput::Message { text: text.to_owned(), attachments, replaces }
 }

@@ -6,7 +6,8 @@ use super::{Carpel, Plugin, Runtime};
 use crate::error::Result;
 use crate::executor;
 use crate::web::{
-    Navigation, OpenFrame, Session, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse,
+    Navigation, OpenFrame, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse,
+    WebSession,
 };
 
 #[cfg(feature = "hana")]
@@ -18,7 +19,7 @@ const OPEN_FRAME: OpenFrame = |_, _, _| Err(crate::sandbox::engine::without_modu
 /// [`serve`](Self::serve) and each message to [`answer`](Self::answer), and act on its events.
 #[derive(Clone)]
 pub struct WebPage {
-    session: Arc<Session>,
+    session: Arc<WebSession>,
     runtime: Arc<Runtime>,
 }
 
@@ -39,7 +40,7 @@ impl Plugin {
         let (assistant, id, options) =
             (Arc::clone(&runtime.assistant), self.id().to_owned(), options.clone());
         let session =
-            executor::blocking(move || Session::open(assistant, &id, options, OPEN_FRAME)).await;
+            executor::blocking(move || WebSession::open(assistant, &id, options, OPEN_FRAME)).await;
         let session = session.map_err(|cause| cause.during(self.id()))?;
         Ok(WebPage { session, runtime })
     }
@@ -77,7 +78,7 @@ impl WebPage {
     pub async fn answer(&self, message: &str) -> String {
         let reply = async { Ok(self.session.answer(message).await) };
         let reply = self.runtime.until_closed(reply).await;
-        reply.unwrap_or_else(|closed| Session::refusal(message, &closed))
+        reply.unwrap_or_else(|closed| WebSession::refusal(message, &closed))
     }
 
     /// Waits for the next thing to do. Gives `None` once the page or the runtime is closed.

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Job, Outcome, Pool, Spec, Worker};
+use super::{Job, JobOutcome, Pool, Spec, Worker};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::gates::Gates;
 use crate::hosts::CallbackContext;
 use crate::services::logs::LogLevel;
-use crate::services::{Access, RunningCall, Services, Terms};
+use crate::services::{Access, BudgetOptions, RunningCall, Services};
 use crate::{executor, json, limits};
 
 /// A failure is logged before it is returned, unless the store is too busy for that.
@@ -72,7 +72,7 @@ impl Dispatcher {
             json::check_size(call.arguments.len(), limits, "the arguments' JSON")?;
             let job = job(tool.to_owned(), call.arguments.into());
             let origin = CallbackContext::current();
-            let terms = |plugins_timeout: Option<Duration>| Terms {
+            let options = |plugins_timeout: Option<Duration>| BudgetOptions {
                 time: call.timeout.or(plugins_timeout).unwrap_or(limits.tool_timeout),
                 limit_name: "tool",
                 is_attended: true,
@@ -80,7 +80,7 @@ impl Dispatcher {
                 conversation: call.conversation.map(str::to_owned),
                 running: call.running.clone(),
             };
-            self.dispatch(id, job, terms).await
+            self.dispatch(id, job, options).await
         };
         let result = result.await;
         audited.end(result.as_ref().err());
@@ -107,46 +107,46 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// `terms` is given the tool timeout that the user has set for the plugin.
+    /// `options` is given the tool timeout that the user has set for the plugin.
     pub(crate) async fn dispatch(
         &self,
         id: &str,
         job: Job,
-        terms: impl Fn(Option<Duration>) -> Terms,
+        options: impl Fn(Option<Duration>) -> BudgetOptions,
     ) -> Result<String> {
         let awake = self.pool.awake(id);
-        let first_terms = terms(awake.and_then(|worker| worker.spec.tool_timeout));
-        first_terms.origin.refuse_reentry(self.services.runtime_id, id)?;
+        let first_options = options(awake.and_then(|worker| worker.spec.tool_timeout));
+        first_options.origin.refuse_reentry(self.services.runtime_id, id)?;
         let (gate, mut waiting_since) = (self.gates.of(id), Instant::now());
         let _inside = match gate.try_read() {
             Ok(inside) => inside,
-            Err(_) => executor::within(first_terms.time, gate.read())
+            Err(_) => executor::within(first_options.time, gate.read())
                 .await?
-                .ok_or_else(|| first_terms.timeout())?,
+                .ok_or_else(|| first_options.timeout())?,
         };
 
         let mut spent = Duration::ZERO;
         loop {
             let worker = match self.pool.awake(id) {
                 Some(worker) => worker,
-                None => executor::within(first_terms.time, self.wake(id))
+                None => executor::within(first_options.time, self.wake(id))
                     .await?
-                    .ok_or_else(|| first_terms.timeout())??,
+                    .ok_or_else(|| first_options.timeout())??,
             };
-            let terms = terms(worker.spec.tool_timeout);
+            let options = options(worker.spec.tool_timeout);
             spent += waiting_since.elapsed();
-            match worker.run(job.clone(), terms.clone(), spent).await {
-                Outcome::Done(result) => return result.map_err(|e| self.with_hint(e, &terms)),
-                Outcome::NotStarted { spent: total } if total < terms.time => spent = total,
-                Outcome::NotStarted { .. } => return Err(terms.timeout()),
+            match worker.run(job.clone(), options.clone(), spent).await {
+                JobOutcome::Done(result) => return result.map_err(|e| self.with_hint(e, &options)),
+                JobOutcome::NotStarted { spent: total } if total < options.time => spent = total,
+                JobOutcome::NotStarted { .. } => return Err(options.timeout()),
             }
             waiting_since = Instant::now();
         }
     }
 
-    fn with_hint(&self, mut failure: Error, terms: &Terms) -> Error {
+    fn with_hint(&self, mut failure: Error, options: &BudgetOptions) -> Error {
         let most = self.services.limits.max_tool_timeout;
-        if terms.limit_name == "tool" && terms.time < most && failure == terms.timeout() {
+        if options.limit_name == "tool" && options.time < most && failure == options.timeout() {
             failure.reason += &format!("; it can be raised to {}", limits::seconds(most));
         }
         failure

@@ -15,7 +15,7 @@ use super::natives::{self, Natives};
 use super::operations::{OperationId, Output};
 use super::prelude::{self, Prelude};
 use super::timers::TimerId;
-use super::warden::Warden;
+use super::watchdog::Watchdog;
 use super::worker::{CallId, Worker};
 use crate::error::{Error, Result, error};
 use crate::package::{MANIFEST_FILE, Modules, Program, decode_text};
@@ -53,15 +53,15 @@ impl Engine {
     pub(super) fn load(
         pool: &Arc<Pool>,
         worker: &Arc<Worker>,
-        warden: &Rc<Warden>,
+        watchdog: &Rc<Watchdog>,
         budget: &Budget,
     ) -> Result<Self> {
         let access = &worker.spec.access;
         if access.files.index.contains(MANIFEST_FILE) {
             access.files.read(MANIFEST_FILE)?;
         }
-        let heap = Heap::new(warden.clone(), pool.clone(), access.limits().heap_bytes);
-        let natives = Natives::new(Arc::clone(pool), Arc::clone(worker), Rc::clone(warden));
+        let heap = Heap::new(watchdog.clone(), pool.clone(), access.limits().heap_bytes);
+        let natives = Natives::new(Arc::clone(pool), Arc::clone(worker), Rc::clone(watchdog));
         let engine = match &access.manifest.program {
             Program::Script { entry } => Self::with_script(heap, natives, entry, budget)?,
             Program::Modules(modules) => Self::with_modules(heap, natives, modules)?,
@@ -117,7 +117,7 @@ impl Engine {
         })?;
         runtime.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
         let limit = natives.access().limits().heap_bytes;
-        let handler = interrupt_handler(&context, Rc::clone(&natives.warden), used, limit);
+        let handler = interrupt_handler(&context, Rc::clone(&natives.watchdog), used, limit);
         runtime.set_interrupt_handler(Some(Box::new(handler)));
         Ok(Self { driver, natives, context })
     }
@@ -155,9 +155,9 @@ impl Engine {
     ) -> Vec<(CallId, Result<String>)> {
         self.natives.timers.borrow_mut().owner = owner;
         work(self);
-        let warden = &self.natives.warden;
+        let watchdog = &self.natives.watchdog;
         self.enter(|ctx| {
-            while warden.fault().is_none()
+            while watchdog.fault().is_none()
                 && let Err(failed) = ctx.drain_jobs()
             {
                 if let Ok(thrown) = failed.into_value(&ctx) {
@@ -221,14 +221,14 @@ impl Engine {
             self.drive_in::<()>(&ctx, "completeOperation", arguments)
         });
         if let Err(failure) = completed {
-            self.natives.warden.condemn(failure);
+            self.natives.watchdog.condemn(failure);
         }
     }
 
     /// These methods catch what the plugin throws, so a failure means that the engine is broken.
     fn command(&self, method: &str, arguments: impl for<'js> IntoArgs<'js>) {
         if let Err(failure) = self.drive::<()>(method, arguments) {
-            self.natives.warden.condemn(failure);
+            self.natives.watchdog.condemn(failure);
         }
     }
 
@@ -287,14 +287,14 @@ fn track_rejection<'js>(
 #[allow(unsafe_code)]
 fn interrupt_handler(
     context: &Context,
-    warden: Rc<Warden>,
+    watchdog: Rc<Watchdog>,
     used: Rc<Cell<u64>>,
     heap_limit: u64,
 ) -> impl FnMut() -> bool + 'static {
     // SAFETY: the context is alive.
     let runtime = context.with(|ctx| unsafe { qjs::JS_GetRuntime(ctx.as_raw().as_ptr()) });
     move || {
-        let must_stop = warden.interrupts();
+        let must_stop = watchdog.interrupts();
         let halfway_to_limit = (used.get() / 2).saturating_add(heap_limit / 2);
         // SAFETY: only that runtime calls this handler, on its own thread.
         unsafe {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::engine::Engine;
-use super::operations::Completion;
-use super::warden::Warden;
+use super::operations::FinishedOperation;
+use super::watchdog::Watchdog;
 use super::worker::{Call, CallId, Job, Next, Worker};
 use super::{Pool, arguments};
 use crate::error::{Code, Error, Result, error};
 use crate::package::Program;
 use crate::services::logs::LogLevel;
-use crate::services::{Access, Budget, Terms};
+use crate::services::{Access, Budget, BudgetOptions};
 
 /// How long `onunload` and the disposers have.
 pub(super) const TIME_TO_UNLOAD: Duration = Duration::from_secs(2);
@@ -22,19 +22,19 @@ pub(super) fn serve(pool: &Arc<Pool>, worker: &Arc<Worker>) {
     let mut event_loop = EventLoop {
         pool,
         worker,
-        warden: Rc::default(),
+        watchdog: Rc::default(),
         engine: None,
         open_calls: HashMap::new(),
         is_suspect: false,
     };
-    while event_loop.warden.fault().is_none() && event_loop.step(None) {}
+    while event_loop.watchdog.fault().is_none() && event_loop.step(None) {}
     event_loop.unload();
 }
 
 struct EventLoop<'a> {
     pool: &'a Arc<Pool>,
     worker: &'a Arc<Worker>,
-    warden: Rc<Warden>,
+    watchdog: Rc<Watchdog>,
     /// Made for the first job that passes its checks.
     engine: Option<Engine>,
     /// The calls that have begun, and whose promises have not settled.
@@ -73,11 +73,11 @@ impl EventLoop<'_> {
     }
 
     fn unload(&mut self) {
-        if !self.worker.unloads() || self.engine.is_none() || self.warden.fault().is_some() {
+        if !self.worker.unloads() || self.engine.is_none() || self.watchdog.fault().is_some() {
             return;
         }
-        let terms = Terms::background(TIME_TO_UNLOAD, "unload");
-        let budget = Budget::new(&self.worker.clock, terms, Duration::ZERO);
+        let options = BudgetOptions::background(TIME_TO_UNLOAD, "unload");
+        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
         let call = Call::own(Job::Load, Arc::clone(&budget));
         self.open(call, "unload", "null");
         while !self.open_calls.is_empty()
@@ -181,12 +181,12 @@ impl EventLoop<'_> {
         let alone = self.worker.wait_for_turn(budget);
         self.set_turn(Some(budget));
         let loaded = budget.narrowed(self.access().limits().load_timeout, "load", || {
-            Engine::load(self.pool, self.worker, &self.warden, budget)
+            Engine::load(self.pool, self.worker, &self.watchdog, budget)
         });
         self.set_turn(None);
         drop(alone);
         // A load that was cut short may have caught the error, and left half its work undone.
-        let fault = self.warden.fault().cloned();
+        let fault = self.watchdog.fault().cloned();
         match fault.map_or_else(|| budget.remaining(), Err).and(loaded) {
             Ok(engine) => self.engine = Some(engine),
             Err(failure) => {
@@ -201,7 +201,7 @@ impl EventLoop<'_> {
         if self.open_calls.is_empty() && self.access().services.store.is_paused() {
             return;
         }
-        let engine = self.engine.as_ref().filter(|_| self.warden.fault().is_none());
+        let engine = self.engine.as_ref().filter(|_| self.watchdog.fault().is_none());
         let Some((timer, owner)) = engine.and_then(Engine::take_due_timer) else {
             return;
         };
@@ -211,7 +211,7 @@ impl EventLoop<'_> {
         }
     }
 
-    fn complete(&mut self, completion: Completion) {
+    fn complete(&mut self, completion: FinishedOperation) {
         let (id, result) = (completion.id, &completion.result);
         if let Some(owner) = self.engine.as_ref().and_then(|engine| engine.take_operation(id)) {
             self.go_on(owner, |engine| engine.complete(id, result));
@@ -235,14 +235,14 @@ impl EventLoop<'_> {
             self.worker.retire();
             return false;
         }
-        let terms = Terms::background(self.access().limits().hook_timeout, "timer");
-        let budget = Budget::new(&self.worker.clock, terms, Duration::ZERO);
+        let options = BudgetOptions::background(self.access().limits().hook_timeout, "timer");
+        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
         self.take_turn(None, &budget, work);
         true
     }
 
     fn set_turn(&self, budget: Option<&Arc<Budget>>) {
-        self.warden.set_turn(budget.cloned());
+        self.watchdog.set_turn(budget.cloned());
         self.worker.set_turn(budget.cloned());
     }
 
@@ -253,7 +253,7 @@ impl EventLoop<'_> {
         let settled = engine.turn(owner, work);
         self.set_turn(None);
         drop(alone);
-        if let Some(fault) = self.warden.fault().cloned() {
+        if let Some(fault) = self.watchdog.fault().cloned() {
             return self.fail_all(owner, &fault);
         }
         if let Some(id) = owner.filter(|_| budget.remaining().is_err()) {
@@ -294,8 +294,8 @@ impl EventLoop<'_> {
         if ids.is_empty() {
             return;
         }
-        let terms = Terms::background(Duration::MAX, "unwinding");
-        let budget = Budget::new(&self.worker.clock, terms, Duration::ZERO);
+        let options = BudgetOptions::background(Duration::MAX, "unwinding");
+        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
         budget.end(reason.clone());
         let result = Err(reason);
         self.take_turn(Some(call), &budget, |engine| {

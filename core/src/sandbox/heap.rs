@@ -13,7 +13,7 @@ use std::sync::Arc;
 use rquickjs::allocator::{Allocator, RustAllocator};
 
 use super::Pool;
-use super::warden::Warden;
+use super::watchdog::Watchdog;
 use crate::error::error;
 use crate::limits;
 
@@ -21,7 +21,7 @@ use crate::limits;
 const RESERVATION: u64 = 64 * 1024;
 
 pub(super) struct Heap {
-    warden: Rc<Warden>,
+    watchdog: Rc<Watchdog>,
     pool: Arc<Pool>,
     limit: u64,
     used: Rc<Cell<u64>>,
@@ -32,8 +32,8 @@ pub(super) struct Heap {
 }
 
 impl Heap {
-    pub(super) fn new(warden: Rc<Warden>, pool: Arc<Pool>, limit: u64) -> Self {
-        Self { warden, pool, limit, used: Rc::default(), reserved: 0, blocks: HashSet::new() }
+    pub(super) fn new(watchdog: Rc<Watchdog>, pool: Arc<Pool>, limit: u64) -> Self {
+        Self { watchdog, pool, limit, used: Rc::default(), reserved: 0, blocks: HashSet::new() }
     }
 
     /// The bytes in use, readable after the engine has taken the heap.
@@ -42,20 +42,20 @@ impl Heap {
     }
 
     fn may_grow(&mut self, bytes: usize) -> bool {
-        if self.warden.verdict().is_some() {
-            return self.warden.allows(bytes);
+        if self.watchdog.verdict().is_some() {
+            return self.watchdog.allows(bytes);
         }
         let wanted = self.used.get().saturating_add(bytes as u64);
         if wanted > self.limit {
             let limit = limits::size(self.limit);
             let fault = error!(OutOfMemory, "ran out of memory at the heap limit of {limit}");
-            self.warden.condemn(fault);
+            self.watchdog.condemn(fault);
             return false;
         }
         if wanted > self.reserved {
             let more = (wanted - self.reserved).max(RESERVATION);
             if let Err(fault) = self.pool.reserve_heap(more) {
-                self.warden.condemn(fault);
+                self.watchdog.condemn(fault);
                 return false;
             }
             self.reserved += more;

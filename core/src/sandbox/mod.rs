@@ -20,7 +20,7 @@ mod pool;
 mod prelude;
 
 pub(crate) mod timers;
-mod warden;
+mod watchdog;
 mod worker;
 
 pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
@@ -29,4 +29,4 @@ pub(crate) use dispatch::{Dispatcher, ToolCall};
 
 pub(crate) use pool::Pool;
 
-pub(crate) use worker::{Handler, Job, Outcome, Spec, Worker};
+pub(crate) use worker::{EventHandler, Job, JobOutcome, Spec, Worker};

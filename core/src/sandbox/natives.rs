@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::operations::{Operation, Operations, Output};
 use super::timers::{TimerId, Timers};
-use super::warden::Warden;
+use super::watchdog::Watchdog;
 use super::worker::{CallId, Worker};
 use super::{Pool, memory};
 use crate::error::{Code, Error, Location, Result, error};
@@ -26,7 +26,7 @@ use crate::services::{Access, Budget, abilities, music};
 pub(crate) struct Natives {
     pub pool: Arc<Pool>,
     pub worker: Arc<Worker>,
-    pub warden: Rc<Warden>,
+    pub watchdog: Rc<Watchdog>,
     pub timers: RefCell<Timers>,
     pub operations: RefCell<Operations>,
     has_failed_to_load: Cell<bool>,
@@ -57,11 +57,11 @@ enum ErrorClass {
 }
 
 impl Natives {
-    pub(super) fn new(pool: Arc<Pool>, worker: Arc<Worker>, warden: Rc<Warden>) -> Rc<Self> {
+    pub(super) fn new(pool: Arc<Pool>, worker: Arc<Worker>, watchdog: Rc<Watchdog>) -> Rc<Self> {
         Rc::new(Self {
             pool,
             worker,
-            warden,
+            watchdog,
             timers: RefCell::default(),
             operations: RefCell::new(Operations::new()),
             has_failed_to_load: Cell::new(false),
@@ -134,7 +134,7 @@ impl Natives {
         ctx: &Ctx<'_>,
         service: impl FnOnce(&Access, &Budget) -> Result<T>,
     ) -> rquickjs::Result<T> {
-        let budget = self.warden.budget();
+        let budget = self.watchdog.budget();
         let result = budget.and_then(|budget| service(self.access(), &budget));
         result.map_err(|failure| self.throw(ctx, &failure))
     }
@@ -148,7 +148,7 @@ impl Natives {
     where
         F: Future<Output = Result<Output>> + Send + 'static,
     {
-        let (owner, turn) = (self.timers.borrow().owner, self.warden.budget()?);
+        let (owner, turn) = (self.timers.borrow().owner, self.watchdog.budget()?);
         self.operations.borrow_mut().start(&self.worker, (owner, &turn), operation, work)
     }
 

@@ -23,7 +23,7 @@ pub(crate) struct Output {
     pub bytes: Option<Vec<u8>>,
 }
 
-pub(super) struct Completion {
+pub(super) struct FinishedOperation {
     pub id: OperationId,
     pub result: Result<Output>,
     _place: Option<OwnedSemaphorePermit>,
@@ -98,7 +98,7 @@ impl Operations {
                 reason = running.over() => Err(reason),
                 result = work => result,
             };
-            worker.complete(Completion { id, result, _place: place });
+            worker.complete(FinishedOperation { id, result, _place: place });
         });
         let started = Started { owner, bytes, budget };
         self.started.insert(id, started);

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
-use super::operations::Completion;
+use super::operations::FinishedOperation;
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::package::Tool;
 use crate::registry::Registrations;
-use crate::services::{Access, Budget, Clock, RunningCall, Terms};
+use crate::services::{Access, Budget, BudgetOptions, RunningCall, Stopwatch};
 
 /// A turn that goes on this long past its budget is inside a built-in that cannot be interrupted.
 const STUCK_AFTER: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ const TURN_POLL: Duration = Duration::from_millis(20);
 
 pub(super) type CallId = u64;
 /// `None` says that the job was not started.
-type Reply = Option<Result<String>>;
+type JobReply = Option<Result<String>>;
 
 /// Something for a plugin to do.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ pub(crate) enum Job {
     /// One of the jobs in js/modules/plugin.js.
     Entry { name: &'static str, argument: Arc<str> },
     /// A hook's handler, whose result is discarded.
-    Hook(Arc<dyn Handler>),
+    Hook(Arc<dyn EventHandler>),
 }
 
 impl Job {
@@ -55,7 +55,7 @@ impl Job {
 }
 
 /// A stored event's side of its delivery. Its methods run on the plugin's thread.
-pub(crate) trait Handler: Send + Sync {
+pub(crate) trait EventHandler: Send + Sync {
     /// The function to call. This is asked when the job's turn comes, before the code is loaded.
     fn name(&self, access: &Access, budget: &Budget) -> Result<String>;
 
@@ -63,7 +63,7 @@ pub(crate) trait Handler: Send + Sync {
     fn start(&self, access: &Access) -> Result<String>;
 }
 
-pub(crate) enum Outcome {
+pub(crate) enum JobOutcome {
     /// What the function returned, as JSON.
     Done(Result<String>),
     /// The engine went away before the job began. It can be given to a new one.
@@ -83,7 +83,7 @@ pub(super) struct Call {
     pub id: CallId,
     pub job: Job,
     pub budget: Arc<Budget>,
-    reply: oneshot::Sender<Reply>,
+    reply: oneshot::Sender<JobReply>,
 }
 
 impl Call {
@@ -106,7 +106,7 @@ pub(super) enum Next {
     Call(Call),
     /// The caller has stopped waiting.
     Abandoned(CallId),
-    Completed(Completion),
+    Completed(FinishedOperation),
     Timer,
     Exit,
 }
@@ -114,7 +114,7 @@ pub(super) enum Next {
 struct Mailbox {
     queue: VecDeque<Call>,
     abandoned: Vec<CallId>,
-    completed: VecDeque<Completion>,
+    completed: VecDeque<FinishedOperation>,
     /// The calls that someone is waiting for.
     awaited: HashMap<CallId, Arc<Budget>>,
     turn: Option<Arc<Budget>>,
@@ -132,7 +132,7 @@ impl Mailbox {
 /// One engine's life. A worker is never restarted: it retires, and the pool makes another.
 pub(crate) struct Worker {
     pub spec: Spec,
-    pub(super) clock: Arc<Clock>,
+    pub(super) clock: Arc<Stopwatch>,
     mailbox: Mutex<Mailbox>,
     has_mail: Condvar,
     /// Shared with an earlier engine of the same code that is still finishing its calls, so that
@@ -179,7 +179,7 @@ impl Worker {
             turns,
             registrations: Mutex::default(),
             bytecode: Mutex::default(),
-            clock: Clock::new(),
+            clock: Stopwatch::new(),
             mailbox: Mutex::new(Mailbox {
                 queue: VecDeque::new(),
                 abandoned: Vec::new(),
@@ -195,16 +195,23 @@ impl Worker {
     }
 
     /// Returns by the deadline whatever the engine does. Dropping the future cancels the job.
-    pub(crate) async fn run(&self, job: Job, terms: Terms, spent: Duration) -> Outcome {
+    pub(crate) async fn run(
+        &self,
+        job: Job,
+        options: BudgetOptions,
+        spent: Duration,
+    ) -> JobOutcome {
         let posted = self.clock.now();
-        let budget = Budget::new(&self.clock, terms, spent);
+        let budget = Budget::new(&self.clock, options, spent);
         match self.await_reply(job, &budget).await {
-            Some(result) => Outcome::Done(result),
-            None => Outcome::NotStarted { spent: spent + self.clock.now().saturating_sub(posted) },
+            Some(result) => JobOutcome::Done(result),
+            None => {
+                JobOutcome::NotStarted { spent: spent + self.clock.now().saturating_sub(posted) }
+            }
         }
     }
 
-    async fn await_reply(&self, job: Job, budget: &Arc<Budget>) -> Reply {
+    async fn await_reply(&self, job: Job, budget: &Arc<Budget>) -> JobReply {
         let (mut ticket, reply) = self.post(job, budget)?;
         tokio::select! {
             biased;
@@ -220,7 +227,7 @@ impl Worker {
         &self,
         job: Job,
         budget: &Arc<Budget>,
-    ) -> Option<(Ticket<'_>, oneshot::Receiver<Reply>)> {
+    ) -> Option<(Ticket<'_>, oneshot::Receiver<JobReply>)> {
         let (reply, receiver) = oneshot::channel();
         let mut mailbox = self.mailbox.lock();
         if mailbox.is_retired {
@@ -249,7 +256,7 @@ impl Worker {
 
     /// `None` unless the call is a model's, and its caller is still waiting.
     pub(super) fn running_call(&self, id: CallId) -> Option<RunningCall> {
-        self.mailbox.lock().awaited.get(&id)?.terms.running.clone()
+        self.mailbox.lock().awaited.get(&id)?.options.running.clone()
     }
 
     pub(super) fn refuse_if_stuck(&self) -> Result<()> {
@@ -338,7 +345,7 @@ impl Worker {
         }
     }
 
-    pub(super) fn complete(&self, completion: Completion) {
+    pub(super) fn complete(&self, completion: FinishedOperation) {
         self.mailbox.lock().completed.push_back(completion);
         self.has_mail.notify_one();
     }

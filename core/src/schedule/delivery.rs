@@ -8,8 +8,8 @@ use super::queue::{self, EventQueue, Queued};
 use crate::error::{Code, Result, error};
 use crate::executor::{self, now_ms};
 use crate::package::HookEvent;
-use crate::sandbox::{Dispatcher, Handler, Job};
-use crate::services::{Access, Budget, Terms};
+use crate::sandbox::{Dispatcher, EventHandler, Job};
+use crate::services::{Access, Budget, BudgetOptions};
 
 pub(super) enum Attempt {
     /// The event is off the queue, whether or not its handler succeeded.
@@ -32,7 +32,7 @@ struct Delivery {
     stage: Mutex<Stage>,
 }
 
-impl Handler for Delivery {
+impl EventHandler for Delivery {
     fn name(&self, access: &Access, budget: &Budget) -> Result<String> {
         // An event is delivered once, so its wait for a turn is not held against it.
         budget.restart()?;
@@ -71,7 +71,7 @@ pub(super) async fn attempt(
     } else {
         let stage = Mutex::new(Stage::Waiting);
         let delivery = Arc::new(Delivery { event, stage });
-        let terms = |_| Terms::background(dispatcher.services.limits.hook_timeout, "hook");
+        let terms = |_| BudgetOptions::background(dispatcher.services.limits.hook_timeout, "hook");
         let result = dispatcher.dispatch(&plugin, Job::Hook(delivery.clone()), terms);
         let failure = result.await.err();
         let stage = *delivery.stage.lock();

@@ -1,16 +1,16 @@
 //! Work that plugins do in the background: message hooks, cron and tasks.
 //!
-//! Their runs become rows in one stored queue, which a [`Courier`] delivers to each plugin in order.
+//! Their runs become rows in one stored queue, which a [`EventDispatcher`] delivers to each plugin in order.
 
-mod courier;
 mod cron;
 mod delivery;
+mod dispatcher;
 mod queue;
 mod scheduler;
 mod task_schedules;
 mod tasks;
 
-pub(crate) use courier::Courier;
+pub(crate) use dispatcher::EventDispatcher;
 pub use queue::Emitted;
 pub(crate) use queue::Event;
 pub(crate) use scheduler::Scheduler;

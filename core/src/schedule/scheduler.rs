@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use super::cron::{self, Moment};
-use super::{Courier, Emitted, Event, queue, task_schedules};
+use super::{Emitted, Event, EventDispatcher, queue, task_schedules};
 use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::executor;
@@ -49,7 +49,7 @@ pub struct ScheduledJob {
 }
 
 pub(crate) struct Scheduler {
-    pub courier: Arc<Courier>,
+    pub events: Arc<EventDispatcher>,
     pub(super) store: Arc<Store>,
     pub(super) limits: Arc<Limits>,
     clock: Option<Clock>,
@@ -58,9 +58,9 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub(crate) fn new(courier: Arc<Courier>, clock: Option<Clock>) -> Arc<Self> {
-        let (store, limits) = (courier.services().store.clone(), courier.services().limits.clone());
-        Arc::new(Self { courier, store, limits, clock, zone: watch::Sender::new(None) })
+    pub(crate) fn new(events: Arc<EventDispatcher>, clock: Option<Clock>) -> Arc<Self> {
+        let (store, limits) = (events.services().store.clone(), events.services().limits.clone());
+        Arc::new(Self { events, store, limits, clock, zone: watch::Sender::new(None) })
     }
 
     pub(crate) fn set_zone(&self, name: Option<&str>) -> Result<()> {
@@ -94,7 +94,7 @@ impl Scheduler {
 
     /// Blocks on the disk. Missed runs become one event, and of several processes one queues it.
     pub(crate) fn queue_due(&self) -> Result<()> {
-        let (queue, zone, now_ms) = (&self.courier.queue, self.zone(), self.now_ms());
+        let (queue, zone, now_ms) = (&self.events.queue, self.zone(), self.now_ms());
         let local = local_time(now_ms, &zone)?;
         let event = cron_event(local);
         let local = local.to_string();
@@ -116,12 +116,12 @@ impl Scheduler {
 
     pub(crate) async fn emit_unscheduled(&self) -> Result<Emitted> {
         let event = cron_event(local_time(self.now_ms(), &self.zone())?);
-        self.courier.emit(event).await
+        self.events.emit(event).await
     }
 
     /// Delivers what an earlier process left, and then each schedule on time, until closed.
     pub(crate) async fn keep_time(self: Arc<Self>) {
-        let services = self.courier.services();
+        let services = self.events.services();
         let mut plugins = services.observers.watch(Topic::Plugins);
         let mut zone = self.zone.subscribe();
         let mut pauses = services.store.pauses();
@@ -153,13 +153,13 @@ impl Scheduler {
 
     /// Gives how long to sleep, if anything is scheduled.
     fn tick(&self) -> Result<Option<Duration>> {
-        if self.courier.is_paused() {
+        if self.events.is_paused() {
             return Ok(None);
         }
         if !self.jobs()?.is_empty() {
             self.queue_due()?;
         }
-        self.courier.deliver_in_background()?;
+        self.events.deliver_in_background()?;
         Ok(self.jobs()?.first().map(|job| {
             let left = u64::try_from(job.due_ms.saturating_sub(self.now_ms()));
             LONGEST_SLEEP.min(Duration::from_millis(left.unwrap_or(0)))

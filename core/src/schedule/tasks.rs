@@ -51,7 +51,7 @@ impl Scheduler {
             .read(|db| db.rows(sql, [plugin, filters["taskId"].as_str()], |r| r.try_into()))?;
         let records = rows.into_iter().map(|(plugin, engine, Json(mut record))| {
             // Work lives in an engine, so it is lost to a sleep just as to a restart.
-            if engine.is_some() && engine != self.courier.awake_engine(&plugin) {
+            if engine.is_some() && engine != self.events.awake_engine(&plugin) {
                 record["status"] = "recovering".into();
             }
             record
@@ -136,7 +136,7 @@ impl Scheduler {
         let unfinished = |db: &Connection| db.column(sql, []);
         let event = Event { kind: HookEvent::Bus, conversation: None, payload: "null".to_owned() };
         let plugins = self.store.read(unfinished)?;
-        self.courier.queue_for(plugins, "load", &event).map(drop)
+        self.events.queue_for(plugins, "load", &event).map(drop)
     }
 }
 

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use crate::changes::Topic;
 use crate::error::Result;
 use crate::page::language::{Language, say, size};
-use crate::page::screen::{Browsing, Command, Drawing, Outcome, Screen, Task};
+use crate::page::screen::{Browsing, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::window::{CARD_TEXT, LABEL, clip};
 use crate::page::{ButtonRole, TextStyle, ViewCard};
 use crate::registry::Permission;
@@ -26,8 +26,8 @@ impl Screen for InstallScreen {
     }
 
     async fn draw(&self, browsing: &Browsing) -> Result<Drawing> {
-        let install = installing(&self.carpel, &self.offer, browsing.language, Outcome::leave);
-        Ok(draw_offer(&self.offer, browsing, Command::Leave, install))
+        let install = installing(&self.carpel, &self.offer, browsing.language, TaskOutcome::leave);
+        Ok(draw_offer(&self.offer, browsing, PageCommand::Leave, install))
     }
 }
 
@@ -40,7 +40,12 @@ fn verb(offer: &Offer, language: Language) -> String {
     }
 }
 
-pub(super) fn draw_offer(offer: &Offer, browsing: &Browsing, no: Command, yes: Task) -> Drawing {
+pub(super) fn draw_offer(
+    offer: &Offer,
+    browsing: &Browsing,
+    no: PageCommand,
+    yes: Task,
+) -> Drawing {
     let (preview, language) = (offer.preview(), browsing.language);
     let verb = verb(offer, language);
     let mut page = Drawing::new(&say!(language, "{verb} plugin", "{verb}插件"));
@@ -59,7 +64,7 @@ pub(super) fn draw_offer(offer: &Offer, browsing: &Browsing, no: Command, yes: T
     let cancel = say!(language, "Cancel", "取消");
     let buttons = vec![
         page.button("cancel", &cancel, ButtonRole::Text, no),
-        page.button("install", &verb, ButtonRole::Primary, Command::Run(yes)),
+        page.button("install", &verb, ButtonRole::Primary, PageCommand::Run(yes)),
     ];
     page.buttons("buttons", buttons);
     page
@@ -70,7 +75,7 @@ pub(super) fn installing(
     carpel: &Carpel,
     offer: &Arc<Offer>,
     language: Language,
-    afterwards: impl Fn() -> Outcome + Clone + Send + Sync + 'static,
+    afterwards: impl Fn() -> TaskOutcome + Clone + Send + Sync + 'static,
 ) -> Task {
     let allow_downgrade = offer.preview().action == InstallAction::Downgrade;
     let subject = (carpel.clone(), Arc::clone(offer), afterwards);

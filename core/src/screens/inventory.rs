@@ -8,7 +8,7 @@ use crate::changes::Topic;
 use crate::error::Result;
 use crate::page::form::{Form, FormField, Values};
 use crate::page::language::{Language, say};
-use crate::page::screen::{Browsing, Command, Drawing, Message, Outcome, Screen, Task};
+use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
 use crate::runtime::{Carpel, Conversation, McpServer};
 use crate::services::memory::terms::folded;
@@ -24,7 +24,7 @@ pub(super) struct InventoryScreen {
 }
 
 #[derive(Clone, Copy)]
-enum Action {
+enum InventoryAction {
     Enable,
     Disable,
     Attach,
@@ -72,7 +72,7 @@ impl Screen for InventoryScreen {
             true => ("add", self.skill_form(language)),
             false => ("connect", self.server_form(language)),
         };
-        let (label, open) = (form.title.clone(), Command::Open(Arc::new(form)));
+        let (label, open) = (form.title.clone(), PageCommand::Open(Arc::new(form)));
         let button = page.button(id, &label, ButtonRole::Secondary, open);
         page.buttons("buttons", vec![button]);
         Ok(page)
@@ -91,10 +91,10 @@ impl InventoryScreen {
         );
         page.text("outdated", TextStyle::Body, &text);
         let task = Task::new(conversation, |conversation, _| async move {
-            conversation.refresh().await.map(|_| Outcome::default())
+            conversation.refresh().await.map(|_| TaskOutcome::default())
         });
         let label = say!(language, "Refresh", "刷新");
-        let button = page.button("refresh", &label, ButtonRole::Tonal, Command::Run(task));
+        let button = page.button("refresh", &label, ButtonRole::Tonal, PageCommand::Run(task));
         page.buttons("outdated/buttons", vec![button]);
     }
 
@@ -104,63 +104,67 @@ impl InventoryScreen {
         let mut card = ViewCard::new(id, &it.name, lines.join("\n").trim(), &tag);
         for action in self.actions(it) {
             let (verb, label) = match (action, it.kind) {
-                (Action::Enable, _) => ("enable", say!(language, "Enable", "启用")),
-                (Action::Disable, _) => ("disable", say!(language, "Disable", "停用")),
-                (Action::Attach, _) => ("attach", say!(language, "Use here", "在此使用")),
-                (Action::Detach, _) => {
+                (InventoryAction::Enable, _) => ("enable", say!(language, "Enable", "启用")),
+                (InventoryAction::Disable, _) => ("disable", say!(language, "Disable", "停用")),
+                (InventoryAction::Attach, _) => ("attach", say!(language, "Use here", "在此使用")),
+                (InventoryAction::Detach, _) => {
                     ("detach", say!(language, "Stop using here", "不再在此使用"))
                 }
-                (Action::Reconnect, _) => ("reconnect", say!(language, "Reconnect", "重新连接")),
-                (Action::Remove, Kind::Skill) => ("remove", say!(language, "Remove", "移除")),
-                (Action::Remove, _) => ("remove", say!(language, "Disconnect", "断开")),
+                (InventoryAction::Reconnect, _) => {
+                    ("reconnect", say!(language, "Reconnect", "重新连接"))
+                }
+                (InventoryAction::Remove, Kind::Skill) => {
+                    ("remove", say!(language, "Remove", "移除"))
+                }
+                (InventoryAction::Remove, _) => ("remove", say!(language, "Disconnect", "断开")),
             };
             let mut task =
                 Task::new((self.clone(), it.clone()), move |(screen, it), _| async move {
-                    screen.act(action, &it).await.map(|()| Outcome::default())
+                    screen.act(action, &it).await.map(|()| TaskOutcome::default())
                 });
             let mut role = ButtonRole::Text;
-            if let Action::Remove = action {
+            if let InventoryAction::Remove = action {
                 let name = &it.name;
                 let title = say!(language, "{label} {name}?", "{label} {name}？");
                 (task, role) = (task.after_asking(&title, "", &label), ButtonRole::Destructive);
             }
             let id = format!("{verb}/{}", it.id);
-            card.buttons.push(page.button(id, &label, role, Command::Run(task)));
+            card.buttons.push(page.button(id, &label, role, PageCommand::Run(task)));
         }
         card
     }
 
     /// A conversation's page changes nothing for the other conversations.
-    fn actions(&self, it: &Capability) -> Vec<Action> {
+    fn actions(&self, it: &Capability) -> Vec<InventoryAction> {
         match (it.kind, it.scope, self.conversation.is_some()) {
             (Kind::Skill, _, _) if it.plugin_id.is_some() => vec![],
             (Kind::McpServer, Scope::App, false) | (Kind::McpServer, Scope::Conversation, _) => {
-                vec![Action::Reconnect, Action::Remove]
+                vec![InventoryAction::Reconnect, InventoryAction::Remove]
             }
-            (_, Scope::Conversation, _) => vec![Action::Detach],
-            (_, Scope::Pool, true) if it.state == State::Available => vec![Action::Attach],
+            (_, Scope::Conversation, _) => vec![InventoryAction::Detach],
+            (_, Scope::Pool, true) if it.state == State::Available => vec![InventoryAction::Attach],
             (_, _, true) | (Kind::McpServer, ..) => vec![],
             // What it lacks is a grant, which is on its settings page.
             (Kind::Plugin, ..) if it.problem.is_some() => vec![],
-            (Kind::Plugin, ..) if it.state == State::Disabled => vec![Action::Enable],
-            (Kind::Plugin, ..) => vec![Action::Disable],
-            (Kind::Skill, ..) => vec![Action::Remove],
+            (Kind::Plugin, ..) if it.state == State::Disabled => vec![InventoryAction::Enable],
+            (Kind::Plugin, ..) => vec![InventoryAction::Disable],
+            (Kind::Skill, ..) => vec![InventoryAction::Remove],
         }
     }
 
-    async fn act(&self, action: Action, it: &Capability) -> Result<()> {
+    async fn act(&self, action: InventoryAction, it: &Capability) -> Result<()> {
         let (plugin, name) = (self.carpel.plugin(&it.id), &it.name);
         match (action, it.kind, &self.conversation) {
-            (Action::Enable, ..) => plugin.set_enabled(true).await,
-            (Action::Disable, ..) => plugin.set_enabled(false).await,
-            (Action::Attach, Kind::Skill, Some(here)) => here.attach_skill(name).await,
-            (Action::Detach, Kind::Skill, Some(here)) => here.detach_skill(name).await,
-            (Action::Attach, _, Some(here)) => here.attach_plugin(&it.id).await,
-            (Action::Detach, _, Some(here)) => here.detach_plugin(&it.id).await,
-            (Action::Attach | Action::Detach, _, None) => Ok(()),
-            (Action::Reconnect, ..) => self.server(name).refresh().await.map(drop),
-            (Action::Remove, Kind::McpServer, _) => self.server(name).disconnect().await,
-            (Action::Remove, ..) => {
+            (InventoryAction::Enable, ..) => plugin.set_enabled(true).await,
+            (InventoryAction::Disable, ..) => plugin.set_enabled(false).await,
+            (InventoryAction::Attach, Kind::Skill, Some(here)) => here.attach_skill(name).await,
+            (InventoryAction::Detach, Kind::Skill, Some(here)) => here.detach_skill(name).await,
+            (InventoryAction::Attach, _, Some(here)) => here.attach_plugin(&it.id).await,
+            (InventoryAction::Detach, _, Some(here)) => here.detach_plugin(&it.id).await,
+            (InventoryAction::Attach | InventoryAction::Detach, _, None) => Ok(()),
+            (InventoryAction::Reconnect, ..) => self.server(name).refresh().await.map(drop),
+            (InventoryAction::Remove, Kind::McpServer, _) => self.server(name).disconnect().await,
+            (InventoryAction::Remove, ..) => {
                 self.carpel.remove_skill(name, layer(it.scope == Scope::App)).await
             }
         }
@@ -187,7 +191,7 @@ impl InventoryScreen {
             let headers = Vec::from_iter((!token.is_empty()).then_some(header));
             let server = screen.server(text(&values, "name"));
             let connected = server.connect(text(&values, "url"), headers).await;
-            connected.map(|_| Outcome::default())
+            connected.map(|_| TaskOutcome::default())
         });
         Form {
             title: say!(language, "Connect an MCP server", "连接 MCP 服务器"),
@@ -219,10 +223,10 @@ impl InventoryScreen {
                 }
             }
             let title = say!(language, "Something was left out", "部分内容未导入");
-            let message = Message::new(&title, &added.warnings.join("\n"));
-            Ok(Outcome {
+            let message = DialogText::new(&title, &added.warnings.join("\n"));
+            Ok(TaskOutcome {
                 message: Some(message).filter(|_| !added.warnings.is_empty()),
-                ..Outcome::default()
+                ..TaskOutcome::default()
             })
         });
         Form {

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use crate::changes::Topic;
 use crate::error::Result;
 use crate::page::language::{Language, say};
-use crate::page::screen::{Browsing, Command, Drawing, Message, Screen};
+use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Screen};
 use crate::page::{TextStyle, ViewCard};
 use crate::registry::Permission;
 use crate::services::Services;
@@ -76,8 +76,8 @@ impl LogsScreen {
             let id = format!("{list}/row/{}", line.sequence);
             let mut card = ViewCard::new(id, &line.text, &line.detail, &line.tag);
             if card.title != line.text {
-                let whole = Message::new(&line.detail, &line.text);
-                page.on_tap(&mut card, Command::Show(whole));
+                let whole = DialogText::new(&line.detail, &line.text);
+                page.on_tap(&mut card, PageCommand::Show(whole));
             }
             card
         });

@@ -11,7 +11,7 @@ use crate::changes::Topic;
 use crate::error::Result;
 use crate::marketplace::{DownloadProgress, MarketAction, MarketEntry, Marketplace};
 use crate::page::language::{Language, say, size};
-use crate::page::screen::{Browsing, Command, Drawing, Outcome, Screen, Task};
+use crate::page::screen::{Browsing, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::window::{CARD_TEXT, LABEL, clip};
 use crate::page::{ButtonRole, TextStyle, ViewButton, ViewCard};
 use crate::runtime::Offer;
@@ -81,22 +81,22 @@ impl MarketScreen {
         Self { market, visit: Arc::new(visit.into()), cancel: Arc::default() }
     }
 
-    fn go(&self, change: impl FnOnce(&mut Visit)) -> Outcome {
+    fn go(&self, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
         change(&mut self.visit.lock());
         self.market.notify();
-        Outcome::default()
+        TaskOutcome::default()
     }
 
     /// Leaving a plugin also stops its download.
-    fn going(&self, change: fn(&mut Visit)) -> Command {
-        Command::Run(Task::new(self.clone(), move |screen, _| async move {
+    fn going(&self, change: fn(&mut Visit)) -> PageCommand {
+        PageCommand::Run(Task::new(self.clone(), move |screen, _| async move {
             screen.cancel.notify_waiters();
             Ok(screen.go(change))
         }))
     }
 
     /// What comes after the user has gone elsewhere is dropped.
-    fn arrive(&self, id: &str, change: impl FnOnce(&mut Visit)) -> Outcome {
+    fn arrive(&self, id: &str, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
         self.go(|visit| {
             if visit.plugin.as_deref() == Some(id) {
                 change(visit);
@@ -137,7 +137,7 @@ impl MarketScreen {
                 let readme = screen.market.readme(&id).await?.unwrap_or_default();
                 Ok(screen.arrive(&id, |visit| visit.readme = readme.into()))
             });
-            page.on_tap(&mut card, Command::Run(open));
+            page.on_tap(&mut card, PageCommand::Run(open));
             card
         });
         self.draw_refresh(page, language);
@@ -145,9 +145,9 @@ impl MarketScreen {
 
     fn draw_refresh(&self, page: &mut Drawing, language: Language) {
         let task = Task::new(self.market.clone(), |market, _| async move {
-            market.refresh().await.map(|()| Outcome::default())
+            market.refresh().await.map(|()| TaskOutcome::default())
         });
-        let (label, refresh) = (say!(language, "Refresh", "刷新"), Command::Run(task));
+        let (label, refresh) = (say!(language, "Refresh", "刷新"), PageCommand::Run(task));
         let button = page.button("refresh", &label, ButtonRole::Secondary, refresh);
         page.buttons("buttons", vec![button]);
     }
@@ -207,14 +207,14 @@ impl MarketScreen {
         let task = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
             tokio::select! {
                 biased;
-                () = screen.cancel.notified() => Ok(Outcome::default()),
+                () = screen.cancel.notified() => Ok(TaskOutcome::default()),
                 offer = screen.market.download(&id, None) => {
                     let offer = Arc::new(offer?);
                     Ok(screen.arrive(&id, |visit| visit.offer = Some(offer)))
                 }
             }
         });
-        page.button("download", &label, role, Command::Run(task))
+        page.button("download", &label, role, PageCommand::Run(task))
     }
 }
 

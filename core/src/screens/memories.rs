@@ -10,7 +10,7 @@ use crate::changes::Topic;
 use crate::error::Result;
 use crate::page::form::{Form, FormField};
 use crate::page::language::{Language, say};
-use crate::page::screen::{Browsing, Command, Drawing, Message, Outcome, Screen, Task};
+use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::window::Window;
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
 use crate::services::memory::{EmbeddingProgress, Memory, MemoryBank, Scope};
@@ -41,10 +41,15 @@ impl Screen for MemoriesScreen {
         let mut buttons = vec![page.button("add", &label, ButtonRole::Primary, form)];
         if progress.last_error.is_some() {
             let task = Task::new(Arc::clone(&self.bank), |bank, _| async move {
-                bank.embed_pending().await.map(|()| Outcome::default())
+                bank.embed_pending().await.map(|()| TaskOutcome::default())
             });
             let label = say!(language, "Try again", "重试");
-            buttons.push(page.button("retry", &label, ButtonRole::Secondary, Command::Run(task)));
+            buttons.push(page.button(
+                "retry",
+                &label,
+                ButtonRole::Secondary,
+                PageCommand::Run(task),
+            ));
         }
         page.buttons("buttons", buttons);
         page.search("search", None, browsing);
@@ -85,16 +90,16 @@ impl MemoriesScreen {
         }
     }
 
-    fn form(&self, language: Language) -> Command {
+    fn form(&self, language: Language) -> PageCommand {
         let label = say!(language, "What to remember", "要记住的内容");
         let mut field = FormField::new("text", FieldKind::Multiline, &label);
         field.view.is_required = true;
         let task = Task::new(Arc::clone(&self.bank), |bank, values| async move {
             let text = values.into_values().map(|entry| entry.text).collect();
             let save = |bank: &MemoryBank| bank.save(text, None);
-            bank.blocking(save).await.map(|_| Outcome::default())
+            bank.blocking(save).await.map(|_| TaskOutcome::default())
         });
-        Command::Open(Arc::new(Form {
+        PageCommand::Open(Arc::new(Form {
             title: say!(language, "Add a memory", "添加记忆"),
             fields: vec![field],
             submit_label: say!(language, "Save", "保存"),
@@ -107,16 +112,16 @@ impl MemoriesScreen {
         let plugin = memory.plugin_id.as_deref().unwrap_or_default();
         let mut card = ViewCard::new(format!("{LIST}/row/{id}"), &memory.content, &time, plugin);
         if card.title != memory.content {
-            let whole = Message::new(&time, &memory.content);
-            page.on_tap(&mut card, Command::Show(whole));
+            let whole = DialogText::new(&time, &memory.content);
+            page.on_tap(&mut card, PageCommand::Show(whole));
         }
         let task = Task::new(Arc::clone(&self.bank), move |bank, _| async move {
             let delete = move |bank: &MemoryBank| bank.delete(Scope::All, id);
-            bank.blocking(delete).await.map(|_| Outcome::default())
+            bank.blocking(delete).await.map(|_| TaskOutcome::default())
         });
         let label = say!(language, "Delete", "删除");
         let title = say!(language, "Delete this memory?", "删除这条记忆？");
-        let delete = Command::Run(task.after_asking(&title, &card.title, &label));
+        let delete = PageCommand::Run(task.after_asking(&title, &card.title, &label));
         let id = format!("{LIST}/delete/{id}");
         card.buttons = vec![page.button(id, &label, ButtonRole::Destructive, delete)];
         card

@@ -18,7 +18,7 @@ use crate::error::{Result, error};
 use crate::package;
 use crate::page::language::Language;
 use crate::page::screen::{Browsing, Screen};
-use crate::page::{Declarative, Engine, PageEvent, PageView, PluginCalls};
+use crate::page::{Declarative, PageEngine, PageEvent, PageView, PluginCalls};
 use crate::runtime::Runtime;
 use crate::sandbox::ToolCall;
 use logs::LogsScreen;
@@ -46,7 +46,7 @@ impl Default for PageOptions {
 /// An open page. Clones share its state, and keep the runtime open.
 #[derive(Clone)]
 pub struct Page {
-    engine: Arc<Engine>,
+    engine: Arc<PageEngine>,
     runtime: Arc<Runtime>,
 }
 
@@ -94,7 +94,7 @@ impl Runtime {
             offsets: HashMap::new(),
             is_saved: false,
         };
-        let engine = Engine::open(Arc::clone(&self.services), Box::new(screen), browsing);
+        let engine = PageEngine::open(Arc::clone(&self.services), Box::new(screen), browsing);
         Ok(Page { engine: Arc::new(engine.await?), runtime: Arc::clone(self) })
     }
 
@@ -152,7 +152,7 @@ impl Plugin {
         let page = async {
             let installed = runtime.services.blocking(move |s| s.registry.get(&id));
             match installed.await?.version.manifest.page {
-                Some(package::Page::Declarative(_)) => {
+                Some(package::PageSpec::Declarative(_)) => {
                     let screen = Declarative {
                         services: Arc::clone(&runtime.services),
                         plugin: self.id().to_owned(),
@@ -160,10 +160,10 @@ impl Plugin {
                     };
                     runtime.open_page(screen, options).await
                 }
-                Some(package::Page::MemoryBank) => {
+                Some(package::PageSpec::MemoryBank) => {
                     runtime.open_page(runtime.memories_screen(), options).await
                 }
-                Some(package::Page::WebView { .. } | package::Page::Route) => {
+                Some(package::PageSpec::WebView { .. } | package::PageSpec::Route) => {
                     Err(error!(InvalidInput, "its page is a web page, which needs a WebView"))
                 }
                 None => Err(error!(InvalidInput, "it has no page")),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::package::ConfigKind;
 use crate::page::form::{Form, FormField};
 use crate::page::language::{Language, say, size};
-use crate::page::screen::{Browsing, Command, Drawing, Outcome, Screen, Task};
+use crate::page::screen::{Browsing, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
 use crate::registry::grants::{Grant, GrantState};
 use crate::runtime::plugin::described_grants;
@@ -55,8 +55,8 @@ impl Screen for SettingsScreen {
     }
 }
 
-fn done<T>(result: Result<T>) -> Result<Outcome> {
-    result.map(|_| Outcome::default())
+fn done<T>(result: Result<T>) -> Result<TaskOutcome> {
+    result.map(|_| TaskOutcome::default())
 }
 
 impl SettingsScreen {
@@ -78,7 +78,7 @@ impl SettingsScreen {
                     });
                 let (label, what) = (say!(language, "Clear", "清除"), &setting.field.label);
                 let title = say!(language, "Clear “{what}”?", "清除“{what}”？");
-                let clear = Command::Run(task.after_asking(&title, "", &label));
+                let clear = PageCommand::Run(task.after_asking(&title, "", &label));
                 let button = page.button(format!("clear/{name}"), &label, ButtonRole::Text, clear);
                 page.buttons(&format!("secret/{name}"), vec![button]);
             }
@@ -94,7 +94,7 @@ impl SettingsScreen {
             done(plugin.save_settings(edited.collect()).await)
         });
         let label = say!(language, "Save", "保存");
-        let save = page.button("save", &label, ButtonRole::Primary, Command::Save(task));
+        let save = page.button("save", &label, ButtonRole::Primary, PageCommand::Save(task));
         page.buttons("settings/buttons", vec![save]);
         if browsing.is_saved {
             page.text("saved", TextStyle::Caption, &say!(language, "Saved", "已保存"));
@@ -132,14 +132,19 @@ impl SettingsScreen {
                     done(plugin.revoke(&name).await)
                 });
                 let (id, role) = (format!("revoke/{name}"), ButtonRole::Destructive);
-                card.buttons.push(page.button(id, &label, role, Command::Run(task)));
+                card.buttons.push(page.button(id, &label, role, PageCommand::Run(task)));
             }
             if state != GrantState::Granted {
                 let task = Task::new(subject, |(plugin, name), _| async move {
                     done(plugin.grant(&name).await)
                 });
                 let (id, label) = (format!("grant/{name}"), say!(language, "Allow", "允许"));
-                card.buttons.push(page.button(id, &label, ButtonRole::Tonal, Command::Run(task)));
+                card.buttons.push(page.button(
+                    id,
+                    &label,
+                    ButtonRole::Tonal,
+                    PageCommand::Run(task),
+                ));
             }
             card
         });
@@ -170,7 +175,7 @@ impl SettingsScreen {
                 "rollback",
                 &label,
                 ButtonRole::Secondary,
-                Command::Run(task),
+                PageCommand::Run(task),
             ));
         }
         page.buttons("manage/buttons", buttons);
@@ -179,7 +184,7 @@ impl SettingsScreen {
         }
     }
 
-    fn timeout_form(&self, title: &str, seconds: f64, language: Language) -> Command {
+    fn timeout_form(&self, title: &str, seconds: f64, language: Language) -> PageCommand {
         let limits = &self.0.runtime.services.limits;
         let usual = limits.tool_timeout.as_secs_f64();
         let hint = say!(
@@ -198,7 +203,7 @@ impl SettingsScreen {
             let timeout = seconds.map(Duration::from_secs);
             done(plugin.set_tool_timeout(timeout).await)
         });
-        Command::Open(Arc::new(Form {
+        PageCommand::Open(Arc::new(Form {
             title: title.to_owned(),
             fields: vec![field],
             submit_label: say!(language, "Save", "保存"),
@@ -209,10 +214,10 @@ impl SettingsScreen {
     fn draw_removal(&self, page: &mut Drawing, name: &str, language: Language) {
         let title = say!(language, "Remove {name}?", "移除 {name}？");
         let remove = Task::new(self.0.clone(), |plugin, _| async move {
-            plugin.remove().await.map(|()| Outcome::leave())
+            plugin.remove().await.map(|()| TaskOutcome::leave())
         });
         let purge = Task::new(self.0.clone(), |plugin, _| async move {
-            plugin.purge().await.map(|()| Outcome::leave())
+            plugin.purge().await.map(|()| TaskOutcome::leave())
         });
         let kept = say!(
             language,
@@ -230,7 +235,7 @@ impl SettingsScreen {
             ("purge", with_data, erased, purge),
         ];
         let buttons = ways.map(|(id, label, text, task)| {
-            let command = Command::Run(task.after_asking(&title, &text, &label));
+            let command = PageCommand::Run(task.after_asking(&title, &text, &label));
             page.button(id, &label, ButtonRole::Destructive, command)
         });
         page.buttons("remove/buttons", buttons.into());

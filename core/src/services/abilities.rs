@@ -76,7 +76,7 @@ pub(crate) fn call(access: &Access, name: &str, input: &str, budget: &Budget) ->
     let request =
         AbilityRequest { ability: name.to_owned(), plugin_id: access.id().to_owned(), input_json };
     let entry = AuditEntry::new(access.id(), AuditKind::Host, &permission.to_string())
-        .within(budget.terms.conversation.as_deref());
+        .within(budget.options.conversation.as_deref());
     let audited = access.services.audit.begin(entry);
     let answer = ask_handler(access, handler, request, budget);
     audited.end(answer.as_ref().err());

@@ -150,7 +150,7 @@ impl Access {
     ) -> Result<T> {
         let blocked =
             Arc::new(Blocked { runtime: self.services.runtime_id, plugin: self.id().to_owned() });
-        let work = budget.terms.origin.with(&blocked).scope(work);
+        let work = budget.options.origin.with(&blocked).scope(work);
         executor::handle()?.block_on(async {
             tokio::select! {
                 biased;

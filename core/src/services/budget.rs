@@ -20,14 +20,14 @@ const STOPPED_CLOCK_POLL: Duration = Duration::from_millis(50);
 
 /// One plugin's time. It stands still while the plugin waits for the user, for the call that asked
 /// and for the calls queued behind it.
-pub(crate) struct Clock(Mutex<ClockState>);
+pub(crate) struct Stopwatch(Mutex<ClockState>);
 
 struct ClockState {
     counted: Duration,
     running_since: Option<Instant>,
 }
 
-impl Clock {
+impl Stopwatch {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self(Mutex::new(ClockState {
             counted: Duration::ZERO,
@@ -55,7 +55,7 @@ impl Clock {
 
 /// The conditions that a piece of work runs under.
 #[derive(Clone)]
-pub(crate) struct Terms {
+pub(crate) struct BudgetOptions {
     pub time: Duration,
     /// How a timeout names the limit, such as "hook".
     pub limit_name: &'static str,
@@ -69,7 +69,7 @@ pub(crate) struct Terms {
     pub running: Option<RunningCall>,
 }
 
-impl Terms {
+impl BudgetOptions {
     pub(crate) fn background(time: Duration, limit_name: &'static str) -> Self {
         Self {
             time,
@@ -112,8 +112,8 @@ struct BudgetState {
 /// Shared by the caller and the plugin's thread, so that either can see that the work is over
 /// without the other's help. Once over, it stays over.
 pub(crate) struct Budget {
-    pub terms: Terms,
-    pub clock: Arc<Clock>,
+    pub options: BudgetOptions,
+    pub clock: Arc<Stopwatch>,
     state: Mutex<BudgetState>,
     ended: Notify,
     prompts_left: Arc<AtomicU32>,
@@ -121,37 +121,41 @@ pub(crate) struct Budget {
 
 impl Budget {
     /// `spent` is the time that the work has already waited elsewhere.
-    pub(crate) fn new(clock: &Arc<Clock>, terms: Terms, spent: Duration) -> Arc<Self> {
-        let prompts = if terms.is_attended { MOST_PROMPTS } else { 0 };
-        Self::with_prompts(clock, terms, spent, Arc::new(prompts.into()))
+    pub(crate) fn new(
+        clock: &Arc<Stopwatch>,
+        options: BudgetOptions,
+        spent: Duration,
+    ) -> Arc<Self> {
+        let prompts = if options.is_attended { MOST_PROMPTS } else { 0 };
+        Self::with_prompts(clock, options, spent, Arc::new(prompts.into()))
     }
 
     /// For work outside any engine, on a clock of its own.
-    pub(crate) fn apart(terms: Terms) -> Arc<Self> {
-        Self::new(&Clock::new(), terms, Duration::ZERO)
+    pub(crate) fn apart(options: BudgetOptions) -> Arc<Self> {
+        Self::new(&Stopwatch::new(), options, Duration::ZERO)
     }
 
     /// For work that this work starts and that may outlive it. They share their questions.
     pub(crate) fn offshoot(&self, time: Duration) -> Arc<Self> {
-        let terms = Terms { time, running: None, ..self.terms.clone() };
+        let options = BudgetOptions { time, running: None, ..self.options.clone() };
         let prompts = Arc::clone(&self.prompts_left);
-        Self::with_prompts(&self.clock, terms, Duration::ZERO, prompts)
+        Self::with_prompts(&self.clock, options, Duration::ZERO, prompts)
     }
 
     fn with_prompts(
-        clock: &Arc<Clock>,
-        terms: Terms,
+        clock: &Arc<Stopwatch>,
+        options: BudgetOptions,
         spent: Duration,
         prompts_left: Arc<AtomicU32>,
     ) -> Arc<Self> {
         let deadline = Deadline {
-            at: clock.now().saturating_add(terms.time.saturating_sub(spent)),
-            time: terms.time,
-            limit_name: terms.limit_name,
+            at: clock.now().saturating_add(options.time.saturating_sub(spent)),
+            time: options.time,
+            limit_name: options.limit_name,
         };
         Arc::new(Self {
             prompts_left,
-            terms,
+            options,
             clock: Arc::clone(clock),
             state: Mutex::new(BudgetState { deadline, ended: None }),
             ended: Notify::new(),

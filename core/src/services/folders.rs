@@ -71,14 +71,14 @@ impl Serialize for Resource {
 }
 
 /// What a watcher is told.
-pub(crate) enum Change {
+pub(crate) enum FolderChange {
     Changed(Resource),
     Deleted(Resource),
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     Renamed(Resource, Resource),
 }
 
-impl Change {
+impl FolderChange {
     /// The event for a plugin that watches these keys, if it concerns one of them.
     pub(crate) fn event(&self, watched: &[String]) -> Option<Value> {
         let (kind, old, new) = match self {
@@ -138,13 +138,13 @@ impl Folders {
     }
 
     /// Looks at the disk for what has become of a path.
-    pub(crate) fn change_at(&self, name: String, path: String) -> Result<Change> {
+    pub(crate) fn change_at(&self, name: String, path: String) -> Result<FolderChange> {
         let root = self.get(&name)?.path;
         let resource =
             Resource::try_from((name, path)).map_err(|why| error!(InvalidInput, "{why}"))?;
         Ok(match root.join(resource.names.join("/")).exists() {
-            true => Change::Changed(resource),
-            false => Change::Deleted(resource),
+            true => FolderChange::Changed(resource),
+            false => FolderChange::Deleted(resource),
         })
     }
 }

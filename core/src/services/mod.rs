@@ -50,7 +50,7 @@ use secrets::Secrets;
 use settings::Settings;
 
 pub(crate) use access::Access;
-pub(crate) use budget::{Budget, Clock, EndOnDrop, Terms};
+pub(crate) use budget::{Budget, BudgetOptions, EndOnDrop, Stopwatch};
 pub(crate) use progress::RunningCall;
 pub(crate) use redactor::Redactor;
 
@@ -93,7 +93,7 @@ impl Services {
         let (limits, observers) = (Arc::new(limits), Arc::new(Observers::new()));
         let store = Arc::new(Store::open(folder, observers.clone())?);
         store.clear_abandoned();
-        let packages = Arc::new(PackageStore { store: store.clone() });
+        let packages = Arc::new(PackageStore::new(store.clone()));
         let grants = Arc::new(Grants { store: store.clone() });
         let secrets = Secrets(hosts.secrets.clone());
         let audit = Audit::new(store.clone(), limits.audit_entries);

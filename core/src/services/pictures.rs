@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::budget::EndOnDrop;
 use super::network::{self, FetchOptions, Request};
-use super::{Access, Budget, Services, Terms};
+use super::{Access, Budget, BudgetOptions, Services};
 use crate::error::{Result, error};
 use crate::store::disk_error;
 use crate::{executor, limits};
 
 /// One of the plugin's files, or a URL that its grants allow. Nobody is prompted.
 pub(crate) async fn load(services: &Arc<Services>, plugin: &str, source: &str) -> Result<Vec<u8>> {
-    let budget = Budget::apart(Terms::background(services.limits.fetch_timeout, "fetch"));
+    let budget = Budget::apart(BudgetOptions::background(services.limits.fetch_timeout, "fetch"));
     let _wanted = EndOnDrop(Arc::clone(&budget), "the picture is no longer wanted");
     let (services, plugin, source) = (Arc::clone(services), plugin.to_owned(), source.to_owned());
     executor::blocking(move || {

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{ListedSkill, Origin};
+use super::{ListedSkill, SkillOrigin};
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::package::{SKILL_FILE, SkillPackage, decode_text, quote, skill_body};
@@ -87,8 +87,8 @@ pub(crate) fn missing(db: &Connection, id: &str) -> Result<Vec<String>> {
 /// A conversation's attached skills, or else the global ones.
 pub(crate) fn listed(db: &Connection, id: Option<&str>) -> Result<Vec<ListedSkill>> {
     let (skills, gone, origin) = match id {
-        Some(id) => (attached(db, id)?, missing(db, id)?, Origin::Pool),
-        None => (SkillLayer::Global.skills(db)?, Vec::new(), Origin::Global),
+        Some(id) => (attached(db, id)?, missing(db, id)?, SkillOrigin::Pool),
+        None => (SkillLayer::Global.skills(db)?, Vec::new(), SkillOrigin::Global),
     };
     let present = skills.into_iter().filter(|(name, _)| !gone.contains(name));
     let listed = present.map(|(name, description)| ListedSkill {

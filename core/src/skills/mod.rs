@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::package::{Effect, Tool};
-use crate::tools::catalog::{Offering, Owner};
+use crate::tools::catalog::{Owner, ToolGroup};
 
 pub use library::{AddedSkills, SkillLayer};
 pub(crate) use library::{
@@ -25,12 +25,12 @@ const TOOL: &str = "read_skill";
 pub(crate) struct ListedSkill {
     pub name: String,
     pub description: String,
-    pub origin: Origin,
+    pub origin: SkillOrigin,
 }
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Origin {
+pub(crate) enum SkillOrigin {
     /// The pool. A conversation has such a skill by attaching it.
     Pool,
     Global,
@@ -54,10 +54,10 @@ pub(crate) fn tool() -> Tool {
     }
 }
 
-pub(crate) fn offering(skills: &BTreeMap<&str, &ListedSkill>) -> Option<Offering> {
+pub(crate) fn group(skills: &BTreeMap<&str, &ListedSkill>) -> Option<ToolGroup> {
     let line = |skill: &&ListedSkill| format!("\n- {}: {}", skill.name, skill.description);
     let list: String = skills.values().map(line).collect();
-    (!skills.is_empty()).then(|| Offering {
+    (!skills.is_empty()).then(|| ToolGroup {
         owner: Owner::Skills,
         name: "carpel".to_owned(),
         prompt: Some(format!(

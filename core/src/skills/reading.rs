@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Origin, SkillLayer, library};
+use super::{SkillLayer, SkillOrigin, library};
 use crate::error::{Result, error};
 use crate::json;
 use crate::package::{
@@ -65,9 +65,9 @@ impl<'a> SkillReader<'a> {
         let listed = skills.get(name);
         let listed = listed.ok_or_else(|| missing(&did_you_mean(name, skills.keys().copied())))?;
         let place = match &listed.origin {
-            Origin::Pool => SkillFiles::Stored(SkillLayer::Pool),
-            Origin::Global => SkillFiles::Stored(SkillLayer::Global),
-            Origin::Plugin(id) => {
+            SkillOrigin::Pool => SkillFiles::Stored(SkillLayer::Pool),
+            SkillOrigin::Global => SkillFiles::Stored(SkillLayer::Global),
+            SkillOrigin::Plugin(id) => {
                 let version = usable_plugin(services, conversation, id)?.version;
                 let skill = version.manifest.skills.into_iter().find(|s| s.name == name);
                 let skill = skill.ok_or_else(|| missing(" in the plugin any more"))?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::Services;
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 use crate::tools::sources::{ToolSource, naming};
 
 pub(crate) struct SkillTools {
@@ -34,12 +34,12 @@ impl ToolSource for SkillTools {
         &self.tools
     }
 
-    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<ToolOutcome> {
         let conversation = request.conversation_id.clone();
         let arguments = request.arguments_json.clone();
         let read =
             move |services: &Services| reading::run_tool(services, &conversation, &arguments);
         let json = self.services.blocking(read).await;
-        json.map(Outcome::of_json).map_err(|failure| naming(failure, "", &request.tool))
+        json.map(ToolOutcome::of_json).map_err(|failure| naming(failure, "", &request.tool))
     }
 }

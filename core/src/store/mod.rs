@@ -38,12 +38,12 @@ const ROOM_TO_OPEN: usize = 32 * 1024;
 pub(crate) struct Store {
     folder: PathBuf,
     observers: Arc<Observers>,
-    link: Mutex<Link>,
+    link: Mutex<ConnectionState>,
     is_paused: watch::Sender<bool>,
     reopenings: AtomicI64,
 }
 
-enum Link {
+enum ConnectionState {
     Open(Connection),
     Released,
     Closed,
@@ -52,7 +52,7 @@ enum Link {
 /// The connection, for one thread. Its end rolls back what was not committed.
 struct Lease<'a> {
     store: &'a Store,
-    link: MutexGuard<'a, Link>,
+    link: MutexGuard<'a, ConnectionState>,
 }
 
 impl Lease<'_> {
@@ -62,7 +62,7 @@ impl Lease<'_> {
 
     fn connection(&self) -> Result<&Connection> {
         match &*self.link {
-            Link::Open(db) => Ok(db),
+            ConnectionState::Open(db) => Ok(db),
             _ => Err(closed()),
         }
     }
@@ -70,12 +70,12 @@ impl Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let Link::Open(db) = &*self.link else { return };
+        let ConnectionState::Open(db) = &*self.link else { return };
         if !db.is_autocommit() {
             _ = db.execute_batch("ROLLBACK");
         }
         if self.store.is_paused() {
-            *self.link = Link::Released;
+            *self.link = ConnectionState::Released;
         }
     }
 }
@@ -92,7 +92,7 @@ impl Store {
 
         let folder = std::path::absolute(folder).map_err(disk_error)?;
         Ok(Self {
-            link: Mutex::new(Link::Open(connect(&folder, OpenFlags::default())?)),
+            link: Mutex::new(ConnectionState::Open(connect(&folder, OpenFlags::default())?)),
             folder,
             observers,
             is_paused: watch::Sender::new(false),
@@ -133,9 +133,9 @@ impl Store {
 
     fn lease(&self) -> Result<Lease<'_>> {
         let mut link = self.link.lock();
-        if matches!(*link, Link::Released) {
+        if matches!(*link, ConnectionState::Released) {
             let existing = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
-            *link = Link::Open(connect(&self.folder, existing)?);
+            *link = ConnectionState::Open(connect(&self.folder, existing)?);
             self.reopenings.fetch_add(1, Ordering::Relaxed);
         }
         Ok(Lease { store: self, link })
@@ -162,8 +162,8 @@ impl Store {
 
     pub(crate) fn release_if_paused(&self) {
         let mut link = self.link.lock();
-        if self.is_paused() && matches!(*link, Link::Open(_)) {
-            *link = Link::Released;
+        if self.is_paused() && matches!(*link, ConnectionState::Open(_)) {
+            *link = ConnectionState::Released;
         }
     }
 
@@ -180,7 +180,7 @@ impl Store {
 
     /// The database as it is now, on a connection of its own, for a long read that holds nobody up.
     pub(crate) fn snapshot(&self) -> Result<Connection> {
-        if matches!(*self.link.lock(), Link::Closed) {
+        if matches!(*self.link.lock(), ConnectionState::Closed) {
             return Err(closed());
         }
         let db = Connection::open_with_flags(
@@ -203,7 +203,7 @@ impl Store {
     }
 
     pub(crate) fn close(&self) {
-        *self.link.lock() = Link::Closed;
+        *self.link.lock() = ConnectionState::Closed;
     }
 }
 

@@ -22,7 +22,7 @@ const NO_POLICY: &str = "no policy";
 
 /// The most that a call can do.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Reach {
+pub(crate) enum Risk {
     /// By its author's word.
     ReadOnly,
     /// By its author's word, or by its plugin's grants, which the sandbox enforces.
@@ -30,7 +30,7 @@ pub(crate) enum Reach {
     Outside,
 }
 
-impl Reach {
+impl Risk {
     pub(super) fn of_plugin(tool: &Tool, manifest: &Manifest, grants: &[Grant]) -> Self {
         let mut granted = grants.iter().filter(|g| g.state == GrantState::Granted);
         let is_confined =
@@ -48,7 +48,7 @@ impl Reach {
     }
 }
 
-pub(super) enum Verdict {
+pub(super) enum ApprovalNeed {
     Run,
     /// `because` names the setting that wants a yes.
     Ask {
@@ -57,7 +57,7 @@ pub(super) enum Verdict {
     Refuse(Error),
 }
 
-pub(super) fn judge(request: &ToolRequest, reach: Reach, policy: Option<ToolPolicy>) -> Verdict {
+pub(super) fn judge(request: &ToolRequest, risk: Risk, policy: Option<ToolPolicy>) -> ApprovalNeed {
     let setting = || {
         let (mode, conversation) = (request.mode.as_str(), &request.conversation_id);
         let scope = match request.mode {
@@ -68,22 +68,22 @@ pub(super) fn judge(request: &ToolRequest, reach: Reach, policy: Option<ToolPoli
         };
         format!("conversation {conversation:?} is in {mode} mode, which allows only {scope}")
     };
-    match (policy, request.mode, reach) {
-        (Some(ToolPolicy::Off), ..) => Verdict::Refuse(error!(
+    match (policy, request.mode, risk) {
+        (Some(ToolPolicy::Off), ..) => ApprovalNeed::Refuse(error!(
             NotApproved,
             "{OUT_OF_BOUNDS}: the user has switched this tool off"
         )),
-        (_, PermissionMode::ReadOnly, Reach::OwnData | Reach::Outside) => {
-            Verdict::Refuse(error!(ReadOnlyMode, "{OUT_OF_BOUNDS}: {}", setting()))
+        (_, PermissionMode::ReadOnly, Risk::OwnData | Risk::Outside) => {
+            ApprovalNeed::Refuse(error!(ReadOnlyMode, "{OUT_OF_BOUNDS}: {}", setting()))
         }
         (Some(ToolPolicy::Ask), ..) => {
-            Verdict::Ask { because: "this tool is set never to run".to_owned() }
+            ApprovalNeed::Ask { because: "this tool is set never to run".to_owned() }
         }
         (Some(ToolPolicy::Allow), ..)
         | (_, PermissionMode::Allow, _)
-        | (_, _, Reach::ReadOnly)
-        | (_, PermissionMode::Auto, Reach::OwnData) => Verdict::Run,
-        _ => Verdict::Ask { because: setting() },
+        | (_, _, Risk::ReadOnly)
+        | (_, PermissionMode::Auto, Risk::OwnData) => ApprovalNeed::Run,
+        _ => ApprovalNeed::Ask { because: setting() },
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::approval::{self, Verdict};
-use super::results::{Outcome, ToolResult};
+use super::approval::{self, ApprovalNeed};
+use super::results::{ToolOutcome, ToolResult};
 use super::snapshot::{self, Target};
 use super::sources::{ToolSource, naming};
 use super::{ContextLimits, Owner, Toolbox, schema, selection, settings};
@@ -63,7 +63,7 @@ pub(crate) fn new_call_id(random: &mut fastrand::Rng) -> String {
 }
 
 /// A call whose name has led to a tool.
-struct Resolved {
+struct ResolvedCall {
     conversation: String,
     mode: PermissionMode,
     target: Target,
@@ -71,10 +71,10 @@ struct Resolved {
 }
 
 /// A call that has passed every check that needs no person.
-struct Prepared {
+struct PreparedCall {
     source: Box<dyn ToolSource>,
     request: ToolRequest,
-    verdict: Verdict,
+    verdict: ApprovalNeed,
 }
 
 impl Toolbox {
@@ -97,7 +97,7 @@ impl Toolbox {
             Err(failure) if matches!(failure.kind(), ErrorKind::Cancelled | ErrorKind::Storage) => {
                 return Err(failure);
             }
-            Err(failure) => Outcome::of_failure(&failure),
+            Err(failure) => ToolOutcome::of_failure(&failure),
         };
         let event = || {
             let mut event = outcome.to_fields();
@@ -156,7 +156,7 @@ impl Toolbox {
         conversation: &str,
         call: ChatToolCall,
         listener: Option<ProgressListener>,
-    ) -> Result<Outcome> {
+    ) -> Result<ToolOutcome> {
         self.check_size(&call)?;
         let (toolbox, id) = (Arc::clone(self), conversation.to_owned());
         let (resolved, prepared) = executor::blocking(move || {
@@ -166,7 +166,7 @@ impl Toolbox {
         })
         .await?;
         let result = match self.approved(prepared).await {
-            Ok(Prepared { source, request, .. }) => {
+            Ok(PreparedCall { source, request, .. }) => {
                 let call_id = request.call_id.clone();
                 let progress = ProgressReporter { call_id, listener };
                 source.call(&request, progress).await
@@ -180,12 +180,12 @@ impl Toolbox {
         result.map_err(|failure| approval::placed(failure, conversation, resolved.mode))
     }
 
-    async fn approved(&self, prepared: Result<Prepared>) -> Result<Prepared> {
+    async fn approved(&self, prepared: Result<PreparedCall>) -> Result<PreparedCall> {
         let mut prepared = prepared?;
         match &prepared.verdict {
-            Verdict::Run => {}
-            Verdict::Refuse(refusal) => return Err(refusal.clone()),
-            Verdict::Ask { because } => {
+            ApprovalNeed::Run => {}
+            ApprovalNeed::Refuse(refusal) => return Err(refusal.clone()),
+            ApprovalNeed::Ask { because } => {
                 let request = &mut prepared.request;
                 request.side_effect = prepared.source.side_effect(request).await;
                 approval::ask(self.services(), request.clone(), because).await?;
@@ -199,7 +199,7 @@ impl Toolbox {
         json::check_size(bytes, limits, "the arguments' JSON")
     }
 
-    fn resolve(&self, conversation: String, name: &str) -> Result<Resolved> {
+    fn resolve(&self, conversation: String, name: &str) -> Result<ResolvedCall> {
         let services = self.services();
         let settings = services.conversations.settings(&conversation)?;
         let snapshot = snapshot::of(services, &conversation)?;
@@ -213,7 +213,7 @@ impl Toolbox {
             }
         };
         let apps_mode = *self.permission_mode.lock();
-        Ok(Resolved {
+        Ok(ResolvedCall {
             conversation,
             mode: settings.permission_mode.unwrap_or(apps_mode),
             target,
@@ -222,7 +222,7 @@ impl Toolbox {
     }
 
     /// Goes by the tool as it is now, so that nobody is asked about a call that would fail.
-    fn prepare(&self, resolved: &Resolved, call: &ChatToolCall) -> Result<Prepared> {
+    fn prepare(&self, resolved: &ResolvedCall, call: &ChatToolCall) -> Result<PreparedCall> {
         let (services, conversation) = (self.services(), &resolved.conversation);
         let (owner, name) = &resolved.target;
         services.conversations.refuse_private(conversation)?;
@@ -247,20 +247,20 @@ impl Toolbox {
             mode: resolved.mode,
             side_effect: None,
         };
-        let mut verdict = approval::judge(&request, source.reach(tool), policy);
-        let runs_the_apps = *owner == Owner::App && matches!(verdict, Verdict::Run);
+        let mut verdict = approval::judge(&request, source.risk(tool), policy);
+        let runs_the_apps = *owner == Owner::App && matches!(verdict, ApprovalNeed::Run);
         if runs_the_apps && services.conversations.is_a_plugins(conversation)? {
             let because = "a plugin's own conversation may not use the app's tools".to_owned();
-            verdict = Verdict::Ask { because };
+            verdict = ApprovalNeed::Ask { because };
         }
-        if !matches!(verdict, Verdict::Refuse(_)) {
+        if !matches!(verdict, ApprovalNeed::Refuse(_)) {
             selection::note_use(services, conversation, &call.name)?;
         }
-        Ok(Prepared { source, request, verdict })
+        Ok(PreparedCall { source, request, verdict })
     }
 }
 
-impl Resolved {
+impl ResolvedCall {
     fn refusal_entry(&self, code: Code) -> AuditEntry {
         let (owner, tool) = (self.target.0.id(), &self.target.1);
         let entry = match code {

@@ -20,7 +20,7 @@ pub struct Capability {
     pub plugin_id: Option<String>,
     /// Where the capability came from.
     pub source: CapabilitySource,
-    /// Which conversations the capability is mounted for.
+    /// Which conversations have the capability.
     pub scope: CapabilityScope,
     /// Whether the model has the capability.
     pub state: CapabilityState,
@@ -59,7 +59,7 @@ pub enum CapabilitySource {
     Development,
 }
 
-/// Which conversations a capability is mounted for.
+/// Which conversations have a capability.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
 #[serde(rename_all = "kebab-case")]

@@ -11,14 +11,14 @@ use crate::package::{Manifest, Tool};
 use crate::registry::availability;
 use crate::services::app_tools::APP_TOOLS_ID;
 use crate::services::{Services, development};
-use crate::skills::{self, ListedSkill, Origin};
+use crate::skills::{self, ListedSkill, SkillOrigin};
 
 /// The setting by which a user keeps a plugin's template out of the prompt.
 const INJECT_SETTING: &str = "inject_as_prompt";
 
 /// In a fixed order, so that the same capabilities give the same bytes.
 #[derive(Default)]
-pub(crate) struct Catalog(pub(super) Vec<Offering>);
+pub(crate) struct Catalog(pub(super) Vec<ToolGroup>);
 
 /// Who runs a tool. Of two that want one name, the earlier kind gets it.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -65,7 +65,7 @@ impl Owner {
 }
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
-pub(crate) struct Offering {
+pub(crate) struct ToolGroup {
     pub owner: Owner,
     pub name: String,
     pub description: String,
@@ -74,7 +74,7 @@ pub(crate) struct Offering {
     pub tools: Vec<(String, Tool)>,
 }
 
-impl Offering {
+impl ToolGroup {
     /// For tools that are given in code, under the names that they are to have.
     fn built_in(owner: Owner, name: &str, tools: Vec<Tool>) -> Option<Self> {
         (!tools.is_empty()).then(|| Self {
@@ -87,10 +87,11 @@ impl Offering {
     }
 }
 
-/// What is mounted for the whole app, or for one conversation.
+/// The tools and skills of the whole app, or of one conversation.
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub(super) struct Layer {
-    pub offerings: Vec<Offering>,
+    #[serde(rename = "offerings")]
+    pub groups: Vec<ToolGroup>,
     /// Of two with one name, the earlier counts.
     pub skills: Vec<ListedSkill>,
 }
@@ -99,14 +100,14 @@ pub(super) struct Layer {
 pub(super) struct Plugins {
     installed: Vec<OfferedPlugin>,
     /// The app's own tools, and the development tools.
-    built_in: Vec<Offering>,
+    built_in: Vec<ToolGroup>,
 }
 
 #[derive(Clone)]
 struct OfferedPlugin {
     id: String,
     is_pooled: bool,
-    offering: Offering,
+    group: ToolGroup,
     skills: Vec<ListedSkill>,
 }
 
@@ -127,12 +128,12 @@ impl Plugins {
             let skills = manifest.skills.into_iter().map(|skill| ListedSkill {
                 name: skill.name,
                 description: skill.description,
-                origin: Origin::Plugin(manifest.id.clone()),
+                origin: SkillOrigin::Plugin(manifest.id.clone()),
             });
             plugins.push(OfferedPlugin {
                 is_pooled: plugin.availability.is_pooled,
                 skills: skills.collect(),
-                offering: Offering {
+                group: ToolGroup {
                     owner: Owner::Plugin(manifest.id.clone()),
                     name: manifest.name,
                     description: manifest.description,
@@ -147,21 +148,21 @@ impl Plugins {
             (Owner::App, app::NAME, services.app_tools.tools()),
             (Owner::Development, development::NAME, for_slots.unwrap_or_default()),
         ];
-        let built_in = built_in.map(|(owner, name, tools)| Offering::built_in(owner, name, tools));
+        let built_in = built_in.map(|(owner, name, tools)| ToolGroup::built_in(owner, name, tools));
         Ok(Self { installed: plugins, built_in: built_in.into_iter().flatten().collect() })
     }
 
     /// The app's layer as it is now.
     pub(super) fn into_apps_layer(self, db: &Connection) -> Result<Layer> {
-        let mounted = self.installed.into_iter().filter(|it| !it.is_pooled);
-        layer(db, None, mounted, self.built_in)
+        let included = self.installed.into_iter().filter(|it| !it.is_pooled);
+        layer(db, None, included, self.built_in)
     }
 
     /// A conversation's own layer as it is now.
     pub(super) fn layer_of(&self, db: &Connection, conversation: &str) -> Result<Layer> {
         let attached = availability::attached(db, conversation)?;
-        let mounted = self.installed.iter().filter(|it| attached.contains(&it.id));
-        layer(db, Some(conversation), mounted.cloned(), Vec::new())
+        let included = self.installed.iter().filter(|it| attached.contains(&it.id));
+        layer(db, Some(conversation), included.cloned(), Vec::new())
     }
 }
 
@@ -169,16 +170,16 @@ fn layer(
     db: &Connection,
     conversation: Option<&str>,
     plugins: impl Iterator<Item = OfferedPlugin>,
-    built_in: Vec<Offering>,
+    built_in: Vec<ToolGroup>,
 ) -> Result<Layer> {
-    let mut layer = Layer { offerings: Vec::new(), skills: skills::listed(db, conversation)? };
+    let mut layer = Layer { groups: Vec::new(), skills: skills::listed(db, conversation)? };
     for plugin in plugins {
-        layer.offerings.push(plugin.offering);
+        layer.groups.push(plugin.group);
         layer.skills.extend(plugin.skills);
     }
-    layer.offerings.extend(built_in);
+    layer.groups.extend(built_in);
     let servers = Server::all(db, conversation)?.into_iter();
-    layer.offerings.extend(servers.filter(Server::is_granted).map(Server::offering));
+    layer.groups.extend(servers.filter(Server::is_granted).map(Server::group));
     Ok(layer)
 }
 
@@ -197,20 +198,20 @@ pub(crate) fn tools_of(services: &Services, owner: &str) -> Result<Vec<Tool>> {
 }
 
 impl Catalog {
-    /// Each tool, with its offering and the name that models call it by.
-    pub(crate) fn each(&self) -> impl Iterator<Item = (&Offering, &str, &Tool)> {
-        self.0.iter().flat_map(|offering| {
-            let tools = offering.tools.iter();
-            tools.map(move |(name, tool)| (offering, name.as_str(), tool))
+    /// Each tool, with its group and the name that models call it by.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&ToolGroup, &str, &Tool)> {
+        self.0.iter().flat_map(|group| {
+            let tools = group.tools.iter();
+            tools.map(move |(name, tool)| (group, name.as_str(), tool))
         })
     }
 
     /// Keeps tools by the names that models call them by. A plugin that loses all its tools goes too.
     pub(crate) fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
-        self.0.retain_mut(|offering| {
-            let had_tools = !offering.tools.is_empty();
-            offering.tools.retain(|(name, _)| is_kept(name));
-            !had_tools || !offering.tools.is_empty()
+        self.0.retain_mut(|group| {
+            let had_tools = !group.tools.is_empty();
+            group.tools.retain(|(name, _)| is_kept(name));
+            !had_tools || !group.tools.is_empty()
         });
     }
 
@@ -224,8 +225,8 @@ impl Catalog {
 
     /// The name that a model calls this tool by, if it is on offer.
     pub(crate) fn name_of(&self, owner: &Owner, tool: &str) -> Option<&str> {
-        let offering = self.0.iter().find(|offering| offering.owner == *owner)?;
-        let found = offering.tools.iter().find(|(_, its)| its.name == tool);
+        let group = self.0.iter().find(|group| group.owner == *owner)?;
+        let found = group.tools.iter().find(|(_, its)| its.name == tool);
         found.map(|(name, _)| name.as_str())
     }
 }

@@ -8,7 +8,7 @@ use crate::json;
 use crate::registry::registrations;
 use crate::sandbox::Job;
 use crate::services::audit::{AuditEntry, AuditKind};
-use crate::services::{Services, Terms, conversations};
+use crate::services::{BudgetOptions, Services, conversations};
 
 impl Toolbox {
     /// For an app's own loop. Gives the event as the extensions left it.
@@ -77,14 +77,14 @@ impl Toolbox {
         event: &Value,
     ) -> Result<Value> {
         let incoming = json!({ "conversation": conversation, "event": event });
-        let terms = Terms {
+        let options = BudgetOptions {
             conversation: Some(conversation.to_owned()),
-            ..Terms::awaited(self.services().limits.hook_timeout, "hook")
+            ..BudgetOptions::awaited(self.services().limits.hook_timeout, "hook")
         };
         let entry = AuditEntry::new(plugin, AuditKind::Hook, kind).within(Some(conversation));
         let audited = self.services().audit.begin(entry);
         let job = Job::entry("extension", &incoming)?;
-        let answer = self.dispatcher.dispatch(plugin, job, |_| terms.clone()).await;
+        let answer = self.dispatcher.dispatch(plugin, job, |_| options.clone()).await;
         audited.end(answer.as_ref().err());
         let changed = serde_json::from_str(&answer?).ok();
         let mut changed: Value = changed

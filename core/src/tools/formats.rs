@@ -3,7 +3,7 @@
 use serde::Serializer;
 use serde_json::{Value, json};
 
-use super::catalog::{Catalog, Offering, Owner};
+use super::catalog::{Catalog, Owner, ToolGroup};
 use super::schema;
 use crate::error::{Result, error};
 use crate::hosts::ModelTool;
@@ -29,7 +29,7 @@ impl Catalog {
     /// A JSON array, made without holding the whole tree.
     pub(crate) fn tools_json(&self, format: ToolFormat) -> Result<String> {
         let entries = self.each();
-        let entries = entries.map(|(offering, name, tool)| entry(format, name, tool, offering));
+        let entries = entries.map(|(group, name, tool)| entry(format, name, tool, group));
         let mut json = Vec::new();
         let written = serde_json::Serializer::new(&mut json).collect_seq(entries);
         written.map_err(|cause| error!(Internal, "{cause}"))?;
@@ -38,10 +38,10 @@ impl Catalog {
 
     /// `names_owners` adds each tool's plugin to its description, which costs a dozen tokens.
     pub(crate) fn specs(&self, names_owners: bool) -> Vec<ModelTool> {
-        let specs = self.each().map(|(offering, name, tool)| ModelTool {
+        let specs = self.each().map(|(group, name, tool)| ModelTool {
             name: name.to_owned(),
             description: match names_owners {
-                true => description(tool, offering),
+                true => description(tool, group),
                 false => tool.description.clone(),
             },
             parameters_json: schema::portable(&tool.parameters).to_string(),
@@ -50,17 +50,17 @@ impl Catalog {
     }
 }
 
-fn description(tool: &Tool, offering: &Offering) -> String {
-    let (about, owner) = (&tool.description, &offering.name);
-    match &offering.owner {
+fn description(tool: &Tool, group: &ToolGroup) -> String {
+    let (about, owner) = (&tool.description, &group.name);
+    match &group.owner {
         Owner::Plugin(id) => format!("{about}\n\nPlugin: {owner} ({id})"),
         Owner::Server(_) => format!("{about}\n\nMCP server: {owner}"),
         Owner::App | Owner::Skills | Owner::Development => about.clone(),
     }
 }
 
-fn entry(format: ToolFormat, name: &str, tool: &Tool, offering: &Offering) -> Value {
-    let mut entry = json!({ "name": name, "description": description(tool, offering) });
+fn entry(format: ToolFormat, name: &str, tool: &Tool, group: &ToolGroup) -> Value {
+    let mut entry = json!({ "name": name, "description": description(tool, group) });
     let declared = &tool.parameters;
     match format {
         ToolFormat::OpenAi => {

@@ -8,10 +8,10 @@ use crate::mcp::Server;
 use crate::package::SLOT_SUFFIX;
 use crate::registry::{Installed, Permission, availability};
 use crate::services::{Services, conversations};
-use crate::skills::{self, Origin, SkillLayer};
+use crate::skills::{self, SkillLayer, SkillOrigin};
 
 /// What is offered now, beside what the conversation was offered.
-struct Survey {
+struct Inventory {
     now: Snapshot,
     fixed: Snapshot,
     catalog: Catalog,
@@ -28,7 +28,7 @@ pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Ve
         // No conversation has this id, so nothing is found for it.
         let id = conversation.unwrap_or_default();
         let fixed = conversations::snapshot::<Snapshot>(db, id)?.unwrap_or_else(|| now.clone());
-        let survey = Survey {
+        let survey = Inventory {
             catalog: fixed.clone().into_catalog(),
             now,
             fixed,
@@ -48,12 +48,12 @@ pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Ve
         let mut pooled = SkillLayer::Pool.skills(db)?;
         pooled.retain(|(name, _)| attached.iter().all(|(other, _)| other != name));
         for (origin, scope, listed) in [
-            (Origin::Pool, CapabilityScope::Conversation, attached),
-            (Origin::Global, CapabilityScope::App, SkillLayer::Global.skills(db)?),
-            (Origin::Pool, CapabilityScope::Pool, pooled),
+            (SkillOrigin::Pool, CapabilityScope::Conversation, attached),
+            (SkillOrigin::Global, CapabilityScope::App, SkillLayer::Global.skills(db)?),
+            (SkillOrigin::Pool, CapabilityScope::Pool, pooled),
         ] {
             for (name, description) in listed {
-                let is_missing = origin == Origin::Pool && missing.contains(&name);
+                let is_missing = origin == SkillOrigin::Pool && missing.contains(&name);
                 let mut skill = survey.skill(&origin, scope, &name, &description);
                 if is_missing {
                     (skill.state, skill.shadowed_by) = (CapabilityState::Missing, None);
@@ -67,7 +67,7 @@ pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Ve
     })
 }
 
-impl Survey {
+impl Inventory {
     fn capability(&self, kind: CapabilityKind, id: String, scope: CapabilityScope) -> Capability {
         Capability {
             id,
@@ -90,7 +90,7 @@ impl Survey {
 
     fn with_tools(&self, mut capability: Capability, owner: &Owner) -> Capability {
         let [now, fixed] =
-            [&self.now, &self.fixed].map(|it| it.offerings().find(|o| o.owner == *owner));
+            [&self.now, &self.fixed].map(|it| it.groups().find(|o| o.owner == *owner));
         if capability.state == CapabilityState::Active && now != fixed {
             capability.state = CapabilityState::AwaitsRefresh;
         }
@@ -150,7 +150,7 @@ impl Survey {
     }
 
     fn skills_of(&self, plugin: &Installed, whole: &Capability) -> Vec<Capability> {
-        let origin = Origin::Plugin(whole.id.clone());
+        let origin = SkillOrigin::Plugin(whole.id.clone());
         let skills = plugin.manifest().skills.iter().map(|skill| {
             let mut it = self.skill(&origin, whole.scope, &skill.name, &skill.description);
             (it.plugin_id, it.source) = (Some(whole.id.clone()), whole.source);
@@ -164,7 +164,7 @@ impl Survey {
 
     fn skill(
         &self,
-        origin: &Origin,
+        origin: &SkillOrigin,
         scope: CapabilityScope,
         name: &str,
         about: &str,
@@ -185,10 +185,10 @@ impl Survey {
     }
 }
 
-fn skill_id(origin: &Origin, name: &str) -> String {
+fn skill_id(origin: &SkillOrigin, name: &str) -> String {
     match origin {
-        Origin::Pool => format!("skill:pool:{name}"),
-        Origin::Global => format!("skill:global:{name}"),
-        Origin::Plugin(id) => format!("skill:plugin:{id}:{name}"),
+        SkillOrigin::Pool => format!("skill:pool:{name}"),
+        SkillOrigin::Global => format!("skill:global:{name}"),
+        SkillOrigin::Plugin(id) => format!("skill:plugin:{id}:{name}"),
     }
 }

@@ -32,7 +32,7 @@ use crate::sandbox::Dispatcher;
 use crate::services::Services;
 use crate::services::conversations::OUT_OF_BOUNDS;
 
-pub(crate) use approval::Reach;
+pub(crate) use approval::Risk;
 pub(crate) use calls::new_call_id;
 pub use calls::{ChatToolCall, ToolCallOptions};
 pub use capability::{

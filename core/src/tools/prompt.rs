@@ -1,6 +1,6 @@
 //! The plugins' part of the system prompt.
 
-use super::catalog::{Catalog, Offering, Owner};
+use super::catalog::{Catalog, Owner, ToolGroup};
 use super::fit;
 
 impl Catalog {
@@ -33,7 +33,7 @@ impl Catalog {
 }
 
 /// A template names tools as its plugin does, which after a clash would mean another plugin's.
-fn instructions(plugin: &Offering) -> Option<String> {
+fn instructions(plugin: &ToolGroup) -> Option<String> {
     let template = plugin.prompt.as_ref()?;
     let mut text = template.clone();
     for (name, tool) in &plugin.tools {

@@ -43,7 +43,7 @@ pub(crate) fn scores(tools: &[ToolText<'_>], message: &str) -> Vec<f64> {
     }
     let count = tools.len() as f64;
     let mean_length = documents.iter().map(|it| it.length).sum::<f64>() / count;
-    let score = |document: &Document| {
+    let score = |document: &IndexedTool| {
         let stretch = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * document.length / mean_length;
         let matches = document.frequencies.iter();
         matches.fold(0.0, |sum, (&place, frequency)| {
@@ -100,19 +100,19 @@ impl Query {
 
 /// What BM25 needs to know of one tool's text, with each term counted at its field's weight.
 #[derive(Clone, Default)]
-struct Document {
+struct IndexedTool {
     length: f64,
     /// By the key's place in the query. The order is fixed, so that equal tools get equal sums.
     frequencies: BTreeMap<usize, f64>,
 }
 
-fn documents(tools: &[ToolText<'_>], query: &Query) -> Vec<Document> {
+fn documents(tools: &[ToolText<'_>], query: &Query) -> Vec<IndexedTool> {
     let mut documents = Vec::with_capacity(tools.len());
     let owners = tools.chunk_by(|a, b| {
         (a.owner_name, a.owner_description) == (b.owner_name, b.owner_description)
     });
     for owned in owners {
-        let mut owner = Document::default();
+        let mut owner = IndexedTool::default();
         owner.add_name(owned[0].owner_name, BACKGROUND_WEIGHT, query);
         owner.add_text(owned[0].owner_description, BACKGROUND_WEIGHT, query);
         for ToolText { tool, .. } in owned {
@@ -126,7 +126,7 @@ fn documents(tools: &[ToolText<'_>], query: &Query) -> Vec<Document> {
     documents
 }
 
-impl Document {
+impl IndexedTool {
     fn add_text(&mut self, text: &str, weight: f64, query: &Query) {
         terms::each(&terms::folded(text), |term| {
             self.length += weight;

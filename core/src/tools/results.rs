@@ -122,7 +122,7 @@ impl Error {
 
 /// A result that extensions can still change.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct ToolOutcome {
     parts: Vec<MessagePart>,
     error_code: Option<String>,
     details: Value,
@@ -130,7 +130,7 @@ pub(crate) struct Outcome {
     plugin: Option<String>,
 }
 
-impl Outcome {
+impl ToolOutcome {
     pub(crate) fn of_parts(parts: Vec<MessagePart>) -> Self {
         Self { parts, ..Self::default() }
     }

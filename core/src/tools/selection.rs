@@ -114,10 +114,10 @@ impl Candidates {
     }
 
     fn rank(&self, message: &str, by_meaning: Option<&[f32]>) -> Vec<Ranked> {
-        let texts = self.catalog.each().map(|(offering, _, tool)| ToolText {
+        let texts = self.catalog.each().map(|(group, _, tool)| ToolText {
             tool,
-            owner_name: &offering.name,
-            owner_description: &offering.description,
+            owner_name: &group.name,
+            owner_description: &group.description,
         });
         let by_words = ranking::scores(&Vec::from_iter(texts), message);
         let names = self.catalog.each().map(|(_, name, _)| name);

@@ -101,14 +101,14 @@ pub(super) fn policy(store: &Store, owner: &str, tool: &str) -> Result<Option<To
 
 pub(crate) fn list(store: &Store, catalog: Catalog) -> Result<Vec<ToolSetting>> {
     let decisions = store.read(Decision::all)?;
-    let settings = catalog.each().map(|(offering, name, tool)| {
-        let owner = offering.owner.id();
+    let settings = catalog.each().map(|(group, name, tool)| {
+        let owner = group.owner.id();
         let is_its = |it: &&Decision| it.plugin == owner && it.tool == tool.name;
         let decision = decisions.iter().find(is_its);
         ToolSetting {
             name: name.to_owned(),
             plugin_id: owner.to_owned(),
-            plugin_name: offering.name.clone(),
+            plugin_name: group.name.clone(),
             tool: tool.name.clone(),
             description: tool.description.clone(),
             policy: decision.and_then(|it| it.policy),
@@ -118,19 +118,24 @@ pub(crate) fn list(store: &Store, catalog: Catalog) -> Result<Vec<ToolSetting>> 
     Ok(settings.collect())
 }
 
-pub(crate) enum Change {
+pub(crate) enum ToolSettingChange {
     Policy(Option<ToolPolicy>),
     Pinned(bool),
 }
 
-pub(crate) fn change(store: &Store, owner: &str, tool: &str, change: Change) -> Result<()> {
+pub(crate) fn change(
+    store: &Store,
+    owner: &str,
+    tool: &str,
+    change: ToolSettingChange,
+) -> Result<()> {
     store.change(Topic::Inventory, |db| match change {
-        Change::Policy(policy) => {
+        ToolSettingChange::Policy(policy) => {
             let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, 0)
                        ON CONFLICT DO UPDATE SET policy = ?3";
             db.run(sql, params![owner, tool, policy.map(ToolPolicy::as_str)])
         }
-        Change::Pinned(is_pinned) => {
+        ToolSettingChange::Pinned(is_pinned) => {
             let sql = "INSERT INTO tool_settings VALUES (?1, ?2, NULL, ?3)
                        ON CONFLICT DO UPDATE SET pinned = ?3";
             db.run(sql, params![owner, tool, is_pinned])

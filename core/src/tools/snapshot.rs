@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, Layer, Offering, Owner, Plugins};
+use super::catalog::{Catalog, Layer, Owner, Plugins, ToolGroup};
 use crate::changes::Topic;
 use crate::error::Result;
 use crate::registry::tool_name_candidates;
@@ -39,10 +39,10 @@ enum Renewal {
 }
 
 impl Snapshot {
-    /// The app's offerings that the conversation has none of its own in place of, and its own.
-    pub(super) fn offerings(&self) -> impl Iterator<Item = &Offering> {
-        let apps = self.app.offerings.iter();
-        apps.filter(|theirs| !self.own.shadows(theirs)).chain(&self.own.offerings)
+    /// The app's groups that the conversation has none of its own in place of, and its own.
+    pub(super) fn groups(&self) -> impl Iterator<Item = &ToolGroup> {
+        let apps = self.app.groups.iter();
+        apps.filter(|theirs| !self.own.shadows(theirs)).chain(&self.own.groups)
     }
 
     /// The one that counts of each name, by name.
@@ -57,21 +57,21 @@ impl Snapshot {
     }
 
     pub(super) fn into_catalog(self) -> Catalog {
-        let of_skills = skills::offering(&self.skills());
-        let mut offerings = self.app.offerings;
-        offerings.retain(|theirs| !self.own.shadows(theirs));
-        offerings.extend(self.own.offerings.into_iter().chain(of_skills));
+        let of_skills = skills::group(&self.skills());
+        let mut groups = self.app.groups;
+        groups.retain(|theirs| !self.own.shadows(theirs));
+        groups.extend(self.own.groups.into_iter().chain(of_skills));
         let names = self.names.iter();
         let names = names.map(|(name, (owner, tool))| ((owner, tool.as_str()), name));
         let names: HashMap<_, _> = names.collect();
-        for Offering { owner, tools, .. } in &mut offerings {
+        for ToolGroup { owner, tools, .. } in &mut groups {
             for (name, tool) in tools {
                 if let Some(bound) = names.get(&(&*owner, tool.name.as_str())) {
                     name.clone_from(bound);
                 }
             }
         }
-        Catalog(offerings)
+        Catalog(groups)
     }
 
     pub(super) fn target(&self, name: &str) -> Option<&Target> {
@@ -79,9 +79,9 @@ impl Snapshot {
     }
 
     pub(super) fn lists(&self, (owner, tool): &Target) -> bool {
-        let offering = self.offerings().find(|offering| offering.owner == *owner);
-        match offering {
-            Some(offering) => offering.tools.iter().any(|(_, its)| its.name == *tool),
+        let group = self.groups().find(|group| group.owner == *owner);
+        match group {
+            Some(group) => group.tools.iter().any(|(_, its)| its.name == *tool),
             None => *owner == Owner::Skills,
         }
     }
@@ -93,24 +93,24 @@ impl Snapshot {
         let suits = |owner: &Owner, name: &String| *owner == Owner::App || !reserved.contains(name);
         given.retain(|name, (owner, _)| suits(owner, name));
         let bound: HashSet<_> = given.values().cloned().collect();
-        let of_skills = skills::offering(&self.skills());
-        let mut offerings = Vec::from_iter(self.offerings().chain(&of_skills));
-        offerings.sort_by(|a, b| a.owner.cmp(&b.owner));
-        for offering in offerings {
-            let prefix = match &offering.owner {
+        let of_skills = skills::group(&self.skills());
+        let mut groups = Vec::from_iter(self.groups().chain(&of_skills));
+        groups.sort_by(|a, b| a.owner.cmp(&b.owner));
+        for group in groups {
+            let prefix = match &group.owner {
                 Owner::Plugin(id) => id,
                 Owner::App => "app",
-                _ => &offering.name,
+                _ => &group.name,
             };
-            for (wish, tool) in &offering.tools {
-                let target = (offering.owner.clone(), tool.name.clone());
+            for (wish, tool) in &group.tools {
+                let target = (group.owner.clone(), tool.name.clone());
                 if bound.contains(&target) {
                     continue;
                 }
                 // Made only on a clash, which is rare.
                 let others = std::iter::once_with(|| tool_name_candidates(prefix, &tool.name));
                 let mut names = std::iter::once(wish.clone()).chain(others.flatten().skip(1));
-                let free = names.find(|n| suits(&offering.owner, n) && !given.contains_key(n));
+                let free = names.find(|n| suits(&group.owner, n) && !given.contains_key(n));
                 given.extend(free.map(|name| (name, target)));
             }
         }
@@ -119,8 +119,8 @@ impl Snapshot {
 }
 
 impl Layer {
-    fn shadows(&self, theirs: &Offering) -> bool {
-        self.offerings.iter().any(|ours| match (&ours.owner, &theirs.owner) {
+    fn shadows(&self, theirs: &ToolGroup) -> bool {
+        self.groups.iter().any(|ours| match (&ours.owner, &theirs.owner) {
             (Owner::Server(_), Owner::Server(_)) => ours.name == theirs.name,
             (ours, theirs) => ours == theirs,
         })
@@ -187,7 +187,7 @@ pub(crate) fn refresh(services: &Services, id: &str) -> Result<bool> {
     Ok(renew(services, id, Renewal::All, |_| Ok(()))?.1)
 }
 
-/// Changes what is mounted for a conversation, and that part of its list, together.
+/// Changes what a conversation has of its own, and that part of its list, together.
 pub(crate) fn change_conversation<T>(
     services: &Services,
     id: &str,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::Session;
+use super::WebSession;
 use super::document::{self, BRIDGE_PATH, OVERLAY_PATH};
 use crate::error::{ErrorKind, Result, error};
 use crate::package::normalise_path;
@@ -85,7 +85,7 @@ impl WebResponse {
     }
 }
 
-impl Session {
+impl WebSession {
     pub(crate) async fn serve(self: &Arc<Self>, request: WebRequest) -> WebResponse {
         let served = tokio::select! {
             served = self.confined(&request) => served,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{Notify, watch};
 
-use super::{Session, policy};
+use super::{WebSession, policy};
 use crate::changes::{Changes, Topic};
 use crate::error::{ErrorKind, Result};
 use crate::executor::{self, now_ms};
@@ -47,7 +47,7 @@ pub enum WebEvent {
     },
 }
 
-pub(super) struct Events {
+pub(super) struct PageEvents {
     waiting: Mutex<VecDeque<WebEvent>>,
     posted: Notify,
     countdown_ends_at_ms: Mutex<Option<i64>>,
@@ -57,7 +57,7 @@ pub(super) struct Events {
     is_closed: watch::Sender<bool>,
 }
 
-impl Events {
+impl PageEvents {
     pub(super) fn new(services: &Services) -> Self {
         Self {
             waiting: Mutex::default(),
@@ -112,7 +112,7 @@ impl Events {
     }
 }
 
-impl Session {
+impl WebSession {
     /// `None` once the page or the runtime is closed.
     pub(crate) async fn next_event(self: &Arc<Self>) -> Result<Option<WebEvent>> {
         let events = &self.events;

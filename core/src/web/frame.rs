@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
-use super::Session;
+use super::WebSession;
 use super::assets::{WebRequest, WebResponse};
-use super::bridge::Message;
+use super::bridge::BridgeMessage;
 use super::session::WebPageOptions;
 use crate::error::Result;
 use crate::package::Manifest;
@@ -41,12 +41,12 @@ pub(crate) trait Frame: Send + Sync {
 
     async fn load(
         &self,
-        session: &Arc<Session>,
+        session: &Arc<WebSession>,
         request: &WebRequest,
         plugin: Installed,
     ) -> Result<WebResponse>;
 
-    async fn answer(&self, session: &Arc<Session>, message: &Message) -> Result<Value>;
+    async fn answer(&self, session: &Arc<WebSession>, message: &BridgeMessage) -> Result<Value>;
 
     async fn next_state(&self) -> SurfaceState;
 

@@ -1,6 +1,6 @@
 //! WebView pages: their files, the policy on their traffic, and the Bridge.
 //!
-//! A WebView is glue around a [`Session`]: it serves each request and answers each message here.
+//! A WebView is glue around a [`WebSession`]: it serves each request and answers each message here.
 
 pub(crate) mod assets;
 pub(crate) mod bridge;
@@ -16,6 +16,6 @@ pub use assets::{WebRequest, WebResponse};
 pub use events::WebEvent;
 pub(crate) use frame::OpenFrame;
 pub use frame::SurfaceState;
-pub(crate) use session::Session;
 pub use session::WebPageOptions;
+pub(crate) use session::WebSession;
 pub use traffic::Navigation;

@@ -6,16 +6,16 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use super::events::Events;
+use super::events::PageEvents;
 use super::frame::{Frame, OpenFrame, SurfaceState};
 use super::origins;
 use super::traffic::Traffic;
 use crate::chat::Assistant;
 use crate::error::{Result, error};
 use crate::executor;
-use crate::package::{Page, Surface};
+use crate::package::{PageSpec, Surface};
 use crate::registry::{Installed, Permission};
-use crate::services::{Access, Budget, EndOnDrop, Services, Terms};
+use crate::services::{Access, Budget, BudgetOptions, EndOnDrop, Services};
 
 const LABEL: &str = "{plugin}";
 /// What a file's name may hold, and a URL's path would read otherwise.
@@ -70,7 +70,7 @@ fn origin_of(root: &Url) -> &str {
     root.as_str().trim_end_matches('/')
 }
 
-pub(crate) struct Session {
+pub(crate) struct WebSession {
     pub(crate) assistant: Arc<Assistant>,
     pub(crate) services: Arc<Services>,
     /// Native code fixes it. No message names a plugin.
@@ -81,14 +81,14 @@ pub(crate) struct Session {
     pub(crate) host_script: String,
     /// For a page that comes from routes.
     pub frame: Option<Box<dyn Frame>>,
-    pub(super) events: Events,
+    pub(super) events: PageEvents,
     pub(super) traffic: Traffic,
     pub(super) overlay_html: Mutex<Option<String>>,
     /// The package file last asked for in ranges, by digest and path, so that it is hashed once.
     pub(super) ranged_file: Mutex<Option<(String, Arc<Vec<u8>>)>>,
 }
 
-impl Session {
+impl WebSession {
     /// Blocks on the disk.
     pub(crate) fn open(
         assistant: Arc<Assistant>,
@@ -99,8 +99,10 @@ impl Session {
         let services = Arc::clone(&assistant.toolbox.dispatcher.services);
         let installed = enabled(&services, plugin)?;
         let entry = match (&installed.manifest().page, &options.surface) {
-            (Some(Page::WebView { entry }), Surface::Page) => Some(entry),
-            (None | Some(Page::Route), _) if installed.manifest().traits.registers_by_running => {
+            (Some(PageSpec::WebView { entry }), Surface::Page) => Some(entry),
+            (None | Some(PageSpec::Route), _)
+                if installed.manifest().traits.registers_by_running =>
+            {
                 None
             }
             (_, Surface::Page) => {
@@ -123,7 +125,7 @@ impl Session {
         let session = Arc::new(Self {
             url,
             frame,
-            events: Events::new(&services),
+            events: PageEvents::new(&services),
             assistant,
             services,
             plugin: plugin.to_owned(),
@@ -183,8 +185,8 @@ impl Session {
         is_attended: bool,
         work: impl FnOnce(&Access, &Budget) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let terms = Terms::awaited(self.services.limits.tool_timeout, "page");
-        let budget = Budget::apart(Terms { is_attended, ..terms });
+        let options = BudgetOptions::awaited(self.services.limits.tool_timeout, "page");
+        let budget = Budget::apart(BudgetOptions { is_attended, ..options });
         let _running = EndOnDrop(Arc::clone(&budget), "the page is closed");
         self.blocking(move |session| {
             work(&Access::of(Arc::clone(&session.services), session.installed()?.version)?, &budget)

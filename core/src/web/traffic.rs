@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use parking_lot::Mutex;
 use url::Url;
 
-use super::{Session, WebEvent, policy};
+use super::{WebEvent, WebSession, policy};
 use crate::error::Result;
 use crate::registry::{Installed, Permission, Principal};
 use crate::services::network::policy::web_host;
@@ -50,7 +50,7 @@ fn host_of(url: &str) -> Option<(Url, String)> {
     web_host(&url).map(|host| (url, host))
 }
 
-impl Session {
+impl WebSession {
     /// The policy for a response. Blocks on the disk.
     pub(super) fn policy(&self, plugin: &Installed) -> Result<String> {
         self.traffic.is_reload_due.store(false, Ordering::SeqCst);

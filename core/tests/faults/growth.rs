@@ -1,11 +1,12 @@
-//! Ten times the work costs about ten times the processor time. Only the full size judges that.
+//! Cost grows in step with the work. The small size counts the cost, and the full size times it.
 
 use std::time::Duration;
 
 use carpel::{PageOptions, ToolFormat};
 use serde_json::{Value, json};
 
-use crate::plan::{is_full, sized};
+use crate::counters;
+use crate::plan::is_full;
 use crate::process::{alone, processor_time};
 use crate::support::server::{Server, response};
 use crate::support::{App, Calls, script};
@@ -15,27 +16,67 @@ use crate::work::{self, bridge, hearing, with_page};
 const MOST_RATIO: f64 = 20.0;
 /// The kernel counts in hundredths of a second.
 const LONG_ENOUGH: Duration = Duration::from_millis(400);
+/// Each size is four times the last. So the second step costs 4 times the first, or 16 for a square.
+const MOST_STEP_RATIO: f64 = 8.0;
+/// The share of a fixed cost by which threads and timers make it vary.
+const NOISE: f64 = 0.05;
 
-/// Each run gets a new store, whose cost is not counted.
 fn compare(usual: usize, work: impl AsyncFn(&App, usize)) {
-    let cost = async |size| {
-        let (mut spent, mut runs) = (Duration::ZERO, 0);
-        while runs == 0 || (is_full() && spent < LONG_ENOUGH) {
-            let app = App::with(|options| options.manual_delivery = true).await;
-            let start = processor_time();
-            work(&app, size).await;
-            (spent, runs) = (spent + (processor_time() - start), runs + 1);
-        }
-        spent.as_secs_f64() / f64::from(runs)
-    };
     alone(&[], async {
-        let usual = sized((usual / 100).max(1), usual);
-        let one = cost(usual).await;
         if is_full() {
-            let ratio = cost(usual * 10).await / one;
+            let one = seconds(usual, &work).await;
+            let ratio = seconds(usual * 10, &work).await / one;
             println!("  {usual} to {}: {ratio:.1} times", usual * 10);
             assert!(ratio <= MOST_RATIO);
+        } else {
+            assert_eq!(too_steep((usual / 10).max(4), &work).await, [""; 0]);
         }
+    });
+}
+
+/// Each run gets a new store, whose cost is not counted.
+async fn seconds(size: usize, work: &impl AsyncFn(&App, usize)) -> f64 {
+    let (mut spent, mut runs) = (Duration::ZERO, 0);
+    while spent < LONG_ENOUGH {
+        let app = App::with(|options| options.manual_delivery = true).await;
+        let start = processor_time();
+        work(&app, size).await;
+        (spent, runs) = (spent + (processor_time() - start), runs + 1);
+    }
+    spent.as_secs_f64() / f64::from(runs)
+}
+
+/// The units in which the work grows too fast. Comparing two steps takes out the fixed cost.
+async fn too_steep(size: usize, work: &impl AsyncFn(&App, usize)) -> Vec<&'static str> {
+    counters::count_sqlite_steps();
+    let mut costs = Vec::new();
+    // The first run pays for what a process does only once.
+    for size in [1, size, 4 * size, 16 * size] {
+        let app = App::with(|options| options.manual_delivery = true).await;
+        let before = counters::read();
+        work(&app, size).await;
+        app.close().await.unwrap();
+        let after = counters::read();
+        costs.push([0, 1, 2].map(|unit| (after[unit] - before[unit]) as f64));
+    }
+    let is_too_steep = |unit: &usize| {
+        let [small, middle, large] = [1, 2, 3].map(|run| costs[run][*unit]);
+        println!("{}: {small}, {middle}, {large}", counters::UNITS[*unit]);
+        large - middle > MOST_STEP_RATIO * (middle - small).max(NOISE * small)
+    };
+    (0..3).filter(is_too_steep).map(|unit| counters::UNITS[unit]).collect()
+}
+
+#[test]
+fn the_counts_show_work_that_grows_with_its_square() {
+    alone(&[], async {
+        let code = "exports.fill = (p) => {
+            while (p.count--) dataStore.set('k' + p.count, dataStore.list().length);
+        };";
+        let work = async |app: &App, count| {
+            app.add(script(code)).await.run("fill", json!({ "count": count })).await.unwrap();
+        };
+        assert_eq!(too_steep(30, &work).await, counters::UNITS);
     });
 }
 

@@ -1,6 +1,6 @@
 //! The commands that every conversation has, so that an app needs no screen for them.
 
-use super::listing::{CommandInfo, Handler, Listed, commands};
+use super::listing::{CommandHandler, CommandInfo, ListedCommand, commands};
 use crate::error::{Code, Result, error};
 use crate::registry::availability;
 use crate::services::Services;
@@ -8,19 +8,19 @@ use crate::skills;
 use crate::tools::{CapabilityKind, inventory, snapshot};
 
 /// Takes the conversation and the arguments, and blocks on the disk.
-pub(super) type Run = fn(&Services, &str, &str) -> Result<String>;
+pub(super) type BuiltInCommand = fn(&Services, &str, &str) -> Result<String>;
 
 const SKILL_OR_PLUGIN: &str = "SKILL|PLUGIN";
 
-pub(super) fn all() -> impl Iterator<Item = Listed> {
-    let commands: [(_, _, _, Run); 5] = [
+pub(super) fn all() -> impl Iterator<Item = ListedCommand> {
+    let commands: [(_, _, _, BuiltInCommand); 5] = [
         ("help", "", "List the commands", help),
         ("skills", "", "List the skills", skills),
         ("attach", SKILL_OR_PLUGIN, "Use it in this conversation", attach),
         ("detach", SKILL_OR_PLUGIN, "Stop using it here", detach),
         ("refresh", "", "Offer the model what is installed now", refresh),
     ];
-    commands.into_iter().map(|(name, usage, description, run)| Listed {
+    commands.into_iter().map(|(name, usage, description, run)| ListedCommand {
         info: CommandInfo {
             name: name.to_owned(),
             aliases: Vec::new(),
@@ -28,7 +28,7 @@ pub(super) fn all() -> impl Iterator<Item = Listed> {
             usage: usage.to_owned(),
             plugin_id: None,
         },
-        handler: Handler::BuiltIn(run),
+        handler: CommandHandler::BuiltIn(run),
     })
 }
 

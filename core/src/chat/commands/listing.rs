@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::built_in::{self, Run};
+use super::built_in::{self, BuiltInCommand};
 use crate::chat::injection;
 use crate::error::{Result, error};
 use crate::package::{Command, Manifest, did_you_mean, quote};
@@ -31,13 +31,13 @@ pub struct CommandInfo {
     pub plugin_id: Option<String>,
 }
 
-pub(super) struct Listed {
+pub(super) struct ListedCommand {
     pub info: CommandInfo,
-    pub handler: Handler,
+    pub handler: CommandHandler,
 }
 
-pub(super) enum Handler {
-    BuiltIn(Run),
+pub(super) enum CommandHandler {
+    BuiltIn(BuiltInCommand),
     Plugin {
         id: String,
         /// Its name in the plugin.
@@ -54,20 +54,21 @@ pub(crate) fn commands(services: &Services, conversation: &str) -> Result<Vec<Co
 }
 
 /// By name, by alias, or as `PLUGIN.NAME`, which no clash affects.
-pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Result<Listed> {
+pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Result<ListedCommand> {
     let (mut all, name) = (all(services, conversation)?, plain(typed));
-    let in_its_plugin = |listed: &Listed, spelling: fn(&str) -> String| match &listed.handler {
-        Handler::Plugin { id, declared, .. } => typed
+    let in_its_plugin = |listed: &ListedCommand, spelling: fn(&str) -> String| match &listed.handler
+    {
+        CommandHandler::Plugin { id, declared, .. } => typed
             .strip_prefix(id)
             .and_then(|rest| rest.strip_prefix('.'))
             .is_some_and(|rest| spelling(rest) == spelling(declared)),
-        Handler::BuiltIn(_) => false,
+        CommandHandler::BuiltIn(_) => false,
     };
-    let closest_first: [&dyn Fn(&Listed) -> bool; 4] = [
+    let closest_first: [&dyn Fn(&ListedCommand) -> bool; 4] = [
         &|listed| listed.info.name == typed,
         &|listed| in_its_plugin(listed, str::to_owned),
         &|listed| in_its_plugin(listed, plain),
-        &|Listed { info, .. }| info.name == name || info.aliases.contains(&name),
+        &|ListedCommand { info, .. }| info.name == name || info.aliases.contains(&name),
     ];
     match closest_first.iter().find_map(|is_meant| all.iter().position(is_meant)) {
         Some(place) => Ok(all.swap_remove(place)),
@@ -79,7 +80,7 @@ pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Resu
     }
 }
 
-fn all(services: &Services, conversation: &str) -> Result<Vec<Listed>> {
+fn all(services: &Services, conversation: &str) -> Result<Vec<ListedCommand>> {
     let mut all = Vec::from_iter(built_in::all());
     if services.conversations.settings(conversation)?.is_private {
         return Ok(all);
@@ -101,7 +102,7 @@ fn all(services: &Services, conversation: &str) -> Result<Vec<Listed>> {
     Ok(all)
 }
 
-fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<Listed> {
+fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<ListedCommand> {
     let free_name = |command: &Command| {
         let prefix = match command.qualified {
             true => format!("{}.", manifest.id),
@@ -116,7 +117,7 @@ fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<Listed> {
     let names = Vec::from_iter(manifest.commands.iter().map(free_name));
     let listed = manifest.commands.iter().zip(names).map(|(command, name)| {
         let aliases = command.aliases.iter().map(|alias| fitted(alias, ""));
-        Listed {
+        ListedCommand {
             info: CommandInfo {
                 name,
                 aliases: Vec::from_iter(aliases.filter(|alias| taken.insert(alias.clone()))),
@@ -124,7 +125,7 @@ fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<Listed> {
                 usage: arguments_in(&command.usage).to_owned(),
                 plugin_id: Some(manifest.id.clone()),
             },
-            handler: Handler::Plugin {
+            handler: CommandHandler::Plugin {
                 id: manifest.id.clone(),
                 declared: command.name.clone(),
                 handler: command.handler.clone(),

@@ -17,7 +17,7 @@ use crate::services::Services;
 use crate::{executor, json};
 
 pub use listing::CommandInfo;
-use listing::{Handler, Listed};
+use listing::{CommandHandler, ListedCommand};
 
 const KEPT_OUT: &str = "Not shown to the model";
 const INJECTED: &str = "Shown to the model";
@@ -63,13 +63,13 @@ pub(super) fn parse(text: &str) -> Option<(&str, &str)> {
 }
 
 /// A command whose start is recorded. Dropped before its end, it is recorded as cancelled.
-struct Run {
+struct RunningCommand {
     services: Arc<Services>,
     conversation: String,
     card: Option<CommandCard>,
 }
 
-impl Run {
+impl RunningCommand {
     fn finish(mut self, outcome: Result<(String, Option<String>)>) -> Result<CommandCard> {
         let card = self.card.take();
         let card = card.ok_or_else(|| error!(Internal, "a command ended twice"))?;
@@ -77,7 +77,7 @@ impl Run {
     }
 }
 
-impl Drop for Run {
+impl Drop for RunningCommand {
     fn drop(&mut self) {
         if let (Some(card), Ok(handle)) = (self.card.take(), executor::handle()) {
             let (services, id) = (Arc::clone(&self.services), self.conversation.clone());
@@ -138,7 +138,7 @@ impl Assistant {
                 injected_text: None,
                 label: String::new(),
             };
-            let run = Run { services, conversation: id, card: Some(card) };
+            let run = RunningCommand { services, conversation: id, card: Some(card) };
             Ok((listed, run))
         };
         let (listed, run) = executor::blocking(begin).await?;
@@ -149,8 +149,8 @@ impl Assistant {
         let outcome = reply.map(|reply| {
             let source = match &listed.handler {
                 _ if output == CommandOutput::KeptOut || reply.trim().is_empty() => None,
-                Handler::Plugin { source, .. } => Some(source),
-                Handler::BuiltIn(_) => None,
+                CommandHandler::Plugin { source, .. } => Some(source),
+                CommandHandler::BuiltIn(_) => None,
             };
             let injected = source.map(|source| {
                 let what = format!("The output of /{}, from {source}", listed.info.name);
@@ -163,17 +163,17 @@ impl Assistant {
 
     async fn reply_to(
         &self,
-        listed: &Listed,
+        listed: &ListedCommand,
         conversation: &str,
         text: &str,
         arguments: &str,
     ) -> Result<String> {
         let (plugin, handler) = match &listed.handler {
-            Handler::BuiltIn(run) => {
+            CommandHandler::BuiltIn(run) => {
                 let (run, id, arguments) = (*run, conversation.to_owned(), arguments.to_owned());
                 return self.services().blocking(move |s| run(s, &id, &arguments)).await;
             }
-            Handler::Plugin { id, handler, .. } => (id, handler.clone()),
+            CommandHandler::Plugin { id, handler, .. } => (id, handler.clone()),
         };
         let argument = json!({
             "args": arguments, "rawText": text,

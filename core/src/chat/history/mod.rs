@@ -6,7 +6,7 @@ pub(crate) mod window;
 
 pub(super) use cuts::{erase_answer, require_users, truncate};
 pub(crate) use saved::SavedMessage;
-pub(super) use window::Window;
+pub(super) use window::HistoryWindow;
 
 use std::ops::ControlFlow;
 

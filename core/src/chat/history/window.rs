@@ -16,7 +16,7 @@ use crate::store::Queries;
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(in crate::chat) struct Window {
+pub(in crate::chat) struct HistoryWindow {
     /// The sequence number from which messages are sent.
     pub start: u64,
     /// The number of turns before `start`.
@@ -29,7 +29,7 @@ pub(in crate::chat) struct Window {
     bounds: (Option<u64>, u32),
 }
 
-impl Window {
+impl HistoryWindow {
     /// A window that was made for other bounds starts afresh.
     pub(in crate::chat) fn read(
         db: &Connection,

@@ -15,9 +15,9 @@ use super::message::{ChatRole, StoredMessage, calls_in};
 use super::models::ChosenModel;
 use super::models::openai::wire;
 use super::requester::{Requester, Step};
-use super::{Assistant, ChatOptions, Events, MessageEvent, MessageRole, TurnEvent};
+use super::{Assistant, ChatOptions, MessageEvent, MessageRole, TurnEvent, TurnEvents};
 use crate::changes::Topic;
-use crate::chat::history::Window;
+use crate::chat::history::HistoryWindow;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{ModelRequest, StopReason};
@@ -32,7 +32,7 @@ pub(super) struct Turn<'a> {
     assistant: &'a Assistant,
     conversation: &'a str,
     options: &'a ChatOptions,
-    events: Events,
+    events: TurnEvents,
     /// The words that the user has seen of a reply that is not stored yet.
     unstored: Mutex<String>,
     /// The opening message of an answer that stays until this turn has a reply to put in its place.
@@ -46,7 +46,7 @@ impl<'a> Turn<'a> {
         assistant: &'a Assistant,
         conversation: &'a str,
         options: &'a ChatOptions,
-        events: Events,
+        events: TurnEvents,
         alone: OwnedRwLockWriteGuard<()>,
     ) -> Self {
         Self {
@@ -140,7 +140,7 @@ impl<'a> Turn<'a> {
         toolbox.intercept(self.conversation, kind, fields).await
     }
 
-    async fn store(&self, message: StoredMessage, window: Option<Window>) -> Result<Entry> {
+    async fn store(&self, message: StoredMessage, window: Option<HistoryWindow>) -> Result<Entry> {
         let outgoing = self.outgoing.lock().take();
         let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
         let store = move |services: &Services| {

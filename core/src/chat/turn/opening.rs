@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::Turn;
 use crate::changes::Topic;
 use crate::chat::context::{Context, Entry};
-use crate::chat::history::{self, Window};
+use crate::chat::history::{self, HistoryWindow};
 use crate::chat::message::StoredMessage;
-use crate::chat::offer::{Offer, Room};
+use crate::chat::offer::{OfferedTools, Room};
 use crate::chat::requester::{Requester, too_long};
-use crate::chat::tokens::{self, Budget};
+use crate::chat::tokens::{self, TokenBudget};
 use crate::chat::{MessageRole, injection, paragraphs};
 use crate::error::Result;
 use crate::hosts::{ModelInfo, ModelMessage, ModelRequest, ModelRole};
@@ -112,7 +112,8 @@ impl Turn<'_> {
         let (limits, prompt) = (&self.options.context, first.text());
         let room = Room { max_tools: limits.max_tools, budget };
         let subject = limits.relevant_to.as_deref().unwrap_or(&prompt);
-        let offer = Offer::choose(services, tools, subject, &room, &context.window.tools).await?;
+        let offer =
+            OfferedTools::choose(services, tools, subject, &room, &context.window.tools).await?;
         let plugins_prompt = self.plugins_prompt(&offer, &info, budget);
         let prompts = self.options.system_prompt.iter().chain([&plugins_prompt]);
         context.system_prompt = paragraphs(prompts.chain(&opening.additions.system));
@@ -132,7 +133,12 @@ impl Turn<'_> {
     }
 
     /// Within a budget, plugins' prompts get a fifth of it.
-    fn plugins_prompt(&self, offer: &Offer, info: &ModelInfo, budget: Option<Budget>) -> String {
+    fn plugins_prompt(
+        &self,
+        offer: &OfferedTools,
+        info: &ModelInfo,
+        budget: Option<TokenBudget>,
+    ) -> String {
         let prompt = |max_chars| match info.calls_tools {
             true => offer.catalog.prompt(max_chars),
             false => offer.catalog.instructions(max_chars),
@@ -166,7 +172,7 @@ impl Turn<'_> {
 async fn refuse_too_long(
     said: &[MessagePart],
     info: &ModelInfo,
-    budget: Option<Budget>,
+    budget: Option<TokenBudget>,
 ) -> Result<()> {
     let Some(budget) = budget else {
         return Ok(());
@@ -205,12 +211,12 @@ fn read_earlier_turns(
     services: &Services,
     conversation: &str,
     end: u64,
-    budget: Option<Budget>,
+    budget: Option<TokenBudget>,
     most_chars: u32,
 ) -> Result<Context> {
     let mut context = services.store.read(|db| {
         let most_tokens = budget.map(|budget| budget.usual);
-        let mut window = Window::read(db, conversation, most_tokens, most_chars)?;
+        let mut window = HistoryWindow::read(db, conversation, most_tokens, most_chars)?;
         let bounds = (most_chars.into(), services.limits.value_bytes);
         Ok(Context {
             earlier: window.turns_before(db, conversation, end, bounds)?,

@@ -22,7 +22,7 @@ use tokens::Token::{self, Mark, Text, Word};
 
 const MOST_IN_A_FILE: usize = 20;
 
-struct Survey<'a> {
+struct ModuleCheck<'a> {
     files: &'a PackageFiles,
     limits: &'a Limits,
     unread: Vec<String>,
@@ -45,7 +45,8 @@ pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Findin
         &modules.providers,
     ];
     let entries = folders.into_iter().flatten().chain(&modules.lifecycle);
-    let survey = Survey { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
+    let survey =
+        ModuleCheck { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let thread = thread
@@ -55,7 +56,7 @@ pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Findin
     })
 }
 
-impl Survey<'_> {
+impl ModuleCheck<'_> {
     fn run(mut self) -> Result<Vec<Finding>> {
         let mut seen = HashSet::new();
         while let Some(path) = self.unread.pop() {

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::root::{Disk, detach};
-use super::{Location, copy_within, errno, locate, os_error};
+use super::{VirtualPath, copy_within, errno, locate, os_error};
 use crate::error::Result;
 use crate::services::Budget;
 
@@ -74,7 +74,7 @@ impl Disk {
     pub(crate) fn copy(&self, from: &str, to: &str, budget: &Budget) -> Result<()> {
         let size = self.file_size(from)?;
         self.replace(to, size, |copy| match locate(from)? {
-            Location::Package(path) => {
+            VirtualPath::Package(path) => {
                 self.package.index.copy_verified(&self.package.folder, &path, copy)
             }
             _ => copy_within(
@@ -117,7 +117,7 @@ impl Disk {
     /// Anything in the data folder, but not that folder.
     fn movable(&self, path: &str) -> Result<PathBuf> {
         match locate(path)? {
-            Location::Data(path) if path.is_empty() => Err(errno(ErrorKind::PermissionDenied)),
+            VirtualPath::Data(path) if path.is_empty() => Err(errno(ErrorKind::PermissionDenied)),
             _ => self.changeable(path),
         }
     }

@@ -24,7 +24,7 @@ pub(crate) use root::{Disk, TMP};
 /// How much is copied between two looks at the deadline.
 const BYTES_AT_A_TIME: u64 = 1 << 20;
 
-enum Location {
+enum VirtualPath {
     /// The folder that holds the other two.
     Top,
     Package(String),
@@ -32,16 +32,16 @@ enum Location {
     Nowhere,
 }
 
-fn locate(path: &str) -> Result<Location> {
+fn locate(path: &str) -> Result<VirtualPath> {
     let inside = path.strip_prefix('/').unwrap_or("?");
     let (top, rest) = inside.split_once('/').unwrap_or((inside, ""));
     let rest =
         || normalise_path(rest).map_err(|why| error!(InvalidInput, "EINVAL: the path {why}"));
     Ok(match top {
-        "" if inside.is_empty() => Location::Top,
-        "package" => Location::Package(rest()?),
-        "data" => Location::Data(rest()?),
-        _ => Location::Nowhere,
+        "" if inside.is_empty() => VirtualPath::Top,
+        "package" => VirtualPath::Package(rest()?),
+        "data" => VirtualPath::Data(rest()?),
+        _ => VirtualPath::Nowhere,
     })
 }
 
@@ -78,12 +78,12 @@ pub(crate) fn copy_within(
 impl Disk {
     pub(crate) fn stat(&self, path: &str) -> Result<Facts> {
         let size = match locate(path)? {
-            Location::Data(path) => {
+            VirtualPath::Data(path) => {
                 return Ok(fs::metadata(self.real(&path)?).map_err(os_error)?.into());
             }
-            Location::Package(path) => self.size_in_package(&path)?,
-            Location::Top => None,
-            Location::Nowhere => return Err(errno(ErrorKind::NotFound)),
+            VirtualPath::Package(path) => self.size_in_package(&path)?,
+            VirtualPath::Top => None,
+            VirtualPath::Nowhere => return Err(errno(ErrorKind::NotFound)),
         };
         Ok(Facts {
             is_folder: size.is_none(),
@@ -95,18 +95,18 @@ impl Disk {
     /// Each name, with whether it is a folder.
     pub(crate) fn list(&self, path: &str) -> Result<BTreeMap<String, bool>> {
         match locate(path)? {
-            Location::Top => Ok([("data".into(), true), ("package".into(), true)].into()),
-            Location::Package(path) if self.size_in_package(&path)?.is_some() => {
+            VirtualPath::Top => Ok([("data".into(), true), ("package".into(), true)].into()),
+            VirtualPath::Package(path) if self.size_in_package(&path)?.is_some() => {
                 Err(errno(ErrorKind::NotADirectory))
             }
-            Location::Package(path) => Ok(self
+            VirtualPath::Package(path) => Ok(self
                 .package
                 .index
                 .paths_under(&path)
                 .map(|rest| rest.split_once('/').map_or((rest, false), |(name, _)| (name, true)))
                 .map(|(name, is_folder)| (name.to_owned(), is_folder))
                 .collect()),
-            Location::Data(path) => fs::read_dir(self.real(&path)?)
+            VirtualPath::Data(path) => fs::read_dir(self.real(&path)?)
                 .map_err(os_error)?
                 .map(|entry| {
                     let entry = entry?;
@@ -115,7 +115,7 @@ impl Disk {
                 })
                 .collect::<io::Result<_>>()
                 .map_err(os_error),
-            Location::Nowhere => Err(errno(ErrorKind::NotFound)),
+            VirtualPath::Nowhere => Err(errno(ErrorKind::NotFound)),
         }
     }
 
@@ -123,7 +123,7 @@ impl Disk {
     pub(crate) fn read(&self, path: &str, start: u64, length: u64) -> Result<Vec<u8>> {
         let size = self.file_size(path)?;
         let length = length.min(size.saturating_sub(start));
-        if let Location::Package(path) = locate(path)? {
+        if let VirtualPath::Package(path) = locate(path)? {
             require_fits_heap(&self.limits, size, "EFBIG: the file")?;
             let mut bytes = self.package.read(&path)?;
             bytes.drain(..start.min(size) as usize);
@@ -158,9 +158,9 @@ impl Disk {
     /// The real path of something in the data folder, or of that folder.
     fn changeable(&self, path: &str) -> Result<PathBuf> {
         match locate(path)? {
-            Location::Data(path) => self.real(&path),
-            Location::Package(_) => Err(errno(ErrorKind::ReadOnlyFilesystem)),
-            Location::Top | Location::Nowhere => Err(error!(
+            VirtualPath::Data(path) => self.real(&path),
+            VirtualPath::Package(_) => Err(errno(ErrorKind::ReadOnlyFilesystem)),
+            VirtualPath::Top | VirtualPath::Nowhere => Err(error!(
                 InvalidInput,
                 "EACCES: permission denied outside the plugin's data folder"
             )),

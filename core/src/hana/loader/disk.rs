@@ -59,7 +59,7 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
 fn verified<T>(natives: &Natives, result: Result<T>) -> Result<T> {
     result.inspect_err(|failure| {
         if failure.code == Code::IntegrityFailed {
-            natives.warden.condemn(failure.clone());
+            natives.watchdog.condemn(failure.clone());
         }
     })
 }

@@ -73,7 +73,7 @@ impl Importer {
     fn attempt<T>(&self, ctx: &Ctx<'_>, result: Result<T>) -> rquickjs::Result<T> {
         result.map_err(|failure| {
             if matches!(failure.code, Code::IntegrityFailed | Code::Storage) {
-                self.0.warden.condemn(failure.clone());
+                self.0.watchdog.condemn(failure.clone());
             }
             self.0.throw(ctx, &failure)
         })

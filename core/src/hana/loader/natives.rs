@@ -24,7 +24,7 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
         "compileCommonJs" => |natives, ctx, path: Text| compile_common_js(&ctx, &natives, &path.0),
         "nodeModules" => |_natives, _| super::built_in::node_modules(),
         "conversation" => |natives, ctx| {
-            natives.serve(&ctx, |_, budget| Ok(budget.terms.conversation.clone()))
+            natives.serve(&ctx, |_, budget| Ok(budget.options.conversation.clone()))
         },
         "hastenTimer" => |natives, _, id: TimerId| natives.timers.borrow_mut().hasten(id),
         "disownTurn" => |natives, _| natives.timers.borrow_mut().owner = None,

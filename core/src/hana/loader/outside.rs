@@ -79,7 +79,7 @@ fn start<T: DeserializeOwned + Send + 'static>(
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Head {
+struct RequestHead {
     method: String,
     url: String,
     headers: Vec<(String, String)>,
@@ -90,7 +90,12 @@ struct Head {
     max_response_bytes: Option<f64>,
 }
 
-fn fetch(access: &Access, head: Head, body: Option<Vec<u8>>, budget: &Budget) -> Result<Output> {
+fn fetch(
+    access: &Access,
+    head: RequestHead,
+    body: Option<Vec<u8>>,
+    budget: &Budget,
+) -> Result<Output> {
     let request = || Request::new(&head.method, &head.url, head.headers, body);
     let fetched = if head.is_declared {
         let overrides = network::Overrides {

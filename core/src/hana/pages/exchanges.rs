@@ -10,17 +10,17 @@ use tokio::sync::{Mutex, watch};
 use url::Url;
 
 use super::RoutedPage;
-use super::routes::{Piece, RouteBody, RouteRequest, RouteResponse};
+use super::routes::{BodyChunk, RouteBody, RouteRequest, RouteResponse};
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::web::Session;
-use crate::web::bridge::Message;
+use crate::web::WebSession;
+use crate::web::bridge::BridgeMessage;
 
 const MOST_OPEN: usize = 256;
 
 /// By the page's own numbers. Taking one out ends it.
-pub(super) type Exchanges = HashMap<u64, Exchange>;
+pub(super) type Exchanges = HashMap<u64, RouteExchange>;
 
-pub(super) struct Exchange {
+pub(super) struct RouteExchange {
     rest: Arc<Mutex<Option<RouteBody>>>,
     /// Dropping it wakes whatever waits for this exchange.
     life: watch::Sender<()>,
@@ -37,7 +37,7 @@ impl RoutedPage {
         id: u64,
         work: impl AsyncFnOnce(&mut Option<RouteBody>) -> Result<(Value, bool)>,
     ) -> Result<Value> {
-        let parts = |it: &Exchange| (Arc::clone(&it.rest), it.life.subscribe());
+        let parts = |it: &RouteExchange| (Arc::clone(&it.rest), it.life.subscribe());
         let (rest, mut life) = self.exchanges.lock().get(&id).map(parts).ok_or_else(ended)?;
         let result = tokio::select! {
             biased;
@@ -51,11 +51,11 @@ impl RoutedPage {
     }
 }
 
-impl Session {
+impl WebSession {
     pub(super) async fn answer_frame(
         self: &Arc<Self>,
         frame: &RoutedPage,
-        message: &Message,
+        message: &BridgeMessage,
     ) -> Result<Value> {
         match message.method.as_str() {
             "parentMessage" => Ok(self.receive(frame, message.text(0)).await),
@@ -77,7 +77,7 @@ impl Session {
     }
 
     /// Takes the exchange's number, the method, the URL, the headers as JSON and the body as Base64.
-    async fn begin(self: &Arc<Self>, frame: &RoutedPage, message: &Message) -> Result<Value> {
+    async fn begin(self: &Arc<Self>, frame: &RoutedPage, message: &BridgeMessage) -> Result<Value> {
         let headers = serde_json::from_str(message.text(3))
             .map_err(|cause| error!(InvalidInput, "the headers are malformed: {cause}"))?;
         let plugin = self.blocking(Self::installed).await?;
@@ -98,7 +98,7 @@ impl Session {
                 ));
             }
             let (rest, life) = (Arc::default(), watch::Sender::new(()));
-            open.insert(id, Exchange { rest, life });
+            open.insert(id, RouteExchange { rest, life });
         }
         let begun = frame.step(id, async |kept| {
             let response;
@@ -124,7 +124,7 @@ impl Session {
         let response = RouteResponse {
             status,
             headers: vec![("content-type".into(), "application/json".into())],
-            piece: Piece { body: STANDARD.encode(body), is_last: true },
+            piece: BodyChunk { body: STANDARD.encode(body), is_last: true },
         };
         (response, None)
     }

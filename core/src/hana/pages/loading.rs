@@ -9,14 +9,14 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::routes::{Piece, RouteBody, RouteResponse};
+use super::routes::{BodyChunk, RouteBody, RouteResponse};
 use super::{API, RoutedPage, THEME_PATH};
 use crate::error::{Result, error};
 use crate::registry::Installed;
 use crate::web::assets::{SCRIPT, TEXT, part};
 use crate::web::document::{self, BRIDGE_PATH, script};
 use crate::web::frame::Frame;
-use crate::web::{Session, WebRequest, WebResponse};
+use crate::web::{WebRequest, WebResponse, WebSession};
 use crate::{executor, limits};
 
 const THEME: &str = include_str!("theme.css");
@@ -34,7 +34,7 @@ const FRAME: &str = concat!(
     include_str!("xhr.js"),
 );
 
-impl Session {
+impl WebSession {
     pub(super) async fn load(
         self: &Arc<Self>,
         frame: &RoutedPage,
@@ -122,9 +122,9 @@ impl Session {
         Ok(served)
     }
 
-    async fn body(&self, first: &Piece, rest: Option<RouteBody>) -> Result<Vec<u8>> {
+    async fn body(&self, first: &BodyChunk, rest: Option<RouteBody>) -> Result<Vec<u8>> {
         let (mut body, most) = (Vec::new(), self.services.limits.bridge_bytes);
-        let mut add = |piece: &Piece| {
+        let mut add = |piece: &BodyChunk| {
             STANDARD
                 .decode_vec(&piece.body, &mut body)
                 .map_err(|cause| error!(PluginError, "the response is malformed: {cause}"))?;

@@ -9,7 +9,7 @@ use super::RoutedPage;
 use crate::error::Error;
 use crate::json;
 use crate::package::Surface;
-use crate::web::Session;
+use crate::web::WebSession;
 use crate::web::bridge::ask;
 
 const PROTOCOL: &str = "hana.plugin.ui";
@@ -61,7 +61,7 @@ impl RoutedPage {
     }
 }
 
-impl Session {
+impl WebSession {
     /// Gives the message to post back, or null.
     pub(super) async fn receive(self: &Arc<Self>, frame: &RoutedPage, message: &str) -> Value {
         let message = json::without_lone_surrogates(message);

@@ -20,12 +20,12 @@ use url::Url;
 use crate::error::{Result, error};
 use crate::package::{Manifest, Surface, SurfaceInfo, own_id, quote};
 use crate::registry::Installed;
-use crate::web::bridge::Message;
+use crate::web::bridge::BridgeMessage;
 use crate::web::frame::Frame;
-use crate::web::{Session, SurfaceState, WebPageOptions, WebRequest, WebResponse};
+use crate::web::{SurfaceState, WebPageOptions, WebRequest, WebResponse, WebSession};
 use exchanges::Exchanges;
 use routes::RouteRequest;
-use state::State;
+use state::SurfaceStates;
 
 const API: &str = "/api/plugins/";
 const THEME_PATH: &str = "/api/plugins/theme.css";
@@ -38,7 +38,7 @@ pub(crate) struct RoutedPage {
     /// The paths under which the plugin's routes are, without a slash at the end.
     prefixes: Vec<String>,
     pub url: Url,
-    state: State,
+    state: SurfaceStates,
     exchanges: Mutex<Exchanges>,
 }
 
@@ -76,7 +76,7 @@ impl RoutedPage {
             surface,
             prefixes,
             url,
-            state: State::new(),
+            state: SurfaceStates::new(),
             exchanges: Mutex::default(),
         }))
     }
@@ -132,14 +132,14 @@ impl Frame for RoutedPage {
 
     async fn load(
         &self,
-        session: &Arc<Session>,
+        session: &Arc<WebSession>,
         request: &WebRequest,
         plugin: Installed,
     ) -> Result<WebResponse> {
         session.load(self, request, plugin).await
     }
 
-    async fn answer(&self, session: &Arc<Session>, message: &Message) -> Result<Value> {
+    async fn answer(&self, session: &Arc<WebSession>, message: &BridgeMessage) -> Result<Value> {
         session.answer_frame(self, message).await
     }
 

@@ -10,11 +10,11 @@ use super::messages::{Refusal, bad_message};
 use crate::error::{Code, Result, error};
 use crate::hosts::{PickKind, UserFile};
 use crate::store::disk_error;
-use crate::web::Session;
+use crate::web::WebSession;
 
 const PICKED_FOLDER: &str = "picked";
 
-impl Session {
+impl WebSession {
     /// In every mode, the user is offered the file to save. Gives whether they took it.
     pub(super) async fn open_resource(self: &Arc<Self>, resource: &Value) -> Result<bool, Refusal> {
         let staged = resource["fileId"].as_str().and_then(|id| id.strip_prefix("sf_"));

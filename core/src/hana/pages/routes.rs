@@ -11,8 +11,8 @@ use tokio::sync::oneshot;
 
 use crate::error::{Error, Result, error};
 use crate::hosts::CallbackContext;
-use crate::sandbox::{Dispatcher, Job, Outcome};
-use crate::services::Terms;
+use crate::sandbox::{Dispatcher, Job, JobOutcome};
+use crate::services::BudgetOptions;
 use crate::{executor, json};
 
 /// A quiet stream gives an empty piece after this long, so that no read meets a deadline.
@@ -40,12 +40,12 @@ pub(crate) struct RouteResponse {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     #[serde(flatten)]
-    pub piece: Piece,
+    pub piece: BodyChunk,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Piece {
+pub(crate) struct BodyChunk {
     /// Base64.
     pub body: String,
     pub is_last: bool,
@@ -76,10 +76,10 @@ impl Dispatcher {
         let job = Job::entry("route", &(rest.id, request))?;
         let (origin, (mut reply, answer)) = (CallbackContext::current(), oneshot::channel());
         executor::handle()?.spawn(async move {
-            let terms = |time: Option<Duration>| Terms {
+            let options = |time: Option<Duration>| BudgetOptions {
                 is_attended: true,
                 origin: origin.clone(),
-                ..rest.terms(time)
+                ..rest.options(time)
             };
             let left = async {
                 reply.closed().await;
@@ -87,7 +87,7 @@ impl Dispatcher {
                 std::future::pending().await
             };
             let result = tokio::select! {
-                result = rest.dispatcher.dispatch(&rest.plugin, job, terms) => result,
+                result = rest.dispatcher.dispatch(&rest.plugin, job, options) => result,
                 never = left => never,
             };
             let response = rest.parsed::<RouteResponse>(result).await;
@@ -100,28 +100,28 @@ impl Dispatcher {
 
 impl RouteBody {
     /// It stays outside the plugin's gate, or an endless stream would hold up an upgrade.
-    pub(crate) async fn read(&mut self) -> Result<Piece> {
+    pub(crate) async fn read(&mut self) -> Result<BodyChunk> {
         let worker = self.dispatcher.pool.awake(&self.plugin);
         let worker = worker.ok_or_else(restarted)?;
-        let terms = self.terms(worker.spec.tool_timeout);
-        let wait_ms = LONGEST_READ.min(terms.time / 2).as_millis() as u64;
+        let options = self.options(worker.spec.tool_timeout);
+        let wait_ms = LONGEST_READ.min(options.time / 2).as_millis() as u64;
         let job = Job::entry("routeRead", &json!({ "id": self.id, "waitMs": wait_ms }))?;
         let retired = async {
             while !worker.is_retired() && executor::sleep(RETIREMENT_POLL).await.is_ok() {}
         };
         let result = tokio::select! {
             biased;
-            Outcome::Done(result) = worker.run(job, terms, Duration::ZERO) => result,
+            JobOutcome::Done(result) = worker.run(job, options, Duration::ZERO) => result,
             () = retired => Err(restarted()),
         };
-        let piece = self.parsed::<Piece>(result).await?;
+        let piece = self.parsed::<BodyChunk>(result).await?;
         self.is_over = piece.is_last;
         Ok(piece)
     }
 
-    fn terms(&self, plugins_timeout: Option<Duration>) -> Terms {
+    fn options(&self, plugins_timeout: Option<Duration>) -> BudgetOptions {
         let time = plugins_timeout.unwrap_or(self.dispatcher.services.limits.tool_timeout);
-        Terms::background(time, "route")
+        BudgetOptions::background(time, "route")
     }
 
     async fn parsed<T: DeserializeOwned>(&self, result: Result<String>) -> Result<T> {
@@ -138,11 +138,11 @@ impl RouteBody {
 
     /// A plugin that sleeps has no streams, so this wakes none.
     fn end(&self) {
-        let (worker, terms) = (self.dispatcher.pool.awake(&self.plugin), self.terms(None));
+        let (worker, options) = (self.dispatcher.pool.awake(&self.plugin), self.options(None));
         if let (Some(worker), Ok(job), Ok(executor)) =
             (worker, Job::entry("routeEnd", &self.id), executor::handle())
         {
-            executor.spawn(async move { worker.run(job, terms, Duration::ZERO).await });
+            executor.spawn(async move { worker.run(job, options, Duration::ZERO).await });
         }
     }
 }

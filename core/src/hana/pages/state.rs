@@ -10,13 +10,13 @@ use crate::web::SurfaceState;
 /// Many pages never say that they are ready.
 const TIME_TO_BE_READY: Duration = Duration::from_secs(5);
 
-pub(super) struct State {
+pub(super) struct SurfaceStates {
     latest: watch::Sender<SurfaceState>,
     told: Mutex<watch::Receiver<SurfaceState>>,
     opened: Instant,
 }
 
-impl State {
+impl SurfaceStates {
     pub(super) fn new() -> Self {
         let (latest, told) = watch::channel(SurfaceState::default());
         Self { latest, told: told.into(), opened: Instant::now() }

@@ -23,15 +23,15 @@ use crate::store::closed;
 use sending::TurnLimit;
 
 /// Takes the asking plugin's id and the payload. It blocks on the disk.
-type Handler = fn(&Services, &str, &Value) -> Result<Value>;
+type RequestHandler = fn(&Services, &str, &Value) -> Result<Value>;
 
 /// A late result is an injected message, which needs no loop.
-const DEFERRED: [(&str, Handler); 3] = [
+const DEFERRED: [(&str, RequestHandler); 3] = [
     ("deferred:register", deferred::register),
     ("deferred:resolve", deferred::resolve),
     ("deferred:fail", deferred::fail),
 ];
-const STORED: [(&str, Handler); 10] = [
+const STORED: [(&str, RequestHandler); 10] = [
     ("session:create", sessions::create),
     ("session:get", sessions::get),
     ("session:list", sessions::list),
@@ -55,7 +55,7 @@ pub(super) struct Requests {
 #[async_trait]
 impl SystemHandler for Requests {
     fn serves(&self, kind: &str) -> bool {
-        let is_in = |table: &[(&str, Handler)]| table.iter().any(|entry| entry.0 == kind);
+        let is_in = |table: &[(&str, RequestHandler)]| table.iter().any(|entry| entry.0 == kind);
         let Some(assistant) = self.assistant.upgrade() else {
             return false;
         };

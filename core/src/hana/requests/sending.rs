@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::agents;
 use crate::changes::Topic;
 use crate::chat::turn::{Additions, Opening};
-use crate::chat::{Assistant, ChatOptions, Events, injection};
+use crate::chat::{Assistant, ChatOptions, TurnEvents, injection};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::executor;
 use crate::package::quote;
@@ -65,7 +65,7 @@ impl Assistant {
         executor::handle()?.spawn(async move {
             let _place = place;
             let failure = tokio::select! {
-                answer = self.run_turn(&id, opening, &options, Events::default(), alone) => answer.err(),
+                answer = self.run_turn(&id, opening, &options, TurnEvents::default(), alone) => answer.err(),
                 failure = self.until_forbidden(&plugin, &id) => Some(failure),
             };
             let Some(failure) = failure else { return };

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::{Done, MOST_ENTRIES, Resources, Version, described, open, too_many};
+use super::{Done, FileVersion, MOST_ENTRIES, Resources, described, open, too_many};
 use crate::error::{Result, error};
 use crate::hana::disk::{copy_within, errno, os_error};
 use crate::services::Budget;
-use crate::services::folders::{Change, Resource};
+use crate::services::folders::{FolderChange, Resource};
 use crate::{executor, limits};
 
 /// At the top of the shared folder.
@@ -45,17 +45,17 @@ impl Resources<'_> {
         let mut file = file.map_err(os_error)?;
         write(&mut file).map_err(os_error)?;
         file.persist(&path).map_err(os_error)?;
-        Ok(done(&resource.clone(), &path, Change::Changed(resource)))
+        Ok(done(&resource.clone(), &path, FolderChange::Changed(resource)))
     }
 
     pub(super) fn write_if_at(
         &self,
         resource: Resource,
-        expected: Option<Version>,
+        expected: Option<FileVersion>,
         content: &[u8],
     ) -> Result<Done> {
-        let found = Version::of(&self.locate_to_change(&resource)?);
-        if found.map(Version::exact) != expected.map(Version::exact) {
+        let found = FileVersion::of(&self.locate_to_change(&resource)?);
+        if found.map(FileVersion::exact) != expected.map(FileVersion::exact) {
             return Ok(json!({ "ok": false, "conflict": true, "version": found }).into());
         }
         self.write(resource, content)
@@ -82,7 +82,7 @@ impl Resources<'_> {
     pub(super) fn make_folder(&self, resource: Resource) -> Result<Done> {
         let path = self.locate_to_change(&resource)?;
         fs::create_dir_all(&path).map_err(os_error)?;
-        Ok(done(&resource.clone(), &path, Change::Changed(resource)))
+        Ok(done(&resource.clone(), &path, FolderChange::Changed(resource)))
     }
 
     pub(super) fn delete(&self, resource: Resource) -> Result<Done> {
@@ -91,7 +91,7 @@ impl Resources<'_> {
             true => fs::remove_dir_all(&path).map_err(os_error)?,
             false => fs::remove_file(&path).map_err(os_error)?,
         }
-        Ok(done(&resource.clone(), &path, Change::Deleted(resource)))
+        Ok(done(&resource.clone(), &path, FolderChange::Deleted(resource)))
     }
 
     pub(super) fn trash(&self, resource: Resource) -> Result<Done> {
@@ -102,7 +102,7 @@ impl Resources<'_> {
             names: names.chain(resource.names.last().cloned()).collect(),
         };
         let mut moved = self.move_to(resource.clone(), trashed)?;
-        moved.change = Some(Change::Deleted(resource));
+        moved.change = Some(FolderChange::Deleted(resource));
         Ok(moved)
     }
 
@@ -111,7 +111,7 @@ impl Resources<'_> {
         let target = self.vacant(&to, &source)?;
         make_parent(&target)?;
         fs::rename(source, &target).map_err(os_error)?;
-        Ok(done(&to.clone(), &target, Change::Renamed(from, to)))
+        Ok(done(&to.clone(), &target, FolderChange::Renamed(from, to)))
     }
 
     /// Links are left out. The copy appears whole or not at all.
@@ -141,7 +141,7 @@ impl Resources<'_> {
             }
         }
         fs::rename(copy, &target).map_err(os_error)?;
-        Ok(done(&to.clone(), &target, Change::Changed(to)))
+        Ok(done(&to.clone(), &target, FolderChange::Changed(to)))
     }
 
     fn locate_to_change(&self, resource: &Resource) -> Result<PathBuf> {
@@ -173,7 +173,7 @@ fn make_parent(path: &Path) -> Result<&Path> {
     fs::create_dir_all(parent).map(|()| parent).map_err(os_error)
 }
 
-fn done(resource: &Resource, path: &Path, change: Change) -> Done {
+fn done(resource: &Resource, path: &Path, change: FolderChange) -> Done {
     let mut answer = described(resource, path);
     answer["ok"] = true.into();
     Done { change: Some(change), ..answer.into() }

@@ -15,7 +15,7 @@ use super::disk::{Facts, errno, os_error};
 use crate::error::{Result, error};
 use crate::limits::Limits;
 use crate::registry::Permission;
-use crate::services::folders::{Change, Folders, Resource};
+use crate::services::folders::{FolderChange, Folders, Resource};
 use crate::services::{Access, Budget};
 
 /// The files and folders that one listing, search or copy goes through.
@@ -23,7 +23,7 @@ const MOST_ENTRIES: usize = 50_000;
 
 #[derive(Deserialize)]
 #[serde(tag = "method", rename_all = "camelCase")]
-pub(crate) enum Task {
+pub(crate) enum ResourceRequest {
     Mounts,
     Stat {
         at: Resource,
@@ -47,7 +47,7 @@ pub(crate) enum Task {
     /// Without a version, it expects no file.
     WriteExpectedVersion {
         at: Resource,
-        version: Option<Version>,
+        version: Option<FileVersion>,
     },
     Edit {
         at: Resource,
@@ -74,12 +74,12 @@ pub(crate) enum Task {
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Version {
+pub(crate) struct FileVersion {
     mtime_ms: f64,
     size: u64,
 }
 
-impl Version {
+impl FileVersion {
     fn of(path: &Path) -> Option<Self> {
         let facts = Facts::from(fs::metadata(path).ok()?);
         Some(Self { mtime_ms: facts.modified_ms, size: facts.size })
@@ -94,7 +94,7 @@ impl Version {
 pub(crate) struct Done {
     pub answer: Value,
     pub content: Option<Vec<u8>>,
-    pub change: Option<Change>,
+    pub change: Option<FolderChange>,
 }
 
 impl From<Value> for Done {
@@ -103,7 +103,7 @@ impl From<Value> for Done {
     }
 }
 
-impl Task {
+impl ResourceRequest {
     fn capability(&self) -> &'static str {
         match self {
             Self::Mounts | Self::Stat { .. } | Self::Read { .. } | Self::List { .. } => {
@@ -122,7 +122,7 @@ const WRITE: &str = "resource.write";
 pub(crate) fn run(
     access: &Access,
     disk: &Disk,
-    task: Task,
+    task: ResourceRequest,
     content: &[u8],
     budget: &Budget,
 ) -> Result<Done> {
@@ -134,23 +134,25 @@ pub(crate) fn run(
     let _shared = (!is_change).then(|| folders.turns.read());
     budget.remaining()?;
     match task {
-        Task::Mounts => {
+        ResourceRequest::Mounts => {
             let item = |name| json!({ "name": name, "isDirectory": true });
             Ok(json!({ "items": Value::from_iter(folders.names().into_iter().map(item)) }).into())
         }
-        Task::Stat { at } => Ok(described(&at, &resources.locate(&at)?).into()),
-        Task::Read { at } => resources.read(&at),
-        Task::List { at } => resources.list(&at),
-        Task::Search { at, search } => resources.search(&at, &search, budget),
-        Task::Materialize { at } => resources.materialize(&at, budget),
-        Task::Write { at } => resources.write(at, content),
-        Task::WriteExpectedVersion { at, version } => resources.write_if_at(at, version, content),
-        Task::Edit { at, edits } => resources.edit(at, &edits, budget),
-        Task::Mkdir { at } => resources.make_folder(at),
-        Task::Delete { at } => resources.delete(at),
-        Task::Trash { at } => resources.trash(at),
-        Task::Copy { at, to } => resources.copy(&at, to, budget),
-        Task::Move { at, to } => resources.move_to(at, to),
+        ResourceRequest::Stat { at } => Ok(described(&at, &resources.locate(&at)?).into()),
+        ResourceRequest::Read { at } => resources.read(&at),
+        ResourceRequest::List { at } => resources.list(&at),
+        ResourceRequest::Search { at, search } => resources.search(&at, &search, budget),
+        ResourceRequest::Materialize { at } => resources.materialize(&at, budget),
+        ResourceRequest::Write { at } => resources.write(at, content),
+        ResourceRequest::WriteExpectedVersion { at, version } => {
+            resources.write_if_at(at, version, content)
+        }
+        ResourceRequest::Edit { at, edits } => resources.edit(at, &edits, budget),
+        ResourceRequest::Mkdir { at } => resources.make_folder(at),
+        ResourceRequest::Delete { at } => resources.delete(at),
+        ResourceRequest::Trash { at } => resources.trash(at),
+        ResourceRequest::Copy { at, to } => resources.copy(&at, to, budget),
+        ResourceRequest::Move { at, to } => resources.move_to(at, to),
     }
 }
 
@@ -176,7 +178,7 @@ impl Resources<'_> {
 
 /// What every answer about one resource holds.
 fn described(resource: &Resource, path: &Path) -> Value {
-    let version = Version::of(path);
+    let version = FileVersion::of(path);
     json!({
         "resource": resource,
         "resourceKey": resource.to_string(),

@@ -13,7 +13,7 @@ use super::text::{localised, quote};
 use super::traits::{CapabilityUse, Traits};
 use super::version::HOST_VERSION;
 use super::warnings::Warnings;
-use super::{Manifest, Modules, Page, Program, Surface, compare_versions, identity, skills};
+use super::{Manifest, Modules, PageSpec, Program, Surface, compare_versions, identity, skills};
 use crate::error::{Result, error};
 
 pub(super) fn read(
@@ -76,7 +76,7 @@ pub(super) fn read(
         permissions: access::permissions(&root, &modules, warnings),
         allowed_hosts,
         prompt_template: None,
-        page: has_page.then_some(Page::Route),
+        page: has_page.then_some(PageSpec::Route),
         page_hooks: serde_json::Map::new(),
         skills: skills::read(contents, warnings),
         commands: Vec::new(),

@@ -19,13 +19,13 @@ pub(crate) use address::Address;
 const SCHEMA_VERSION: u64 = 1;
 const MOST_PLUGINS: usize = 10_000;
 
-pub(crate) struct Index {
-    pub plugins: Vec<Listed>,
+pub(crate) struct MarketIndex {
+    pub plugins: Vec<ListedPlugin>,
     pub warnings: Vec<String>,
 }
 
 /// One plugin, in its publisher's words.
-pub(crate) struct Listed {
+pub(crate) struct ListedPlugin {
     pub id: String,
     pub name: String,
     pub publisher: String,
@@ -59,7 +59,7 @@ pub(crate) struct Distribution {
     pub sha256: Option<String>,
 }
 
-impl Index {
+impl MarketIndex {
     /// `base` is where the bytes came from.
     pub(crate) fn parse(bytes: &[u8], base: &Address) -> Result<Self> {
         let invalid = |why: &str| error!(InvalidIndex, "the index {why}");
@@ -77,9 +77,9 @@ impl Index {
         }
         let (mut plugins, mut ids, mut warnings) = (vec![], HashSet::new(), Warnings::default());
         for (place, entry) in entries.iter().enumerate() {
-            match Listed::read(entry, base, &mut warnings) {
+            match ListedPlugin::read(entry, base, &mut warnings) {
                 Ok(plugin) if ids.insert(plugin.id.clone()) => plugins.push(plugin),
-                Ok(Listed { id, .. }) => {
+                Ok(ListedPlugin { id, .. }) => {
                     warnings.add(|| format!("plugins[{place}] is left out: it repeats {id}"));
                 }
                 Err(why) => warnings.add(|| format!("plugins[{place}] is left out: it {why}")),
@@ -89,13 +89,13 @@ impl Index {
         Ok(Self { plugins, warnings })
     }
 
-    pub(crate) fn plugin(&self, id: &str) -> Result<&Listed> {
+    pub(crate) fn plugin(&self, id: &str) -> Result<&ListedPlugin> {
         let found = self.plugins.iter().find(|plugin| plugin.id == id);
         found.ok_or_else(|| error!(PluginNotFound, "the marketplace does not list it"))
     }
 }
 
-impl Listed {
+impl ListedPlugin {
     /// The error continues a sentence about the entry.
     fn read(entry: &Value, base: &Address, warnings: &mut Warnings) -> Result<Self, String> {
         check_schema(entry)?;

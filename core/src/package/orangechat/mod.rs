@@ -15,7 +15,7 @@ use super::json::{Document, Node, Object};
 use super::text::{did_you_mean, quote};
 use super::traits::Traits;
 use super::warnings::Warnings;
-use super::{FileIndex, Hook, HookEvent, Manifest, Page, Program, host_pattern, paths, skills};
+use super::{FileIndex, Hook, HookEvent, Manifest, PageSpec, Program, host_pattern, paths, skills};
 use crate::error::Result;
 use crate::package::cron;
 
@@ -227,7 +227,7 @@ fn page(
     manifest: &Manifest,
     index: &FileIndex,
     warnings: &mut Warnings,
-) -> Result<Option<Page>> {
+) -> Result<Option<PageSpec>> {
     let mut declared = ["ui", "customPageWebView", "customPage"]
         .into_iter()
         .filter_map(|key| Some((key, root.get(key)?)))
@@ -243,10 +243,11 @@ fn page(
     }
     Ok(match key {
         "ui" => Some(
-            node.object().map(|_| Page::Declarative(ui::read(&node, manifest, warnings).into()))?,
+            node.object()
+                .map(|_| PageSpec::Declarative(ui::read(&node, manifest, warnings).into()))?,
         ),
         "customPageWebView" => Some(web_view(&node, index, warnings)?),
-        _ if node.text()? == "memory_bank" => Some(Page::MemoryBank),
+        _ if node.text()? == "memory_bank" => Some(PageSpec::MemoryBank),
         _ => {
             node.warn(warnings, "is ignored: the only built-in page is \"memory_bank\"");
             None
@@ -254,7 +255,7 @@ fn page(
     })
 }
 
-fn web_view(node: &Node, index: &FileIndex, warnings: &mut Warnings) -> Result<Page> {
+fn web_view(node: &Node, index: &FileIndex, warnings: &mut Warnings) -> Result<PageSpec> {
     let file = if node.value().is_string() {
         node.clone()
     } else {
@@ -266,5 +267,5 @@ fn web_view(node: &Node, index: &FileIndex, warnings: &mut Warnings) -> Result<P
     if !index.contains(&entry) {
         file.warn(warnings, not_in_package(&entry, index));
     }
-    Ok(Page::WebView { entry })
+    Ok(PageSpec::WebView { entry })
 }

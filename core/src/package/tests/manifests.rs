@@ -1,5 +1,5 @@
 use super::*;
-use crate::package::{Hook, HookEvent, Page, Program};
+use crate::package::{Hook, HookEvent, PageSpec, Program};
 
 #[test]
 fn required_keys_are_checked() {
@@ -106,7 +106,7 @@ fn one_page_is_offered() {
     for (changes, page, warnings) in [
         (
             json!({"ui": {"title": "T"}, "customPageWebView": web}),
-            Some(Page::Declarative(Box::new(crate::package::ui::Ui {
+            Some(PageSpec::Declarative(Box::new(crate::package::ui::Ui {
                 title: Some("T".into()),
                 ..Default::default()
             }))),
@@ -114,10 +114,10 @@ fn one_page_is_offered() {
         ),
         (
             json!({"customPageWebView": web}),
-            Some(Page::WebView { entry: "ui/a.html".into() }),
+            Some(PageSpec::WebView { entry: "ui/a.html".into() }),
             &["not in the package"],
         ),
-        (json!({"customPage": "memory_bank"}), Some(Page::MemoryBank), &[]),
+        (json!({"customPage": "memory_bank"}), Some(PageSpec::MemoryBank), &[]),
         (json!({"customPage": "other"}), None, &["only built-in page"]),
     ] {
         let package = with(changes).unwrap();

@@ -165,7 +165,7 @@ pub(crate) enum Query {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Action {
-    pub effect: Effect,
+    pub effect: ActionEffect,
     pub on_success: OnSuccess,
     pub confirmation: Option<Confirmation>,
 }
@@ -173,7 +173,7 @@ pub(crate) struct Action {
 /// Its texts are templates, except for names.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Effect {
+pub(crate) enum ActionEffect {
     /// Without `key`, the key is the page's prefix and the form's `key_field`.
     Set {
         key: Option<String>,
@@ -199,7 +199,7 @@ pub(crate) enum Effect {
     },
 }
 
-impl Effect {
+impl ActionEffect {
     pub(crate) fn templates(&self) -> Vec<&str> {
         match self {
             Self::Set { key, value, .. } => key.iter().chain([value]).map(String::as_str).collect(),

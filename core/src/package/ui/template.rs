@@ -11,7 +11,7 @@ use crate::json;
 use crate::limits::Limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Slot<'a> {
+pub(crate) enum Placeholder<'a> {
     Field(&'a str),
     /// Its value is JSON.
     Form,
@@ -23,7 +23,7 @@ pub(crate) enum Slot<'a> {
     },
 }
 
-impl<'a> Slot<'a> {
+impl<'a> Placeholder<'a> {
     fn named(name: &'a str) -> Option<Self> {
         match name.split_once('.') {
             Some(("field", name)) => Some(Self::Field(name)),
@@ -39,7 +39,7 @@ impl<'a> Slot<'a> {
 
 enum Piece<'a> {
     Text(&'a str),
-    Slot(Slot<'a>),
+    Slot(Placeholder<'a>),
 }
 
 pub(crate) struct Template<'a>(Vec<Piece<'a>>);
@@ -51,14 +51,14 @@ impl<'a> Template<'a> {
         let mut pieces = Vec::from_iter(parts.next().map(Piece::Text));
         for part in parts {
             let slot = part.split_once('}').and_then(|(name, rest)| {
-                Some([Piece::Slot(Slot::named(name)?), Piece::Text(rest)])
+                Some([Piece::Slot(Placeholder::named(name)?), Piece::Text(rest)])
             });
             pieces.extend(slot.unwrap_or([Piece::Text("${"), Piece::Text(part)]));
         }
         Self(pieces)
     }
 
-    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot<'a>> {
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Placeholder<'a>> {
         self.0.iter().filter_map(|piece| match piece {
             Piece::Slot(slot) => Some(*slot),
             Piece::Text(_) => None,
@@ -73,7 +73,7 @@ impl<'a> Template<'a> {
                 Piece::Text(text) => text,
                 // No escape and no number goes on with these.
                 Piece::Slot(_) if is_quoted => "_",
-                Piece::Slot(Slot::Form) => "{}",
+                Piece::Slot(Placeholder::Form) => "{}",
                 Piece::Slot(_) => "null",
             };
         }
@@ -82,7 +82,7 @@ impl<'a> Template<'a> {
 
     pub(crate) fn text<'v>(
         &self,
-        value: impl Fn(Slot<'_>) -> Cow<'v, str>,
+        value: impl Fn(Placeholder<'_>) -> Cow<'v, str>,
         limits: &Limits,
     ) -> Result<String> {
         self.fill(limits, |slot, _| value(slot))
@@ -91,7 +91,7 @@ impl<'a> Template<'a> {
     /// A template that is not JSON gives its text as a JSON string.
     pub(crate) fn json<'v>(
         &self,
-        value: impl Fn(Slot<'_>) -> Cow<'v, str>,
+        value: impl Fn(Placeholder<'_>) -> Cow<'v, str>,
         limits: &Limits,
     ) -> Result<String> {
         if !self.is_json() {
@@ -99,7 +99,7 @@ impl<'a> Template<'a> {
         }
         self.fill(limits, |slot, is_quoted| {
             let value = value(slot);
-            if !is_quoted && (slot == Slot::Form || is_scalar(&value)) {
+            if !is_quoted && (slot == Placeholder::Form || is_scalar(&value)) {
                 return value;
             }
             let mut string = Value::from(value).to_string();
@@ -114,7 +114,7 @@ impl<'a> Template<'a> {
     fn fill<'v>(
         &self,
         limits: &Limits,
-        value: impl Fn(Slot<'_>, bool) -> Cow<'v, str>,
+        value: impl Fn(Placeholder<'_>, bool) -> Cow<'v, str>,
     ) -> Result<String> {
         let mut filled = String::new();
         for (piece, is_quoted) in self.pieces() {

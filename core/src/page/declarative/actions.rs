@@ -15,11 +15,11 @@ use super::rows::{self, IMAGE_FIELD, Row};
 use crate::error::{Code, Result, error};
 use crate::executor::now_ms;
 use crate::package::Tool;
-use crate::package::ui::template::{Slot, Template};
-use crate::package::ui::{Effect, Field, Input, OnSuccess, Ui};
+use crate::package::ui::template::{Placeholder, Template};
+use crate::package::ui::{ActionEffect, Field, Input, OnSuccess, Ui};
 use crate::page::form::Values;
 use crate::page::language::{Language, say};
-use crate::page::screen::{Message, Outcome};
+use crate::page::screen::{DialogText, TaskOutcome};
 use crate::services::Services;
 
 const FILE_NAME_SUFFIX: &str = "__filename";
@@ -48,13 +48,13 @@ pub(super) struct Invocation {
 }
 
 /// What is left of an action once the store has been read and written.
-enum Call {
+enum ActionCall {
     Tool { name: String, arguments: String },
     Model { prompt: String },
 }
 
 impl Invocation {
-    pub(super) async fn run(self, values: Values) -> Result<Outcome> {
+    pub(super) async fn run(self, values: Values) -> Result<TaskOutcome> {
         let name = &self.name;
         let action = self
             .ui
@@ -72,7 +72,7 @@ impl Invocation {
             // The action's own failure is the one to show.
             _ = self.screen.services.blocking(discard).await;
         }
-        Ok(Outcome {
+        Ok(TaskOutcome {
             keeps_form: action.on_success == OnSuccess::Stay,
             leaves: action.on_success == OnSuccess::Leave,
             message: result?,
@@ -82,23 +82,23 @@ impl Invocation {
     /// Notes in `images` the files that it makes.
     async fn perform(
         &self,
-        effect: Effect,
+        effect: ActionEffect,
         values: Values,
         images: &mut Vec<String>,
-    ) -> Result<Option<Message>> {
+    ) -> Result<Option<DialogText>> {
         let fields = self.read_form(values, images).await?;
         let this = self.clone();
         let work = move |services: &Services| this.use_store(services, &effect, fields);
         match self.screen.services.blocking(work).await? {
             None => Ok(None),
-            Some(Call::Tool { name, arguments }) => {
+            Some(ActionCall::Tool { name, arguments }) => {
                 let result = self.screen.calls.tool(&name, &arguments).await?;
                 check_result(&name, &result).map(|()| None)
             }
-            Some(Call::Model { prompt }) => {
+            Some(ActionCall::Model { prompt }) => {
                 let answer = self.screen.calls.model(&prompt).await?;
                 let title = say!(self.language, "Answer", "回答");
-                Ok(Some(Message::new(&title, &answer)))
+                Ok(Some(DialogText::new(&title, &answer)))
             }
         }
     }
@@ -133,15 +133,15 @@ impl Invocation {
     fn use_store(
         &self,
         services: &Services,
-        effect: &Effect,
+        effect: &ActionEffect,
         form: Fields,
-    ) -> Result<Option<Call>> {
+    ) -> Result<Option<ActionCall>> {
         let (plugin, limits) = (self.screen.plugin.as_str(), &services.limits);
         let Some(mut scope) = self.scope(services, effect, form)? else {
             return Ok(None);
         };
         match effect {
-            Effect::Set { key, key_field, value } => {
+            ActionEffect::Set { key, key_field, value } => {
                 let key = match key {
                     Some(key) => scope.text(key, services)?,
                     None => self.ui.prefix().to_owned() + &scope.record_id(key_field.as_ref()),
@@ -153,28 +153,28 @@ impl Invocation {
                 }
                 services.data.set(plugin, &key, &value)?;
             }
-            Effect::Delete { key } => match (key, &self.subject) {
+            ActionEffect::Delete { key } => match (key, &self.subject) {
                 (Some(key), _) => delete_record(services, plugin, &scope.text(key, services)?)?,
                 (None, Subject::Row { key, .. }) => delete_record(services, plugin, key)?,
                 (None, Subject::Form(_)) => {
                     return Err(error!(InvalidManifest, "the action has no key and no row"));
                 }
             },
-            Effect::DeleteFile { name } => {
+            ActionEffect::DeleteFile { name } => {
                 services.files.delete(plugin, &scope.text(name, services)?)?;
             }
-            Effect::CallTool { tool, arguments } => {
+            ActionEffect::CallTool { tool, arguments } => {
                 let arguments = Template::new(arguments).json(|slot| scope.value(slot), limits)?;
                 let installed = services.registry.get(plugin)?;
                 let arguments = without_blanks(arguments, installed.manifest().tool(tool)?);
                 let name = tool.clone();
-                return Ok(Some(Call::Tool { name, arguments }));
+                return Ok(Some(ActionCall::Tool { name, arguments }));
             }
-            Effect::CallAi { prompt } => {
+            ActionEffect::CallAi { prompt } => {
                 let prompt = scope.text(prompt, services)?;
-                return Ok(Some(Call::Model { prompt }));
+                return Ok(Some(ActionCall::Model { prompt }));
             }
-            Effect::Unsupported { kind } => {
+            ActionEffect::Unsupported { kind } => {
                 return Err(error!(NotAvailable, "the action {kind:?} is unsupported"));
             }
         }
@@ -182,9 +182,14 @@ impl Invocation {
     }
 
     /// `None` if the action is for a row that has gone.
-    fn scope(&self, services: &Services, effect: &Effect, form: Fields) -> Result<Option<Scope>> {
+    fn scope(
+        &self,
+        services: &Services,
+        effect: &ActionEffect,
+        form: Fields,
+    ) -> Result<Option<TemplateScope>> {
         let plugin = self.screen.plugin.as_str();
-        let mut scope = Scope {
+        let mut scope = TemplateScope {
             fields: form,
             key: String::new(),
             timestamp: unique_timestamp(),
@@ -199,7 +204,7 @@ impl Invocation {
         }
         let templates = Vec::from_iter(effect.templates().into_iter().map(Template::new));
         for slot in templates.iter().flat_map(Template::slots) {
-            if let Slot::Query { name, .. } = slot
+            if let Placeholder::Query { name, .. } = slot
                 && let Some(query) = self.ui.queries.get(name)
                 && !scope.first_rows.contains_key(name)
             {
@@ -217,21 +222,23 @@ impl Invocation {
 }
 
 /// What a template's slots stand for. One that stands for nothing is empty.
-struct Scope {
+struct TemplateScope {
     fields: Fields,
     key: String,
     timestamp: i64,
     first_rows: HashMap<String, Fields>,
 }
 
-impl Scope {
-    fn value(&self, slot: Slot<'_>) -> Cow<'_, str> {
+impl TemplateScope {
+    fn value(&self, slot: Placeholder<'_>) -> Cow<'_, str> {
         let found = match slot {
-            Slot::Field(name) => self.fields.get(name),
-            Slot::Query { name, field } => self.first_rows.get(name).and_then(|row| row.get(field)),
-            Slot::Key => Some(&self.key),
-            Slot::Timestamp => return self.timestamp.to_string().into(),
-            Slot::Form => {
+            Placeholder::Field(name) => self.fields.get(name),
+            Placeholder::Query { name, field } => {
+                self.first_rows.get(name).and_then(|row| row.get(field))
+            }
+            Placeholder::Key => Some(&self.key),
+            Placeholder::Timestamp => return self.timestamp.to_string().into(),
+            Placeholder::Form => {
                 let fields = self
                     .fields
                     .iter()

@@ -7,11 +7,12 @@ use super::Declarative;
 use super::actions::{Invocation, Subject};
 use super::survey::Survey;
 use crate::package::ui::{
-    self, Block, Button, Cards, Component, Effect, Emphasis, Figure, Input, RowAction, Ui, Variant,
+    self, ActionEffect, Block, Button, Cards, Component, Emphasis, Figure, Input, RowAction, Ui,
+    Variant,
 };
 use crate::page::form::{Form, FormField};
 use crate::page::language::{Language, say};
-use crate::page::screen::{Browsing, Command, Drawing, Message, Question, Task};
+use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Question, Task};
 use crate::page::{ButtonRole, FieldKind, TextStyle};
 
 pub(super) fn draw(
@@ -36,7 +37,7 @@ struct Painter<'a> {
     browsing: &'a Browsing,
     language: Language,
     /// Every `add` button shares it.
-    first_form: OnceCell<Command>,
+    first_form: OnceCell<PageCommand>,
 }
 
 impl Painter<'_> {
@@ -94,7 +95,7 @@ impl Painter<'_> {
         page.cards(id, columns.unwrap_or(1), list.window, |page, (key, mut card)| {
             let run = |on_row: &RowAction| {
                 let (key, key_field) = (key.clone(), on_row.key_field.clone());
-                Command::Run(self.task(&on_row.action, Subject::Row { key, key_field }))
+                PageCommand::Run(self.task(&on_row.action, Subject::Row { key, key_field }))
             };
             if let Some(action) = &cards.click {
                 page.on_tap(&mut card, run(action));
@@ -127,26 +128,26 @@ impl Painter<'_> {
                 Variant::Tonal => ButtonRole::Tonal,
                 Variant::Text => ButtonRole::Text,
             };
-            let command = command.unwrap_or(Command::Redraw);
+            let command = command.unwrap_or(PageCommand::Redraw);
             row.push(page.button(format!("{id}/{number}"), &label, role, command));
         }
         page.buttons(id, row);
     }
 
-    fn command(&self, name: &str) -> Command {
+    fn command(&self, name: &str) -> PageCommand {
         let is_declared = self.ui.actions.contains_key(name);
         match (name, self.ui.first_form()) {
-            (Ui::REFRESH, _) if !is_declared => Command::Redraw,
+            (Ui::REFRESH, _) if !is_declared => PageCommand::Redraw,
             (Ui::ADD, Some(form)) if !is_declared => {
                 self.first_form.get_or_init(|| self.form(form)).clone()
             }
-            _ => Command::Run(self.task(name, Subject::Form(None))),
+            _ => PageCommand::Run(self.task(name, Subject::Form(None))),
         }
     }
 
-    fn form(&self, form: &ui::Form) -> Command {
+    fn form(&self, form: &ui::Form) -> PageCommand {
         let (title, submit) = (form.title.clone(), form.submit_label.clone());
-        Command::Open(Arc::new(Form {
+        PageCommand::Open(Arc::new(Form {
             title: title.unwrap_or_else(|| say!(self.language, "Add", "添加")),
             fields: form.fields.iter().map(field).collect(),
             submit_label: submit.unwrap_or_else(|| say!(self.language, "Save", "保存")),
@@ -174,12 +175,16 @@ impl Painter<'_> {
         let title = confirmation.title.clone();
         let title = title.unwrap_or_else(|| say!(language, "Are you sure?", "确定吗？"));
         let (yes_label, yes_role) = match action.effect {
-            Effect::Delete { .. } | Effect::DeleteFile { .. } => {
+            ActionEffect::Delete { .. } | ActionEffect::DeleteFile { .. } => {
                 (say!(language, "Delete", "删除"), ButtonRole::Destructive)
             }
             _ => (say!(language, "OK", "确定"), ButtonRole::Primary),
         };
-        Some(Question { message: Message::new(&title, &confirmation.message), yes_label, yes_role })
+        Some(Question {
+            message: DialogText::new(&title, &confirmation.message),
+            yes_label,
+            yes_role,
+        })
     }
 }
 

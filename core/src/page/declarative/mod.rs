@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use super::screen::{Browsing, Drawing, Screen};
 use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::package::Page;
+use crate::package::PageSpec;
 use crate::services::{Services, pictures};
 
 /// What a page's actions ask of the runtime.
@@ -41,7 +41,7 @@ impl Screen for Declarative {
         let (screen, browsing) = (self.clone(), browsing.clone());
         let draw = move |services: &Services| {
             let manifest = services.registry.get(&screen.plugin)?.version.manifest;
-            let Some(Page::Declarative(ui)) = manifest.page else {
+            let Some(PageSpec::Declarative(ui)) = manifest.page else {
                 return Err(error!(PluginNotFound, "this version has no such page"));
             };
             let store = services.store.snapshot()?;

@@ -93,7 +93,7 @@ pub(crate) struct MemoryBank {
     /// `None` without an embedder.
     filler: Option<filler::Filler>,
     /// Loaded by the first recall that needs it. Lock it before the store.
-    vectors: Mutex<nearest::Index>,
+    vectors: Mutex<nearest::VectorIndex>,
     /// Held while descriptions are embedded, so that none is sent twice.
     describing: tokio::sync::Mutex<()>,
 }
@@ -124,7 +124,7 @@ impl MemoryBank {
     /// Frees the vectors, unless a recall is using them.
     pub(crate) fn release(&self) {
         if let Some(mut vectors) = self.vectors.try_lock() {
-            *vectors = nearest::Index::default();
+            *vectors = nearest::VectorIndex::default();
         }
     }
 

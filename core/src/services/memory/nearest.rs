@@ -24,12 +24,12 @@ const TYPICAL_LOW_HALF: i32 = 8;
 const MARGIN: f32 = 23.0;
 
 #[derive(Default)]
-pub(super) struct Index {
+pub(super) struct VectorIndex {
     space: i64,
     dimensions: usize,
     /// The `sequence` of the last stored vector that has been read.
     read_through: i64,
-    entries: Vec<Entry>,
+    entries: Vec<IndexedVector>,
     /// These two hold a row of blocks for each entry.
     high: Vec<Nibbles>,
     low: Vec<Nibbles>,
@@ -38,7 +38,7 @@ pub(super) struct Index {
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct IndexedVector {
     id: i64,
     unit: f32,
     owner: u32,
@@ -54,7 +54,7 @@ pub(super) struct Nearest {
     pub spread: f32,
 }
 
-impl Index {
+impl VectorIndex {
     /// Takes in what any process has stored or deleted since the last time.
     pub(super) fn update(&mut self, store: &Store, space: i64, dimensions: usize) -> Result<()> {
         if self.space != space {
@@ -142,7 +142,7 @@ impl Index {
                 self.low.push(low);
             }
             let owner = self.number(plugin);
-            self.entries.push(Entry { id, unit, owner });
+            self.entries.push(IndexedVector { id, unit, owner });
             self.read_through = sequence;
         }
         Ok(self.entries.len() - before)

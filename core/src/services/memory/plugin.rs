@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::recall::Query;
+use super::recall::RecallQuery;
 use super::rows::{self, Filter, Usage};
 use super::{Memory, MemoryBank, Scope, check_request, words};
 use crate::error::Result;
@@ -18,18 +18,18 @@ pub(crate) struct PluginMemory {
     bank: Arc<MemoryBank>,
     grants: Arc<Grants>,
     plugin: String,
-    trial: Option<Mutex<Trial>>,
+    trial: Option<Mutex<TrialMemories>>,
 }
 
 /// Code on trial sees its own saves and deletes, which are then thrown away.
 #[derive(Default)]
-struct Trial {
+struct TrialMemories {
     saved: Vec<Memory>,
     usage: Usage,
     deleted: HashSet<i64>,
 }
 
-impl Trial {
+impl TrialMemories {
     fn over(
         &self,
         stored: Vec<Memory>,
@@ -64,13 +64,13 @@ impl PluginMemory {
     }
 
     /// Waits for the embedder, which hears nothing of code on trial.
-    pub(crate) async fn query(&self, text: &str, count: u32) -> Result<Query> {
+    pub(crate) async fn query(&self, text: &str, count: u32) -> Result<RecallQuery> {
         let query = self.bank.query(text, count)?;
         Ok(if self.trial.is_some() { query } else { self.bank.with_meaning(query).await })
     }
 
     /// Reads the grant only now, since it may have been revoked while the query waited.
-    pub(crate) fn recall(&self, mut query: Query) -> Result<Vec<Memory>> {
+    pub(crate) fn recall(&self, mut query: RecallQuery) -> Result<Vec<Memory>> {
         let Some(trial) = self.trial() else { return self.bank.rank(self.scope()?, &query) };
         let count = query.count;
         query.count += trial.deleted.len();
@@ -99,7 +99,7 @@ impl PluginMemory {
         Ok(exists && trial.deleted.insert(id))
     }
 
-    fn trial(&self) -> Option<MutexGuard<'_, Trial>> {
+    fn trial(&self) -> Option<MutexGuard<'_, TrialMemories>> {
         self.trial.as_ref().map(Mutex::lock)
     }
 

@@ -21,7 +21,7 @@ const WORD_WORTH: f32 = 3.0;
 const SMALLEST_SPREAD: f32 = 0.001;
 
 /// A checked request, with the query's model and vector if the embedder gave them.
-pub(crate) struct Query {
+pub(crate) struct RecallQuery {
     pub text: String,
     pub count: usize,
     meaning: Option<(String, Vector)>,
@@ -34,12 +34,12 @@ impl MemoryBank {
         self.blocking(move |bank| bank.rank(Scope::All, &query)).await
     }
 
-    pub(super) fn query(&self, text: &str, count: u32) -> Result<Query> {
+    pub(super) fn query(&self, text: &str, count: u32) -> Result<RecallQuery> {
         check_request(text, count, &self.limits)?;
-        Ok(Query { text: text.to_owned(), count: count as usize, meaning: None })
+        Ok(RecallQuery { text: text.to_owned(), count: count as usize, meaning: None })
     }
 
-    pub(super) async fn with_meaning(&self, mut query: Query) -> Query {
+    pub(super) async fn with_meaning(&self, mut query: RecallQuery) -> RecallQuery {
         if query.count > 0 && !query.text.trim().is_empty() {
             query.meaning = self.embed_query(&query.text).await;
         }
@@ -47,7 +47,7 @@ impl MemoryBank {
     }
 
     /// Best first.
-    pub(super) fn rank(&self, scope: Scope<'_>, query: &Query) -> Result<Vec<Memory>> {
+    pub(super) fn rank(&self, scope: Scope<'_>, query: &RecallQuery) -> Result<Vec<Memory>> {
         let candidates = query.count + SPARE_CANDIDATES;
         let mut by_meaning = None;
         if let Some((model, vector)) = &query.meaning

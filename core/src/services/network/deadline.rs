@@ -4,25 +4,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::services::Clock;
+use crate::services::Stopwatch;
 use crate::{executor, limits};
 
 /// Makes the error from the host that was waited for and the limit in words.
 type Overdue = Arc<dyn Fn(&str, &str) -> Error + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) struct Deadline {
+pub(super) struct NetworkDeadline {
     limit: Duration,
     /// The clock, and its reading at the start. Without it, each wait has the whole limit.
-    since: Option<(Arc<Clock>, Duration)>,
+    since: Option<(Arc<Stopwatch>, Duration)>,
     overdue: Option<Overdue>,
 }
 
-impl Deadline {
+impl NetworkDeadline {
     /// Covers every hop and the body, on a clock that may stand still.
     pub(super) fn overall(
         limit: Duration,
-        clock: Arc<Clock>,
+        clock: Arc<Stopwatch>,
         overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
     ) -> Self {
         let started = clock.now();

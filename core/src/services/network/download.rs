@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::deadline::Deadline;
+use super::deadline::NetworkDeadline;
 use super::pipeline::Policy;
 use super::{Client, Fetched, Request, policy};
 use crate::address;
 use crate::error::{Result, error};
 use crate::registry::principal::host_not_allowed;
-use crate::services::Clock;
+use crate::services::Stopwatch;
 
 /// Hears how many bytes of a body have come, and how many were announced.
 pub(crate) type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -35,7 +35,7 @@ impl Download<'_> {
             principal: None,
             admit: &|hop| self.check(hop).map(|()| None),
             follows_redirects: true,
-            deadline: Deadline::overall(self.timeout, Clock::new(), move |_, limit| {
+            deadline: NetworkDeadline::overall(self.timeout, Stopwatch::new(), move |_, limit| {
                 error!(NetworkError, "the download from {first_host} took over {limit}")
             }),
             response_bytes: self.most_bytes,

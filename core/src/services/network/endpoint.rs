@@ -5,14 +5,14 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::deadline::Deadline;
+use super::deadline::NetworkDeadline;
 use super::pipeline::Policy;
 use super::{Client, Request, Response, policy};
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::hosts::ModelEndpoint;
 use crate::limits::Limits;
-use crate::services::{Clock, Redactor};
+use crate::services::{Redactor, Stopwatch};
 
 /// How much of a server's complaint an error repeats.
 const LONGEST_COMPLAINT: usize = 500;
@@ -40,7 +40,7 @@ impl Endpoint {
         timeout: Duration,
     ) -> Result<Value> {
         let request = self.request("POST", &self.url(path)?, &[], Some(body.to_string().into()))?;
-        let deadline = Deadline::overall(timeout, Clock::new(), overdue);
+        let deadline = NetworkDeadline::overall(timeout, Stopwatch::new(), overdue);
         let response = self.send(request, deadline).await?;
         if !(200..300).contains(&response.status) {
             return Err(self.refusal(response).await);
@@ -64,7 +64,7 @@ impl Endpoint {
         timeout: Duration,
     ) -> Result<Response> {
         let request = self.request(method, &url, headers, body)?;
-        let deadline = Deadline::each_wait(timeout, overdue);
+        let deadline = NetworkDeadline::each_wait(timeout, overdue);
         self.send(request, deadline).await
     }
 
@@ -129,7 +129,7 @@ impl Endpoint {
         Request::new(method, url.as_str(), headers, body)
     }
 
-    async fn send(&self, request: Request, deadline: Deadline) -> Result<Response> {
+    async fn send(&self, request: Request, deadline: NetworkDeadline) -> Result<Response> {
         let mut policy = Policy {
             principal: None,
             admit: &|_| Ok(None),

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use ureq::Agent;
 
 use super::agent::Setup;
-use super::deadline::Deadline;
+use super::deadline::NetworkDeadline;
 use super::feed::{Feed, Head};
 use super::{Request, Response, built_in, transport};
 use crate::address;
@@ -26,7 +26,7 @@ pub(super) struct Policy<'a> {
     pub principal: Option<&'a str>,
     pub admit: &'a Admit<'a>,
     pub follows_redirects: bool,
-    pub deadline: Deadline,
+    pub deadline: NetworkDeadline,
     /// Counted after decoding.
     pub response_bytes: u64,
     /// The audit entry of the hop under way. The sender ends the last, once it has read the body.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::deadline::Deadline;
+use super::deadline::NetworkDeadline;
 use super::pipeline::Policy;
 use super::{Client, Request, Response, policy};
 use crate::error::Result;
@@ -32,7 +32,7 @@ impl Remote {
             principal: Some(&self.id),
             admit: &|hop| self.admit(hop),
             follows_redirects: true,
-            deadline: Deadline::kept_by_caller(self.timeout),
+            deadline: NetworkDeadline::kept_by_caller(self.timeout),
             response_bytes: self.services.limits.response_bytes,
             contact: None,
         };

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use super::Request;
-use super::deadline::Deadline;
+use super::deadline::NetworkDeadline;
 use super::feed::{Feed, Head};
 use crate::error::{Error, Result, error};
 use crate::hosts::HttpResponse;
@@ -24,7 +24,7 @@ pub(crate) struct Response {
     pub(super) length: Option<u64>,
     /// A failure replaces the feed, which aborts the request.
     feed: Result<Feed>,
-    deadline: Deadline,
+    deadline: NetworkDeadline,
     received: u64,
     limit: u64,
 }
@@ -43,7 +43,7 @@ impl Response {
         request: &Request,
         head: Head,
         feed: Feed,
-        deadline: Deadline,
+        deadline: NetworkDeadline,
         limit: u64,
     ) -> Self {
         let mut response = Self {

@@ -5,7 +5,7 @@ use std::mem::take;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Debug, Eq, PartialEq)]
-pub(crate) struct Event {
+pub(crate) struct SseEvent {
     /// `message`, unless the server names it.
     pub name: String,
     /// Its `data` lines, joined with line feeds.
@@ -13,7 +13,7 @@ pub(crate) struct Event {
 }
 
 #[derive(Default)]
-pub(crate) struct Reader {
+pub(crate) struct SseReader {
     /// Where the stream can be resumed.
     pub last_id: Option<String>,
     /// How long the server wants a client to wait before it resumes.
@@ -27,9 +27,9 @@ pub(crate) struct Reader {
     data: Option<String>,
 }
 
-impl Reader {
+impl SseReader {
     /// The events that these bytes complete.
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> Vec<Event> {
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> Vec<SseEvent> {
         let mut events = Vec::new();
         for &byte in bytes {
             match byte {
@@ -43,11 +43,11 @@ impl Reader {
     }
 
     /// The last event, if the stream has ended without its blank line.
-    pub(crate) fn finish(&mut self) -> Option<Event> {
+    pub(crate) fn finish(&mut self) -> Option<SseEvent> {
         self.end_line().or_else(|| self.end_event())
     }
 
-    fn end_line(&mut self) -> Option<Event> {
+    fn end_line(&mut self) -> Option<SseEvent> {
         let bytes = take(&mut self.line);
         let text = String::from_utf8_lossy(&bytes);
         let mut line = &*text;
@@ -71,11 +71,11 @@ impl Reader {
         None
     }
 
-    fn end_event(&mut self) -> Option<Event> {
+    fn end_event(&mut self) -> Option<SseEvent> {
         let name = Some(take(&mut self.name)).filter(|name| !name.is_empty());
         let data = self.data.take()?;
         let name = name.unwrap_or_else(|| "message".to_owned());
-        Some(Event { name, data })
+        Some(SseEvent { name, data })
     }
 }
 
@@ -84,10 +84,10 @@ mod tests {
     use super::*;
 
     fn read(stream: &[u8], chunk_size: usize) -> Vec<String> {
-        let mut reader = Reader::default();
+        let mut reader = SseReader::default();
         let mut events = Vec::from_iter(stream.chunks(chunk_size).flat_map(|c| reader.push(c)));
         events.extend(reader.finish());
-        let in_words = |event: Event| format!("{}={}", event.name, event.data);
+        let in_words = |event: SseEvent| format!("{}={}", event.name, event.data);
         events.into_iter().map(in_words).collect()
     }
 
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn an_event_is_given_with_its_blank_line() {
-        let mut reader = Reader::default();
+        let mut reader = SseReader::default();
         assert_eq!(reader.push(b"data: \xff\r"), []);
         assert_eq!(reader.push(b"\r")[0].data, "\u{fffd}");
         assert_eq!(reader.finish(), None);

@@ -52,7 +52,7 @@ pub struct SavedSettings {
 }
 
 /// A setting's name, whether it is a secret, and its new value.
-pub(crate) type Change = (String, bool, Option<Value>);
+pub(crate) type SettingChange = (String, bool, Option<Value>);
 
 impl ConfigField {
     /// As listings show it: some packages ship a key as a default.
@@ -120,11 +120,20 @@ impl Settings {
     }
 
     /// Saves what a plugin has set itself, all of it or none. Its engine lives on.
-    pub(crate) async fn save_own(self: &Arc<Self>, id: &str, changes: Vec<Change>) -> Result<()> {
+    pub(crate) async fn save_own(
+        self: &Arc<Self>,
+        id: &str,
+        changes: Vec<SettingChange>,
+    ) -> Result<()> {
         self.store(id, changes, false).await
     }
 
-    async fn store(self: &Arc<Self>, id: &str, changes: Vec<Change>, restarts: bool) -> Result<()> {
+    async fn store(
+        self: &Arc<Self>,
+        id: &str,
+        changes: Vec<SettingChange>,
+        restarts: bool,
+    ) -> Result<()> {
         let (mut written, mut new) = (Vec::new(), Vec::new());
         let committed = async {
             for (name, secret, value) in changes {

@@ -16,7 +16,7 @@ use crate::services::logs::LogLevel;
 
 /// The settings as a plugin gets them.
 #[derive(Default, Serialize)]
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedSettings {
     pub values: Map<String, Value>,
     /// `{modelId, baseUrl, apiKey}` by field, or `null` when the app resolves no models.
     pub models: Map<String, Value>,
@@ -28,9 +28,9 @@ struct Revealed {
 }
 
 /// Also learns which values to mask. Fails rather than leave out a secret that is locked away.
-pub(crate) fn for_script(access: &Access, budget: &Budget) -> Result<Resolved> {
+pub(crate) fn for_script(access: &Access, budget: &Budget) -> Result<ResolvedSettings> {
     let all_saved = reveal_saved(access, budget)?;
-    let (mut resolved, mut secrets) = (Resolved::default(), Vec::new());
+    let (mut resolved, mut secrets) = (ResolvedSettings::default(), Vec::new());
     for field in &access.manifest.config {
         let saved = all_saved.get(&field.name);
         let Some(value) = effective(field, saved.map(|saved| &saved.value)) else {

@@ -14,7 +14,7 @@ use crate::parts::MessagePart;
 use crate::registry::tool_name_candidates;
 use crate::services::Services;
 use crate::services::app_tools::APP_TOOLS_ID;
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 use crate::{executor, json, limits};
 
 pub(crate) const NAME: &str = "This app";
@@ -30,7 +30,7 @@ impl RegisteredTools {
         Self { services, tools }
     }
 
-    async fn run(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
+    async fn run(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {
         let (limits, registered) = (&self.services.limits, &self.services.app_tools);
         let (_, handler) = registered
             .get(&request.tool)
@@ -49,7 +49,7 @@ impl RegisteredTools {
         })??;
         let bytes = parts.iter().map(MessagePart::size).sum();
         json::check_size(bytes, limits, "the result")?;
-        Ok(Outcome::of_parts(parts))
+        Ok(ToolOutcome::of_parts(parts))
     }
 }
 
@@ -63,7 +63,7 @@ impl ToolSource for RegisteredTools {
         &self.tools
     }
 
-    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {
         let (tool, conversation) = (&request.tool, Some(&*request.conversation_id));
         let audited = self.services.audit.begin_call(APP_TOOLS_ID, tool, conversation);
         let outcome = self.run(request, progress).await;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::Tool;
 use crate::services::{Services, development};
-use crate::tools::results::Outcome;
+use crate::tools::results::ToolOutcome;
 
 pub(super) struct SlotTools {
     services: Arc<Services>,
@@ -33,7 +33,7 @@ impl ToolSource for SlotTools {
         &self.tools
     }
 
-    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<ToolOutcome> {
         let (tool, arguments) = (&request.tool, &request.arguments_json);
         let conversation = &request.conversation_id;
         let tools = self.services.development.get()?;
@@ -41,6 +41,7 @@ impl ToolSource for SlotTools {
             self.services.audit.begin_call(development::AUDIT_ID, tool, Some(conversation));
         let json = tools.run(tool, arguments, conversation).await;
         audited.end(json.as_ref().err());
-        json.map(Outcome::of_json).map_err(|failure| naming(failure, development::AUDIT_ID, tool))
+        json.map(ToolOutcome::of_json)
+            .map_err(|failure| naming(failure, development::AUDIT_ID, tool))
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::results::Outcome;
-use super::{Owner, Reach, Toolbox};
+use super::results::ToolOutcome;
+use super::{Owner, Risk, Toolbox};
 use crate::error::{Error, Result};
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::mcp::ServerTools;
@@ -24,8 +24,8 @@ pub(crate) trait ToolSource: Send + Sync {
 
     fn tools(&self) -> &[Tool];
 
-    fn reach(&self, tool: &Tool) -> Reach {
-        Reach::as_declared(tool)
+    fn risk(&self, tool: &Tool) -> Risk {
+        Risk::as_declared(tool)
     }
 
     /// What this very call would do, in its author's words.
@@ -34,7 +34,7 @@ pub(crate) trait ToolSource: Send + Sync {
     }
 
     /// Runs and audits an approved call. A failure names its tool.
-    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome>;
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome>;
 }
 
 impl Toolbox {

@@ -12,9 +12,9 @@ use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::{Manifest, Tool};
 use crate::registry::grants::Grant;
 use crate::sandbox::{Dispatcher, Job, ToolCall};
-use crate::services::{RunningCall, Terms};
-use crate::tools::results::Outcome;
-use crate::tools::{Reach, usable_plugin};
+use crate::services::{BudgetOptions, RunningCall};
+use crate::tools::results::ToolOutcome;
+use crate::tools::{Risk, usable_plugin};
 
 const TIME_TO_DESCRIBE: Duration = Duration::from_secs(5);
 
@@ -45,8 +45,8 @@ impl ToolSource for PluginTools {
         &self.manifest.tools
     }
 
-    fn reach(&self, tool: &Tool) -> Reach {
-        Reach::of_plugin(tool, &self.manifest, &self.grants)
+    fn risk(&self, tool: &Tool) -> Risk {
+        Risk::of_plugin(tool, &self.manifest, &self.grants)
     }
 
     async fn side_effect(&self, request: &ToolRequest) -> Option<String> {
@@ -55,13 +55,13 @@ impl ToolSource for PluginTools {
         }
         let input: Value = serde_json::from_str(&request.arguments_json).ok()?;
         let job = Job::entry("describe", &json!({ "tool": request.tool, "input": input })).ok()?;
-        let terms = Terms::awaited(TIME_TO_DESCRIBE, "description");
+        let options = BudgetOptions::awaited(TIME_TO_DESCRIBE, "description");
         let plugin = &request.plugin_id;
-        let said = self.dispatcher.dispatch(plugin, job, |_| terms.clone());
+        let said = self.dispatcher.dispatch(plugin, job, |_| options.clone());
         serde_json::from_str(&said.await.ok()?).ok()?
     }
 
-    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<Outcome> {
+    async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {
         let running = RunningCall {
             id: request.call_id.clone(),
             report: Arc::new(move |message, fraction| progress.report(&message, fraction)),
@@ -73,8 +73,8 @@ impl ToolSource for PluginTools {
         };
         let json = self.dispatcher.call_tool(call).await?;
         Ok(match self.manifest.traits.answers_in_blocks {
-            true => Outcome::of_blocks(&request.plugin_id, &json),
-            false => Outcome::of_json(json),
+            true => ToolOutcome::of_blocks(&request.plugin_id, &json),
+            false => ToolOutcome::of_json(json),
         })
     }
 }

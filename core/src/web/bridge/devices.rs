@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Message, success};
+use super::{BridgeMessage, success};
 use crate::error::{Result, error};
 use crate::executor::{self, now_ms};
 use crate::hosts::{self, HostResult};
 use crate::registry::Permission;
 use crate::services::music;
-use crate::web::Session;
+use crate::web::WebSession;
 use crate::web::document::OVERLAY_PATH;
 use crate::{json, limits};
 
@@ -43,8 +43,8 @@ where
     })?
 }
 
-impl Session {
-    pub(super) async fn use_device(self: &Arc<Self>, message: Message) -> Result<Value> {
+impl WebSession {
+    pub(super) async fn use_device(self: &Arc<Self>, message: BridgeMessage) -> Result<Value> {
         let (hosts, limit) = (&self.services.hosts, self.services.limits.prompt_timeout);
         let plugin = self.plugin.clone();
         match message.method.as_str() {
@@ -121,7 +121,7 @@ impl Session {
         Ok(success())
     }
 
-    async fn use_music(self: &Arc<Self>, message: Message) -> Result<Value> {
+    async fn use_music(self: &Arc<Self>, message: BridgeMessage) -> Result<Value> {
         // Pages poll the progress and stop the music as they open, which is no reason to ask.
         let may_ask = message.method == "musicPlay";
         self.with_access(may_ask, move |access, budget| {

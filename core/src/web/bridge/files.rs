@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use serde_json::{Value, json};
 
-use super::Message;
+use super::BridgeMessage;
 use super::devices::available;
 use crate::error::{Error, Result, error};
 use crate::hosts::{self, PickKind, PickRequest, UserFile};
@@ -15,7 +15,7 @@ use crate::limits;
 use crate::package::decode_text;
 use crate::services::files::media_type;
 use crate::store::disk_error;
-use crate::web::Session;
+use crate::web::WebSession;
 
 const PICKER: &str = "file picker";
 const MUSIC_FOLDER: &str = "music";
@@ -40,7 +40,7 @@ fn without_folders(name: &str) -> String {
     if name.trim_matches(['.', ' ']).is_empty() { "file".to_owned() } else { name }
 }
 
-impl Session {
+impl WebSession {
     /// The most that fits into a message as Base64.
     pub(crate) fn most_file_bytes(&self) -> u64 {
         self.services.limits.bridge_bytes / 4 * 3
@@ -55,7 +55,7 @@ impl Session {
     }
 
     /// Blocks on the disk.
-    pub(super) fn use_files(&self, message: &Message) -> Result<Value> {
+    pub(super) fn use_files(&self, message: &BridgeMessage) -> Result<Value> {
         let (services, plugin, path) = (&self.services, &self.plugin, message.text(0));
         Ok(match message.method.as_str() {
             "writeFile" => {

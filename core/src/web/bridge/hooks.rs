@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Result, error};
-use crate::web::Session;
+use crate::web::WebSession;
 
 const CALL_FUNCTION: &str = "call_js_function";
 const CALL_AI: &str = "call_ai";
@@ -24,7 +24,7 @@ pub(in crate::web) fn page_function(hook: &Value) -> Result<&str> {
     }
 }
 
-impl Session {
+impl WebSession {
     pub(super) async fn notify_hook(self: &Arc<Self>, name: &str, context: &str) -> Result<Value> {
         let mut hooks =
             self.blocking(|session| session.installed()).await?.version.manifest.page_hooks;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Session, WebEvent};
+use super::{WebEvent, WebSession};
 use crate::error::{Error, Result, error};
 use crate::sandbox::ToolCall;
 use crate::{json, limits};
@@ -20,13 +20,13 @@ pub(super) use hooks::page_function;
 
 /// `{"id":1,"method":"getData","args":["key"]}`, with the id first.
 #[derive(Deserialize)]
-pub(crate) struct Message {
+pub(crate) struct BridgeMessage {
     pub method: String,
     #[serde(default)]
     args: Vec<String>,
 }
 
-impl Message {
+impl BridgeMessage {
     /// Empty if it was left out.
     pub(crate) fn text(&self, place: usize) -> &str {
         self.args.get(place).map_or("", String::as_str)
@@ -50,7 +50,7 @@ fn id_of(message: &str) -> Option<u64> {
     digits.parse().ok()
 }
 
-impl Session {
+impl WebSession {
     /// `{"id":…,"value":…}` or `{"id":…,"error":…,"code":…}`. It is also a JavaScript expression.
     pub(crate) async fn answer(self: &Arc<Self>, message: &str) -> String {
         let result = tokio::select! {
@@ -76,7 +76,7 @@ impl Session {
             let limit = limits::size(most);
             return Err(error!(LimitExceeded, "the message is larger than the limit of {limit}"));
         }
-        let message: Message = serde_json::from_str(&json::without_lone_surrogates(message))
+        let message: BridgeMessage = serde_json::from_str(&json::without_lone_surrogates(message))
             .map_err(|cause| error!(InvalidInput, "the message is malformed: {cause}"))?;
         self.blocking(|session| session.installed().map(drop)).await?;
         if let Some(frame) = self.frame.as_ref().filter(|_| message.method != "reportBlocked") {

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Message;
+use super::BridgeMessage;
 use crate::error::Result;
 use crate::services::settings::resolve;
-use crate::web::Session;
+use crate::web::WebSession;
 
-impl Session {
+impl WebSession {
     pub(super) async fn config(self: &Arc<Self>) -> Result<Value> {
         let values = self.with_access(false, resolve::for_page);
         Ok(values.await?.into())
     }
 
     /// Blocks on the disk. A page stores text, and reads any other value as its JSON.
-    pub(super) fn use_data(&self, message: &Message) -> Result<Value> {
+    pub(super) fn use_data(&self, message: &BridgeMessage) -> Result<Value> {
         let (services, plugin, key) = (&self.services, &self.plugin, message.text(0));
         match message.method.as_str() {
             "getData" => {

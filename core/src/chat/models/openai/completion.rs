@@ -44,7 +44,7 @@ pub(super) async fn read(
 struct Completion<'a> {
     endpoint: &'a Endpoint,
     output: &'a ModelOutput,
-    calls: Vec<Call>,
+    calls: Vec<PartialToolCall>,
     reasoning_details: Vec<Value>,
     has_message: bool,
     has_ended: bool,
@@ -52,7 +52,7 @@ struct Completion<'a> {
 
 /// A call, which a stream brings in pieces.
 #[derive(Default)]
-struct Call {
+struct PartialToolCall {
     index: Option<u64>,
     id: String,
     name: String,
@@ -62,7 +62,7 @@ struct Call {
 
 impl Completion<'_> {
     async fn take_stream(&mut self, start: Vec<u8>, mut response: Response) -> Result<()> {
-        let (mut reader, mut surrogates) = (sse::Reader::default(), SurrogateJoiner::default());
+        let (mut reader, mut surrogates) = (sse::SseReader::default(), SurrogateJoiner::default());
         let mut chunk = Some(start);
         loop {
             let events = match &chunk {
@@ -160,7 +160,7 @@ impl Completion<'_> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (index, id) = (piece["index"].as_u64(), text(&piece["id"]));
         let (name, arguments) = (text(&piece["function"]["name"]), wire::arguments_of(piece));
-        let begins_another = |call: &Call| {
+        let begins_another = |call: &PartialToolCall| {
             let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
             let is_other = id != call.id || id.is_empty() && !arguments.is_empty();
             !name.is_empty()
@@ -171,7 +171,7 @@ impl Completion<'_> {
         let known = self.calls.iter().rposition(|call| call.index == index);
         let place = known.filter(|place| is_piece && !begins_another(&self.calls[*place]));
         let place = place.unwrap_or_else(|| {
-            self.calls.push(Call::default());
+            self.calls.push(PartialToolCall::default());
             self.calls.len() - 1
         });
         let call = &mut self.calls[place];

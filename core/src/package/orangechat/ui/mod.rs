@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use crate::package::json::Node;
 use crate::package::text::quote;
-use crate::package::ui::template::{Slot, Template};
-use crate::package::ui::{Action, Confirmation, Effect, OnSuccess, Query, Ui};
+use crate::package::ui::template::{Placeholder, Template};
+use crate::package::ui::{Action, ActionEffect, Confirmation, OnSuccess, Query, Ui};
 use crate::package::warnings::Warnings;
 use crate::package::{Manifest, Tool};
 use props::Props;
@@ -98,7 +98,7 @@ fn action(
     let effect = effect(&mut props, manifest, warnings);
     for template in effect.templates() {
         for slot in Template::new(template).slots() {
-            if let Slot::Query { name, .. } = slot {
+            if let Placeholder::Query { name, .. } = slot {
                 check_name(&props, "query", name, queries, warnings);
             }
         }
@@ -112,27 +112,27 @@ fn action(
         confirmation: confirmation.and_then(|node| self::confirmation(&node, warnings)),
         effect,
     };
-    if !matches!(action.effect, Effect::Unsupported { .. }) {
+    if !matches!(action.effect, ActionEffect::Unsupported { .. }) {
         props.finish(warnings);
     }
     Some(action)
 }
 
-fn effect(props: &mut Props, manifest: &Manifest, warnings: &mut Warnings) -> Effect {
+fn effect(props: &mut Props, manifest: &Manifest, warnings: &mut Warnings) -> ActionEffect {
     match props.kind() {
-        "dataStore_set" => Effect::Set {
+        "dataStore_set" => ActionEffect::Set {
             key: props.text("key", warnings),
             key_field: props.text("keyField", warnings),
             value: props.template("value").unwrap_or(WHOLE_FORM.into()),
         },
-        "dataStore_delete" => Effect::Delete { key: props.text("key", warnings) },
-        "file_delete" => Effect::DeleteFile { name: props.needed("fileName", warnings) },
+        "dataStore_delete" => ActionEffect::Delete { key: props.text("key", warnings) },
+        "file_delete" => ActionEffect::DeleteFile { name: props.needed("fileName", warnings) },
         "call_js_function" | "tool_call" => tool_call(props, &manifest.tools, warnings),
         "call_ai" => {
             if !manifest.permissions.iter().any(|name| name == "ai_chat") {
                 props.node.warn(warnings, "needs \"ai_chat\" in the permissions");
             }
-            Effect::CallAi { prompt: props.needed("promptTemplate", warnings) }
+            ActionEffect::CallAi { prompt: props.needed("promptTemplate", warnings) }
         }
         kind => {
             if UNDEFINED_ACTIONS.contains(&kind) {
@@ -141,14 +141,14 @@ fn effect(props: &mut Props, manifest: &Manifest, warnings: &mut Warnings) -> Ef
             } else {
                 props.warn_of_unknown("type", kind, ACTIONS, warnings);
             }
-            Effect::Unsupported { kind: kind.into() }
+            ActionEffect::Unsupported { kind: kind.into() }
         }
     }
 }
 
 /// `params` names both the nested spelling and the tool's arguments. It is the first when it
 /// holds `function` or another `params`.
-fn tool_call(props: &mut Props, tools: &[Tool], warnings: &mut Warnings) -> Effect {
+fn tool_call(props: &mut Props, tools: &[Tool], warnings: &mut Warnings) -> ActionEffect {
     if !props.is_innermost("function") && !props.is_innermost("params") {
         props.flatten();
     }
@@ -162,7 +162,7 @@ fn tool_call(props: &mut Props, tools: &[Tool], warnings: &mut Warnings) -> Effe
     if !Template::new(&arguments).is_json() {
         props.node.warn(warnings, "has params that are not JSON");
     }
-    Effect::CallTool { tool, arguments }
+    ActionEffect::CallTool { tool, arguments }
 }
 
 fn confirmation(node: &Node, warnings: &mut Warnings) -> Option<Confirmation> {

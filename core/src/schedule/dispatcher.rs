@@ -1,6 +1,6 @@
 //! Works through the queue: each plugin's events in order, and different plugins side by side.
 //!
-//! A file lock for each plugin lets one courier at a time, in any process, deliver to it.
+//! A file lock for each plugin lets one dispatcher at a time, in any process, deliver to it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,12 +21,12 @@ use crate::services::audit::AuditEntry;
 use crate::store::closed;
 use crate::{executor, json};
 
-/// How often to look again while another courier has the lock, or the plugin is busy.
+/// How often to look again while another dispatcher has the lock, or the plugin is busy.
 const POLL: Duration = Duration::from_millis(50);
 /// The waits between background attempts at a deferred event double from the first to the last.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
 
-pub(crate) struct Courier {
+pub(crate) struct EventDispatcher {
     dispatcher: Arc<Dispatcher>,
     pub(super) queue: Arc<EventQueue>,
     delivers_unasked: bool,
@@ -36,7 +36,7 @@ pub(crate) struct Courier {
     tasks: Mutex<HashMap<String, mpsc::Sender<()>>>,
 }
 
-impl Courier {
+impl EventDispatcher {
     pub(crate) fn new(dispatcher: Arc<Dispatcher>, delivers_unasked: bool) -> Arc<Self> {
         let Services { store, audit, limits, .. } = &*dispatcher.services;
         let slots = (limits.awake_plugins / 2).clamp(1, 1024);
@@ -70,10 +70,10 @@ impl Courier {
     /// Returns once the event is stored.
     pub(crate) async fn emit(self: &Arc<Self>, event: Event) -> Result<Emitted> {
         json::check_size(event.payload.len(), &self.services().limits, "the event")?;
-        let courier = Arc::clone(self);
+        let events = Arc::clone(self);
         let emit = move |services: &Services| {
-            let emitted = services.store.write(|db| courier.queue.broadcast(db, &event))?;
-            courier.deliver_in_background()?;
+            let emitted = services.store.write(|db| events.queue.broadcast(db, &event))?;
+            events.deliver_in_background()?;
             Ok(emitted)
         };
         self.services().blocking(emit).await

@@ -15,13 +15,13 @@ const TIME_TO_UNWIND: Duration = Duration::from_millis(100);
 const BYTES_TO_INTERRUPT: usize = 64 * 1024;
 
 #[derive(Default)]
-pub(crate) struct Warden {
+pub(crate) struct Watchdog {
     turn: RefCell<Option<Arc<Budget>>>,
     fault: OnceCell<Error>,
     allowance: Cell<usize>,
 }
 
-impl Warden {
+impl Watchdog {
     pub(super) fn set_turn(&self, budget: Option<Arc<Budget>>) {
         self.turn.replace(budget);
     }
