@@ -259,7 +259,7 @@ impl Plugin {
             if plugin.availability.is_pooled {
                 fresh.attach_plugin(self.id()).await?;
             }
-            let catalog = fresh.with(|services, id| snapshot::fixed_catalog(services, id)).await?;
+            let catalog = fresh.with(snapshot::fixed_catalog).await?;
             let tools = plugin.manifest().tools.iter().map(|tool| tool.name.clone());
             catalog.require(&owner, &Vec::from_iter(tools)).map(|()| catalog)
         };

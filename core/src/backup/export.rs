@@ -67,12 +67,10 @@ impl Carpel {
 }
 
 type Config = BTreeMap<String, Saved>;
+type Configured = (Installed, Config);
 
 /// The plugins and the servers to save, before the secret store is asked. Blocks on the disk.
-fn survey(
-    services: &Services,
-    options: &ExportOptions,
-) -> Result<(Vec<(Installed, Config)>, Vec<Server>)> {
+fn survey(services: &Services, options: &ExportOptions) -> Result<(Vec<Configured>, Vec<Server>)> {
     let with_config = |plugin: Installed| {
         services.settings.saved(&plugin.manifest().id).map(|config| (plugin, config))
     };

@@ -10,7 +10,8 @@ use crate::json;
 use crate::package::Program;
 use crate::services::plugin_data::Overlay;
 use crate::services::secrets::Place;
-use crate::services::settings::{ScopedKey, rows};
+use crate::services::settings::rows;
+use crate::services::settings::scope::ScopedKey;
 use crate::services::{Access, Budget};
 
 const GLOBAL: &str = "global";

@@ -4,9 +4,6 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-#[cfg(feature = "hana")]
-use super::hana::read as read_hana;
-use super::identity::{ID_FILE, check_id};
 use super::json::Document;
 use super::source::Source;
 use super::text::{decode_text, quote};
@@ -14,6 +11,9 @@ use super::warnings::Warnings;
 use super::{FileIndex, MANIFEST_FILE, Manifest, orangechat};
 use crate::error::{Error, Result, error};
 use crate::limits::{Limits, size};
+
+#[cfg(feature = "hana")]
+use super::hana::read as read_hana;
 
 const ORANGECHAT_KEYS: [&str; 5] =
     ["tools", "config", "hooks", "promptTemplate", "customPageWebView"];
@@ -29,6 +29,7 @@ pub(super) struct Contents<'a> {
     pub source: &'a Source,
     pub index: &'a FileIndex,
     /// The name of the folder or ZIP file that holds them.
+    #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub folder: Option<&'a str>,
     pub is_named_after_folder: Cell<bool>,
 }
@@ -40,21 +41,6 @@ impl Contents<'_> {
         let mut bytes = Vec::new();
         self.source.copy_verified(path, expected, &mut bytes)?;
         decode_text(&bytes, path)
-    }
-
-    pub(super) fn id_from_folder(&self) -> Result<String> {
-        let name = if self.index.contains(ID_FILE) {
-            self.text(ID_FILE)?
-        } else {
-            self.is_named_after_folder.set(true);
-            self.folder.unwrap_or_default().to_owned()
-        };
-        check_id(name.trim()).map_err(|fault| {
-            error!(
-                InvalidPackage,
-                "give the plugin an \"id\" in {MANIFEST_FILE}: its folder's name {fault}"
-            )
-        })
     }
 }
 

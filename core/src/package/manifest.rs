@@ -5,10 +5,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Modules;
 use super::skills::Skill;
-use super::traits::Traits;
 use super::ui::Ui;
+use super::{Modules, Traits};
 use crate::error::{Result, error};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

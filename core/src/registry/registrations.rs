@@ -1,8 +1,6 @@
 //! What a program of modules has registered by running. It is stored, so that listing tools starts
 //! no JavaScript, and a sleeping plugin can be woken for what it handles.
 
-use std::collections::HashSet;
-
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,10 +8,9 @@ use serde_json::Value;
 use super::{Registry, find};
 use crate::changes::Topic;
 use crate::error::{Result, error};
-use crate::package::{Command, Manifest, Tool, Traits};
+use crate::package::{Command, Manifest, Tool};
 use crate::store::{Json, Queries};
 
-const MOST_OF_A_KIND: usize = 1000;
 /// A name is kept until a purge, so a plugin that keeps making up new ones is stopped.
 const MOST_TOOL_NAMES: usize = 10_000;
 
@@ -48,32 +45,6 @@ pub(crate) struct Subscription {
 }
 
 impl Registrations {
-    /// Takes what a plugin says of itself, and keeps what its trust allows.
-    pub(crate) fn read(json: &str, traits: &Traits) -> Result<Self> {
-        let mut all: Self = serde_json::from_str(json)
-            .map_err(|cause| error!(InvalidInput, "a registration is malformed: {cause}"))?;
-        if !traits.full_access {
-            all.providers.clear();
-            all.handlers.clear();
-            all.extension_events.clear();
-        }
-        let mut names = HashSet::new();
-        all.tools.retain(|t| t.parameters.is_object() && names.insert(t.name.clone()));
-        let counts = [
-            all.tools.len(),
-            all.commands.len(),
-            all.handlers.len(),
-            all.subscriptions.len() + all.watches.len(),
-        ];
-        if counts.into_iter().any(|count| count > MOST_OF_A_KIND) {
-            return Err(error!(
-                LimitExceeded,
-                "a plugin can register at most {MOST_OF_A_KIND} each of tools, commands, handlers and subscriptions"
-            ));
-        }
-        Ok(all)
-    }
-
     pub(super) fn lay_over(&self, manifest: &mut Manifest) {
         if manifest.traits.registers_by_running {
             manifest.tools.clone_from(&self.tools);
@@ -85,6 +56,7 @@ impl Registrations {
 
 impl Registry {
     /// Does nothing for an engine that has been replaced.
+    #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub(crate) fn register(&self, id: &str, revision: i64, new: &Registrations) -> Result<()> {
         let is_listed_anew = self.store.write(|db| {
             let plugin = find(db, id)?.filter(|plugin| plugin.revision == revision);

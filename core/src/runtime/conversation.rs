@@ -58,7 +58,7 @@ impl Conversation {
 
     /// Brings the tools and the prompt up to date with what is installed. Gives whether they changed.
     pub async fn refresh(&self) -> Result<bool> {
-        self.with(|services, id| snapshot::refresh(services, id)).await
+        self.with(snapshot::refresh).await
     }
 
     /// Passes an event of the app's own loop through plugins' extensions, and gives it as they left
@@ -76,7 +76,7 @@ impl Conversation {
 
     /// The slash commands that the user can type here now.
     pub async fn commands(&self) -> Result<Vec<CommandInfo>> {
-        self.with(|services, id| commands(services, id)).await
+        self.with(commands).await
     }
 
     /// Runs text such as `/forecast Oslo`, and records its start and its card in the history. A

@@ -15,6 +15,8 @@ mod heap;
 mod memory;
 
 pub(crate) mod natives;
+// Only a program of modules starts any.
+#[cfg_attr(not(feature = "hana"), expect(dead_code))]
 pub(crate) mod operations;
 mod pool;
 mod prelude;

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, TypedArray, Value};
 use serde::Deserialize;
 
-use super::operations::{Operation, Operations, Output};
+use super::operations::Operations;
 use super::timers::{TimerId, Timers};
 use super::watchdog::Watchdog;
 use super::worker::{CallId, Worker};
@@ -137,19 +137,6 @@ impl Natives {
         let budget = self.watchdog.budget();
         let result = budget.and_then(|budget| service(self.access(), &budget));
         result.map_err(|failure| self.throw(ctx, &failure))
-    }
-
-    /// Starts work off this thread. Its end settles the promise that has the operation's id.
-    pub(crate) fn start<F>(
-        &self,
-        operation: Operation,
-        work: impl FnOnce(Arc<Budget>) -> F,
-    ) -> Result<()>
-    where
-        F: Future<Output = Result<Output>> + Send + 'static,
-    {
-        let (owner, turn) = (self.timers.borrow().owner, self.watchdog.budget()?);
-        self.operations.borrow_mut().start(&self.worker, (owner, &turn), operation, work)
     }
 
     pub(crate) fn throw(&self, ctx: &Ctx<'_>, failure: &Error) -> rquickjs::Error {

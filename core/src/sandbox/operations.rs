@@ -60,7 +60,7 @@ impl Operations {
     }
 
     /// It belongs to the call whose turn is running, and goes on if that call returns first.
-    pub(super) fn start<F>(
+    pub(crate) fn start<F>(
         &mut self,
         worker: &Arc<Worker>,
         (owner, turn): (Option<CallId>, &Budget),

@@ -27,7 +27,7 @@ impl Watchdog {
     }
 
     /// The running turn's budget, if host calls may still be made under it.
-    pub(super) fn budget(&self) -> Result<Arc<Budget>> {
+    pub(crate) fn budget(&self) -> Result<Arc<Budget>> {
         if let Some(fault) = self.verdict() {
             return Err(fault.clone());
         }

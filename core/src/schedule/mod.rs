@@ -8,11 +8,11 @@ mod dispatcher;
 mod queue;
 mod scheduler;
 mod task_schedules;
-mod tasks;
+pub(crate) mod tasks;
 
 pub(crate) use dispatcher::EventDispatcher;
 pub use queue::Emitted;
 pub(crate) use queue::Event;
 pub(crate) use scheduler::Scheduler;
 pub use scheduler::{Clock, ScheduledJob};
-pub(crate) use tasks::{Asker, check_record};
+pub(crate) use tasks::Asker;

@@ -1,6 +1,6 @@
 //! One user message, on its way to an answer.
 
-mod opening;
+pub(crate) mod opening;
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ use crate::hosts::{ModelRequest, StopReason};
 use crate::services::Services;
 use crate::tools::ChatToolCall;
 
-pub(crate) use opening::{Additions, Opening, Replaces};
+pub(crate) use opening::{Opening, Replaces};
 
 const CALLS_AT_ONCE: usize = 8;
 

@@ -9,6 +9,7 @@ mod disk;
 mod imports;
 mod natives;
 mod outside;
+mod registering;
 pub(crate) mod resolve;
 mod web;
 mod zlib;
@@ -27,7 +28,8 @@ use crate::error::Result;
 use crate::package::Modules;
 use crate::sandbox::engine::ModuleLoader;
 use crate::sandbox::natives::Natives;
-use crate::services::Access;
+use crate::sandbox::operations::{Operation, Output};
+use crate::services::{Access, Budget};
 use crate::store::closed;
 
 /// The bus holds the pool, and so this, which therefore must not hold the bus.
@@ -50,6 +52,15 @@ impl Deref for ModuleNatives {
 }
 
 impl ModuleNatives {
+    /// Starts work off this thread. Its end settles the promise that has the operation's id.
+    fn start<F>(&self, operation: Operation, work: impl FnOnce(Arc<Budget>) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<Output>> + Send + 'static,
+    {
+        let (owner, turn) = (self.timers.borrow().owner, self.watchdog.budget()?);
+        self.operations.borrow_mut().start(&self.worker, (owner, &turn), operation, work)
+    }
+
     fn bus(&self) -> Result<Arc<Router>> {
         self.bus.upgrade().ok_or_else(closed)
     }

@@ -7,12 +7,12 @@ use rquickjs::{Ctx, Function, Object};
 
 use super::ModuleNatives;
 use super::imports::{compile_common_js, import_now};
+use super::registering::register;
 use crate::bus::requests::Caller;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::json;
-use crate::limits::size;
-use crate::registry::{Permission, Registrations};
-use crate::sandbox::natives::{Natives, Text, define};
+use crate::registry::Permission;
+use crate::sandbox::natives::{Text, define};
 use crate::sandbox::operations::{Operation, OperationId, Output};
 use crate::sandbox::timers::TimerId;
 use crate::services::files::media_type;
@@ -57,29 +57,6 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
             natives.serve(&ctx, |_, _| request(&natives, id, kind.0, &payload.0))
         },
     }
-    Ok(())
-}
-
-fn register(natives: &Natives, json: &str) -> Result<()> {
-    let (worker, access) = (&natives.worker, natives.access());
-    let limit = access.limits().manifest_bytes;
-    if json.len() as u64 > limit {
-        let limit = size(limit);
-        return Err(error!(
-            LimitExceeded,
-            "what the plugin registers is larger than the limit of {limit} (manifest_bytes)"
-        ));
-    }
-    let json = json::without_lone_surrogates(json);
-
-    let mut registrations = Registrations::read(&json, &access.manifest.traits)?;
-    for problem in &mut registrations.problems {
-        *problem = access.presentable(problem);
-    }
-    if let Some(revision) = worker.spec.revision {
-        access.services.registry.register(access.id(), revision, &registrations)?;
-    }
-    *worker.registrations.lock() = Some(registrations);
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use super::ModuleNatives;
 use super::bytes::Bytes;
 use crate::error::{Result, error};
 use crate::hana::{network, resources};
-use crate::sandbox::natives::{Natives, Text, define};
+use crate::sandbox::natives::{Text, define};
 use crate::sandbox::operations::{Operation, OperationId, Output};
 use crate::services::folders::Resource;
 use crate::services::network::{FetchOptions, Request};
@@ -65,7 +65,7 @@ fn parse<T: DeserializeOwned>(access: &Access, text: &str) -> Result<T> {
 
 /// Runs work that blocks, with the JSON of its request parsed. `bytes` is what else it holds.
 fn start<T: DeserializeOwned + Send + 'static>(
-    natives: &Natives,
+    natives: &ModuleNatives,
     id: OperationId,
     request: &str,
     bytes: usize,

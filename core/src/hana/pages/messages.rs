@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::json;
 use crate::package::Surface;
 use crate::web::WebSession;
-use crate::web::bridge::ask;
+use crate::web::bridge::devices::ask;
 
 const PROTOCOL: &str = "hana.plugin.ui";
 const TOAST: &str = "toast.show";

@@ -9,7 +9,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::agents;
 use crate::changes::Topic;
-use crate::chat::turn::{Additions, Opening};
+use crate::chat::turn::Opening;
+use crate::chat::turn::opening::Additions;
 use crate::chat::{Assistant, ChatOptions, TurnEvents, injection};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::executor;

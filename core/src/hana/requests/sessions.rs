@@ -11,7 +11,7 @@ use crate::error::{Result, error};
 use crate::executor::now_ms;
 use crate::hosts::PermissionMode;
 use crate::json;
-use crate::schedule::check_record;
+use crate::schedule::tasks::check_record;
 use crate::services::Services;
 use crate::services::conversations::{ConversationInfo, Record, for_plugins, may_know};
 

@@ -8,13 +8,17 @@ mod surfaces;
 use std::cmp::Ordering;
 
 use super::format::Contents;
+use super::identity::{self, ID_FILE, check_id};
 use super::json::{Document, Node, Object};
 use super::text::{localised, quote};
-use super::traits::{CapabilityUse, Traits};
+use super::traits::CapabilityUse;
 use super::version::HOST_VERSION;
 use super::warnings::Warnings;
-use super::{Manifest, Modules, PageSpec, Program, Surface, compare_versions, identity, skills};
+use super::{
+    MANIFEST_FILE, Manifest, Modules, PageSpec, Program, Surface, compare_versions, skills,
+};
 use crate::error::{Result, error};
+use crate::package::Traits;
 
 pub(super) fn read(
     document: &Document,
@@ -126,4 +130,21 @@ fn author(node: Node) -> String {
     let value = node.value();
     let name = value.as_str().or(value["name"].as_str());
     name.unwrap_or_default().to_owned()
+}
+
+impl Contents<'_> {
+    fn id_from_folder(&self) -> Result<String> {
+        let name = if self.index.contains(ID_FILE) {
+            self.text(ID_FILE)?
+        } else {
+            self.is_named_after_folder.set(true);
+            self.folder.unwrap_or_default().to_owned()
+        };
+        check_id(name.trim()).map_err(|fault| {
+            error!(
+                InvalidPackage,
+                "give the plugin an \"id\" in {MANIFEST_FILE}: its folder's name {fault}"
+            )
+        })
+    }
 }

@@ -2,9 +2,8 @@
 
 use super::{localised, names};
 use crate::package::json::Object;
-use crate::package::traits::Traits;
 use crate::package::warnings::Warnings;
-use crate::package::{Surface, SurfaceInfo};
+use crate::package::{Surface, SurfaceInfo, Traits};
 
 pub(super) fn read(root: &Object, traits: &mut Traits, warnings: &mut Warnings) {
     let member = |outer, key| root.get(outer)?.object().ok()?.get(key);

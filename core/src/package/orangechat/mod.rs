@@ -13,11 +13,10 @@ use super::format::Contents;
 use super::identity::{id, is_plain_name, version};
 use super::json::{Document, Node, Object};
 use super::text::{did_you_mean, quote};
-use super::traits::Traits;
 use super::warnings::Warnings;
 use super::{FileIndex, Hook, HookEvent, Manifest, PageSpec, Program, host_pattern, paths, skills};
 use crate::error::Result;
-use crate::package::cron;
+use crate::package::{Traits, cron};
 
 const KEYS: &[&str] = &[
     "$schema",

@@ -36,6 +36,7 @@ pub struct ConversationInfo {
 pub(crate) struct Record {
     pub info: ConversationInfo,
     /// What plugins have said of it.
+    #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub facts: Value,
 }
 

@@ -2,10 +2,10 @@
 
 pub(crate) mod resolve;
 pub(crate) mod rows;
-mod scope;
+pub(crate) mod scope;
 mod value;
 
-pub(crate) use scope::{ScopedKey, is_scoped, setting_names};
+pub(crate) use scope::{is_scoped, setting_names};
 pub(crate) use value::checked_value;
 
 use std::collections::BTreeMap;

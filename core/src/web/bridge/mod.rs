@@ -1,6 +1,6 @@
 //! Answers a page's messages. bridge.js shapes them for the page, and every rule is enforced here.
 
-mod devices;
+pub(crate) mod devices;
 mod files;
 mod hooks;
 mod store;
@@ -15,7 +15,6 @@ use crate::error::{Error, Result, error};
 use crate::sandbox::ToolCall;
 use crate::{json, limits};
 
-pub(crate) use devices::ask;
 pub(super) use hooks::page_function;
 
 /// `{"id":1,"method":"getData","args":["key"]}`, with the id first.
