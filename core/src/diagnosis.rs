@@ -11,16 +11,15 @@ use crate::executor;
 use crate::hosts::PermissionMode;
 use crate::mcp::Server;
 use crate::registry::Installed;
-use crate::sandbox::Job;
 use crate::schedule::ScheduledJob;
+use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::logs::LogLevel;
-use crate::services::{BudgetOptions, Services};
 use crate::tools::{
     Capability, CapabilityKind, CapabilityState, ChatToolCall, Owner, inventory, snapshot,
 };
 
-/// Of each plugin and server.
+/// The most denials that are shown of each plugin and server.
 const MOST_DENIALS: usize = 10;
 
 /// The state of every plugin, skill and MCP server.
@@ -132,9 +131,9 @@ impl Proof {
 }
 
 /// A conversation that is deleted however the proof ends.
-struct Fresh(Option<Conversation>);
+struct ScratchConversation(Option<Conversation>);
 
-impl Fresh {
+impl ScratchConversation {
     async fn delete(&mut self) -> Result<()> {
         if let Some(conversation) = &self.0 {
             conversation.delete().await?;
@@ -144,7 +143,7 @@ impl Fresh {
     }
 }
 
-impl Drop for Fresh {
+impl Drop for ScratchConversation {
     fn drop(&mut self) {
         if let (Some(conversation), Ok(handle)) = (self.0.take(), executor::handle()) {
             handle.spawn(async move { conversation.delete().await });
@@ -241,25 +240,26 @@ impl Plugin {
     pub async fn prove(&self, call: Option<(&str, &str)>) -> Result<Proof> {
         let carpel = Carpel(Arc::clone(&self.runtime));
         let id = format!("proof-{:032x}", fastrand::u128(..));
-        let (mut fresh, mut proof) = (Fresh(Some(carpel.conversation(&id))), Proof::new(self.id()));
-        Box::pin(self.go_through(&mut proof, &carpel.conversation(id), call)).await;
-        fresh.delete().await?;
+        let (scratch, mut proof) = (carpel.conversation(id), Proof::new(self.id()));
+        let mut guard = ScratchConversation(Some(scratch.clone()));
+        Box::pin(self.run_stages(&mut proof, &scratch, call)).await;
+        guard.delete().await?;
         Ok(proof)
     }
 
-    async fn go_through(
+    async fn run_stages(
         &self,
         proof: &mut Proof,
-        fresh: &Conversation,
+        scratch: &Conversation,
         call: Option<(&str, &str)>,
     ) -> Option<()> {
         let plugin = proof.stage(ProofStage::Registered, self.with(registered).await)?;
         let owner = Owner::Plugin(self.id().to_owned());
         let listed = async {
             if plugin.availability.is_pooled {
-                fresh.attach_plugin(self.id()).await?;
+                scratch.attach_plugin(self.id()).await?;
             }
-            let catalog = fresh.with(snapshot::fixed_catalog).await?;
+            let catalog = scratch.with(snapshot::fixed_catalog).await?;
             let tools = plugin.manifest().tools.iter().map(|tool| tool.name.clone());
             catalog.require(&owner, &Vec::from_iter(tools)).map(|()| catalog)
         };
@@ -269,19 +269,17 @@ impl Plugin {
         let called = async {
             plugin.manifest().tool(tool)?;
             let name = catalog.name_of(&owner, tool).unwrap_or(tool);
-            fresh.set_permission_mode(Some(PermissionMode::Allow)).await?;
+            scratch.set_permission_mode(Some(PermissionMode::Allow)).await?;
             let call = ChatToolCall::new(None, name, arguments);
-            let outcome = self.runtime.toolbox.run(fresh.id(), call, None).await?;
+            let outcome = self.runtime.toolbox.run(scratch.id(), call, None).await?;
             outcome.complaint().map_or(Ok(()), Err)
         };
         proof.stage(ProofStage::Called, called.await).map(drop)
     }
 
     async fn load(&self) -> Result<()> {
-        let options = BudgetOptions::awaited(self.runtime.services.limits.load_timeout, "load");
-        let loaded = self.runtime.dispatcher.dispatch(self.id(), Job::Load, |_| options.clone());
-        let [missing, _]: [Vec<String>; 2] =
-            serde_json::from_str(&loaded.await?).unwrap_or_default();
+        let loaded = self.runtime.load(self.id()).await?;
+        let [missing, _]: [Vec<String>; 2] = serde_json::from_str(&loaded).unwrap_or_default();
         if !missing.is_empty() {
             return Err(error!(MissingExport, "the script does not export {missing:?}"));
         }

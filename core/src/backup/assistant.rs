@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::read::{BackupReader, ESCAPING, ZIP_MARGIN, invalid};
+use super::read::{BackupReader, ESCAPING, invalid};
 use super::write::Writer;
 use crate::chat::history::SavedMessage;
 use crate::error::Result;
@@ -20,13 +20,13 @@ const CONVERSATIONS_FILE: &str = "conversations.jsonl";
 const MOST_CONVERSATIONS_BYTES: u64 = 1 << 30;
 
 #[derive(Deserialize, Serialize)]
-pub(crate) struct SavedSkill {
+pub(super) struct SavedSkill {
     pub name: String,
     pub layer: SkillLayer,
 }
 
 #[derive(Deserialize, Serialize)]
-pub(crate) struct SavedServer {
+pub(super) struct SavedServer {
     pub name: String,
     pub conversation: Option<String>,
     #[serde(flatten)]
@@ -51,7 +51,7 @@ fn skill_entry(place: usize) -> String {
 }
 
 impl<W: Write + Seek> Writer<W> {
-    /// Each as a ZIP of its own, which can also be added alone.
+    /// Adds each skill as a ZIP of its own, which can also be added alone.
     pub(super) fn add_skills(&mut self, db: &Connection) -> Result<Vec<SavedSkill>> {
         let mut saved = Vec::new();
         for layer in [SkillLayer::Global, SkillLayer::Pool] {
@@ -81,11 +81,9 @@ impl<W: Write + Seek> Writer<W> {
 }
 
 impl BackupReader {
-    pub(crate) fn skill(&mut self, place: usize, saved: &SavedSkill) -> Result<SkillPackage> {
-        let mut limits = self.limits.clone();
-        limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
-        let (name, mut bytes) = (skill_entry(place), Vec::new());
-        self.copy(&name, limits.zip_bytes, &mut bytes)?;
+    pub(super) fn skill(&mut self, place: usize, saved: &SavedSkill) -> Result<SkillPackage> {
+        let name = skill_entry(place);
+        let (bytes, limits) = self.inner_zip(&name)?;
         let package = SkillPackage::from_bytes(bytes, &saved.name, &limits)?;
         if package.skills.iter().any(|skill| skill.name != saved.name) {
             return Err(invalid(name, "it holds another skill"));
@@ -93,8 +91,8 @@ impl BackupReader {
         Ok(package)
     }
 
-    /// Gives how many there are.
-    pub(crate) fn check_conversations(&mut self) -> Result<u64> {
+    /// Checks the conversations, and gives their number.
+    pub(super) fn check_conversations(&mut self) -> Result<u64> {
         let mut count = 0;
         self.each_conversation_line(|line| {
             count += u64::from(matches!(line, BackupLine::Conversation { .. }));
@@ -103,8 +101,8 @@ impl BackupReader {
         Ok(count)
     }
 
-    /// One that already has messages is left as it is. Gives the ids of the others.
-    pub(crate) fn restore_conversations(&mut self, db: &Connection) -> Result<Vec<String>> {
+    /// Restores the conversations that have no messages here yet, and gives their ids.
+    pub(super) fn restore_conversations(&mut self, db: &Connection) -> Result<Vec<String>> {
         let (mut restored, mut is_wanted) = (Vec::new(), false);
         self.each_conversation_line(|line| match line {
             BackupLine::Conversation { saved, plugins, skills } => {
@@ -135,12 +133,10 @@ impl BackupReader {
         }
         let longest = self.limits.value_bytes.saturating_mul(ESCAPING);
         let has_parts = self.format > 1;
-        self.each_line(CONVERSATIONS_FILE, longest, MOST_CONVERSATIONS_BYTES, |text| {
+        self.each_line(CONVERSATIONS_FILE, longest, MOST_CONVERSATIONS_BYTES, &mut |text| {
             let mut line =
                 serde_json::from_str(text).map_err(|cause| invalid(CONVERSATIONS_FILE, cause))?;
-            if let (BackupLine::Message(SavedMessage { message, .. }), false) =
-                (&mut line, has_parts)
-            {
+            if !has_parts && let BackupLine::Message(SavedMessage { message, .. }) = &mut line {
                 *message = message_in_parts(message);
             }
             let is_sound = match &line {

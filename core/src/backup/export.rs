@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde_json::Map;
 
+use super::SavedPlugin;
 use super::assistant::SavedServer;
 use super::write::{Extras, write};
-use crate::backup::SavedPlugin;
 use crate::error::{Result, error};
 use crate::mcp::Server;
 use crate::registry::Installed;
@@ -40,22 +40,18 @@ impl Carpel {
     ) -> Result<()> {
         let (path, services, wanted) = (path.into(), &self.0.services, options.clone());
         let (installed, servers) =
-            services.blocking(move |services| survey(services, &wanted)).await?;
+            services.blocking(move |services| select(services, &wanted)).await?;
         let mut plugins = Vec::new();
         for (plugin, config) in installed {
             let saved = saved(&services.secrets, &plugin, &config, options.include_secrets).await;
-            plugins.push((
-                saved.map_err(|cause| cause.during(&plugin.manifest().id))?,
-                plugin.version.digest,
-            ));
+            let saved = saved.map_err(|cause| cause.during(&plugin.manifest().id))?;
+            plugins.push((saved, plugin.version.digest));
         }
         let mut extras =
             Extras { servers: Vec::new(), has_conversations: options.include_conversations };
         for server in servers {
-            let address = server
-                .address(&services.secrets)
-                .await
-                .map_err(|cause| cause.during(&server.id))?;
+            let address = server.address(&services.secrets).await;
+            let address = address.map_err(|cause| cause.during(&server.id))?;
             if options.include_secrets || address.secrets().is_empty() {
                 let Server { name, conversation, .. } = server;
                 extras.servers.push(SavedServer { name, conversation, address });
@@ -70,7 +66,7 @@ type Config = BTreeMap<String, Saved>;
 type Configured = (Installed, Config);
 
 /// The plugins and the servers to save, before the secret store is asked. Blocks on the disk.
-fn survey(services: &Services, options: &ExportOptions) -> Result<(Vec<Configured>, Vec<Server>)> {
+fn select(services: &Services, options: &ExportOptions) -> Result<(Vec<Configured>, Vec<Server>)> {
     let with_config = |plugin: Installed| {
         services.settings.saved(&plugin.manifest().id).map(|config| (plugin, config))
     };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::tools::settings::Decision;
-use assistant::SavedServer;
+use assistant::{SavedServer, SavedSkill};
 
 pub use export::ExportOptions;
 pub use restore::{Backup, BackupPlugin, BackupPreview, RestoreOptions, Restored};
@@ -21,33 +21,33 @@ const MEMORIES_FILE: &str = "memories.jsonl";
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct BackupContents {
+struct BackupContents {
     format: u32,
-    pub created_at_ms: i64,
-    pub plugins: Vec<SavedPlugin>,
+    created_at_ms: i64,
+    plugins: Vec<SavedPlugin>,
     #[serde(default)]
-    pub skills: Vec<assistant::SavedSkill>,
+    skills: Vec<SavedSkill>,
     #[serde(default)]
-    pub servers: Vec<SavedServer>,
+    servers: Vec<SavedServer>,
     #[serde(default)]
-    pub tool_settings: Vec<Decision>,
+    tool_settings: Vec<Decision>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct SavedPlugin {
-    pub id: String,
-    pub enabled: bool,
-    pub built_in: bool,
+struct SavedPlugin {
+    id: String,
+    enabled: bool,
+    built_in: bool,
     #[serde(default)]
-    pub pooled: bool,
+    pooled: bool,
     #[serde(default)]
-    pub cold: bool,
-    pub tool_timeout_ms: Option<u64>,
-    pub settings: Map<String, Value>,
-    pub secrets: Map<String, Value>,
-    /// Paths in its data folder.
-    pub files: Vec<String>,
+    cold: bool,
+    tool_timeout_ms: Option<u64>,
+    settings: Map<String, Value>,
+    secrets: Map<String, Value>,
+    /// The paths of the files in the plugin's data folder.
+    files: Vec<String>,
 }
 
 /// A line of a memories file. Its owner is given by the file.

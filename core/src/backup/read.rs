@@ -28,10 +28,10 @@ const MOST_MEMORIES_BYTES: u64 = 1 << 30;
 pub(super) const ESCAPING: u64 = 6;
 /// Room for a key or a memory's other fields on a line, and for a ZIP's table of contents.
 const LINE_MARGIN: u64 = 64 << 10;
-pub(super) const ZIP_MARGIN: u64 = 16 << 20;
+const ZIP_MARGIN: u64 = 16 << 20;
 
 /// Keeps the file open, so that what is restored is what was inspected.
-pub(crate) struct BackupReader {
+pub(super) struct BackupReader {
     zip: ZipArchive<BufReader<File>>,
     pub(super) limits: Limits,
     pub(super) format: u32,
@@ -39,14 +39,14 @@ pub(crate) struct BackupReader {
 
 /// The size of a part that has passed its checks.
 #[derive(Default)]
-pub(crate) struct Amounts {
+pub(super) struct Amounts {
     pub data_bytes: u64,
     pub files_bytes: u64,
     pub memories: u64,
 }
 
 impl BackupReader {
-    pub(crate) fn open(path: &Path, limits: &Limits) -> Result<(Self, BackupContents)> {
+    pub(super) fn open(path: &Path, limits: &Limits) -> Result<(Self, BackupContents)> {
         let file = File::open(path).map_err(|cause| invalid(path.display(), cause))?;
         let zip =
             ZipArchive::new(BufReader::new(file)).map_err(|cause| invalid("its ZIP", cause))?;
@@ -65,12 +65,9 @@ impl BackupReader {
         Ok((reader, contents))
     }
 
-    pub(crate) fn package(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Package> {
-        // A package that was installed from a folder may not compress to the limit for a ZIP.
-        let mut limits = self.limits.clone();
-        limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
-        let (name, mut bytes) = (PluginEntries(place).package(), Vec::new());
-        self.copy(&name, limits.zip_bytes, &mut bytes)?;
+    pub(super) fn package(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Package> {
+        let name = PluginEntries(place).package();
+        let (bytes, limits) = self.inner_zip(&name)?;
         let package = Package::from_zip(bytes, &limits)?;
         if package.manifest.id != plugin.id {
             return Err(invalid(name, "it holds another plugin"));
@@ -78,8 +75,17 @@ impl BackupReader {
         Ok(package)
     }
 
+    /// The bytes of a ZIP inside the backup, and the limits to open it with.
+    pub(super) fn inner_zip(&mut self, name: &str) -> Result<(Vec<u8>, Limits)> {
+        // A package that was installed from a folder may not compress to the limit for a ZIP.
+        let (mut bytes, mut limits) = (Vec::new(), self.limits.clone());
+        limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
+        self.copy(name, limits.zip_bytes, &mut bytes)?;
+        Ok((bytes, limits))
+    }
+
     /// Reads all that a plugin has stored, and writes nothing.
-    pub(crate) fn check(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Amounts> {
+    pub(super) fn check(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Amounts> {
         let limits = self.limits.clone();
         let mut amounts = Amounts::default();
         self.each_entry(place, |key, value| {
@@ -107,8 +113,8 @@ impl BackupReader {
         Ok(amounts)
     }
 
-    /// A plugin's, by its place and id, or else the app's. Gives how many there are.
-    pub(crate) fn check_memories(&mut self, owner: Option<(usize, &str)>) -> Result<u64> {
+    /// Checks and counts a plugin's memories, by its place and id, or else the app's.
+    pub(super) fn check_memories(&mut self, owner: Option<(usize, &str)>) -> Result<u64> {
         let (limits, mut count) = (self.limits.clone(), 0);
         self.each_memory(owner, |memory| {
             count += 1;
@@ -117,8 +123,8 @@ impl BackupReader {
         Ok(count)
     }
 
-    /// The data and the memories come in one transaction. Gives how many memories were new.
-    pub(crate) fn restore(
+    /// Restores files, then data and memories in one transaction. Counts the new memories.
+    pub(super) fn restore(
         &mut self,
         services: &Services,
         place: usize,
@@ -141,7 +147,7 @@ impl BackupReader {
         })
     }
 
-    pub(crate) fn restore_memories(
+    pub(super) fn restore_memories(
         &mut self,
         db: &Connection,
         owner: Option<(usize, &str)>,
@@ -161,7 +167,7 @@ impl BackupReader {
     ) -> Result<()> {
         let name = PluginEntries(place).data();
         let (longest, most) = (self.limits.value_bytes, self.limits.data_bytes);
-        self.each_line(&name, longest, most.saturating_mul(ESCAPING), |line| {
+        self.each_line(&name, longest, most.saturating_mul(ESCAPING), &mut |line| {
             let (key, value): (String, &RawValue) =
                 serde_json::from_str(line).map_err(|cause| invalid(&name, cause))?;
             visit(&key, value.get())
@@ -175,7 +181,7 @@ impl BackupReader {
     ) -> Result<()> {
         let name = owner.map_or(MEMORIES_FILE.to_owned(), |(at, _)| PluginEntries(at).memories());
         let longest = self.limits.memory_bytes.saturating_mul(ESCAPING);
-        self.each_line(&name, longest, MOST_MEMORIES_BYTES, |line| {
+        self.each_line(&name, longest, MOST_MEMORIES_BYTES, &mut |line| {
             let saved: SavedMemory =
                 serde_json::from_str(line).map_err(|cause| invalid(&name, cause))?;
             visit(Memory {
@@ -198,7 +204,7 @@ impl BackupReader {
         name: &str,
         longest: u64,
         most: u64,
-        mut visit: impl FnMut(&str) -> Result<()>,
+        visit: &mut dyn FnMut(&str) -> Result<()>,
     ) -> Result<()> {
         let (mut entry, mut line) = (BufReader::new(self.entry(name, most)?), String::new());
         let longest = longest.saturating_add(LINE_MARGIN);
@@ -215,7 +221,7 @@ impl BackupReader {
         }
     }
 
-    pub(super) fn copy(&mut self, name: &str, most: u64, to: &mut impl Write) -> Result<u64> {
+    fn copy(&mut self, name: &str, most: u64, to: &mut impl Write) -> Result<u64> {
         io::copy(&mut self.entry(name, most)?, to).map_err(|cause| match cause.kind() {
             io::ErrorKind::StorageFull => disk_error(cause),
             _ => invalid(name, cause),

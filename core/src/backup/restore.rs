@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Map;
 
+use super::BackupContents;
 use super::read::BackupReader;
-use crate::backup::BackupContents;
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::runtime::offer::make_offer;
@@ -235,11 +235,11 @@ impl Carpel {
         let offer = offer.await.map_err(|cause| cause.during(&saved.id))?;
         match plugin.info().await {
             Ok(_) if offer.preview.action == InstallAction::Downgrade => {}
-            // As the user's own package, it would get no more updates with the app.
+            // As the user's own package, a built-in plugin would get no more updates with the app.
             Ok(installed) if installed.built_in && saved.built_in => {}
             _ => drop(self.0.put_in_place(&offer, false).await?),
         }
-        // At once, so that it gets no events meanwhile and a failure does not leave it running.
+        // Disabled at once, the plugin gets no events, and a failure does not leave it running.
         if !saved.enabled {
             plugin.set_enabled(false).await?;
         }
@@ -255,7 +255,7 @@ impl Carpel {
         let timeout = saved.tool_timeout_ms.map(|time| Duration::from_millis(time).min(most));
         plugin.set_tool_timeout(timeout).await?;
         drop(alone);
-        // This starts it.
+        // Enabling the plugin also starts it.
         plugin.set_enabled(saved.enabled).await?;
         Ok(memories)
     }

@@ -25,13 +25,13 @@ use crate::tools::settings::Decision;
 pub(super) struct Writer<W: Write + Seek>(ZipWriter<W>);
 
 /// What a whole backup holds besides plugins, memories and skills.
-pub(crate) struct Extras {
+pub(super) struct Extras {
     pub servers: Vec<SavedServer>,
     pub has_conversations: bool,
 }
 
-/// The file appears whole or not at all. Each plugin comes with the digest of its package.
-pub(crate) fn write(
+/// Writes a backup, whole or not at all. Each plugin comes with the digest of its package.
+pub(super) fn write(
     services: &Services,
     path: &Path,
     plugins: Vec<(SavedPlugin, String)>,
@@ -57,8 +57,7 @@ pub(crate) fn write(
         tool_settings: Decision::all(&db)?,
     };
     for (place, (mut plugin, digest)) in plugins.into_iter().enumerate() {
-        let folder = PluginEntries(place);
-        let added = zip.add_plugin(services, &db, folder, &mut plugin, &digest);
+        let added = zip.add_plugin(services, &db, PluginEntries(place), &mut plugin, &digest);
         added.map_err(|cause| cause.during(&plugin.id))?;
         contents.plugins.push(plugin);
     }
@@ -111,36 +110,36 @@ impl<W: Write + Seek> Writer<W> {
         &mut self,
         services: &Services,
         db: &Connection,
-        folder: PluginEntries,
+        entries: PluginEntries,
         plugin: &mut SavedPlugin,
         digest: &str,
     ) -> Result<()> {
-        self.add_package(services, folder, digest)?;
-        self.start(&folder.data())?;
+        self.add_package(services, entries, digest)?;
+        self.start(&entries.data())?;
         app_data::visit(db, &plugin.id, |key, value| {
             // A line break in JSON can only be white space.
             let (key, value) = (serde_json::Value::from(key), value.replace('\n', " "));
             writeln!(self.0, "[{key},{value}]").map_err(unwritable)
         })?;
-        self.start(&folder.memories())?;
+        self.start(&entries.memories())?;
         self.add_memories(db, Scope::Plugin(&plugin.id), &HashSet::new())?;
 
         let root = services.store.data_folder(&plugin.id);
         let files = services.files.all(&plugin.id)?.into_iter();
         plugin.files = files.map(|(path, _)| path).collect();
         for path in &plugin.files {
-            self.start(&folder.file(path))?;
+            self.start(&entries.file(path))?;
             let mut file = File::open(root.join(path)).map_err(disk_error)?;
             io::copy(&mut file, &mut self.0).map_err(unwritable)?;
         }
         Ok(())
     }
 
-    /// As a ZIP of its own, which can also be installed alone.
+    /// Adds a package as a ZIP of its own, which can also be installed alone.
     fn add_package(
         &mut self,
         services: &Services,
-        folder: PluginEntries,
+        entries: PluginEntries,
         digest: &str,
     ) -> Result<()> {
         let (files, scratch) = (services.packages.files(digest)?, services.store.scratch()?);
@@ -153,7 +152,7 @@ impl<W: Write + Seek> Writer<W> {
         let mut file = package.finish()?;
         file.rewind().map_err(disk_error)?;
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        self.0.start_file(folder.package(), stored).map_err(unwritable)?;
+        self.0.start_file(entries.package(), stored).map_err(unwritable)?;
         io::copy(&mut file, &mut self.0).map(drop).map_err(unwritable)
     }
 

@@ -107,15 +107,10 @@ impl Development {
         }
         let slot = self.load(&offer, &SlotOptions::default()).await?;
         self.plugin(&slot).purge().await?;
-        let options = SlotOptions {
-            allow_full_access: offer
-                .preview
-                .grants
-                .iter()
-                .any(|it| Permission::parse(it) == Permission::FullAccess),
-            allow_grants: offer.preview.grants,
-        };
-        self.install(slot.source_path, options).await
+        let allow_grants = offer.preview.grants;
+        let allow_full_access =
+            allow_grants.iter().any(|it| Permission::parse(it) == Permission::FullAccess);
+        self.install(slot.source_path, SlotOptions { allow_full_access, allow_grants }).await
     }
 
     /// Enables or disables the slot. Disabling it brings the installed copy back.
@@ -132,15 +127,13 @@ impl Development {
 
     /// Every slot, by id.
     pub async fn slots(&self) -> Result<Vec<Slot>> {
-        let all = |services: &Services| services.registry.all();
-        let all = self.runtime.services.blocking(all).await?;
+        let all = self.runtime.services.blocking(|services| services.registry.all()).await?;
         Ok(all.into_iter().filter_map(Slot::of).collect())
     }
 
     /// The models' calls of the development tools whose sequence number is above `after`.
     pub async fn audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        let audit = move |services: &Services| services.audit.of(AUDIT_ID, after);
-        self.runtime.services.blocking(audit).await
+        self.runtime.services.blocking(move |services| services.audit.of(AUDIT_ID, after)).await
     }
 
     async fn slot(&self, id: &str, run_id: Option<&str>) -> Result<Slot> {

@@ -1,13 +1,11 @@
 //! The smoke tests under `dev.scenarios` in a manifest.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::{Result, error};
 use crate::executor;
-use crate::package::{FileIndex, MANIFEST_FILE, SurfaceInfo, decode_text, own_id, quote};
+use crate::package::{FileIndex, MANIFEST_FILE, Package, SurfaceInfo, decode_text, own_id, quote};
 use crate::runtime::{Offer, Plugin};
 use crate::sandbox::ToolCall;
 use crate::services::conversations;
@@ -53,9 +51,8 @@ pub struct ScenarioStep {
 impl Offer {
     /// The manifest's `dev.scenarios`, read with no code run.
     pub async fn scenarios(&self) -> Result<Vec<Scenario>> {
-        let package = Arc::clone(&self.package);
-        let read = move || listed(&manifest_in(&package.index, |path| package.read(path))?);
-        executor::blocking(read).await
+        let read = |package: &Package| manifest_in(&package.index, |path| package.read(path));
+        listed(&executor::blocking_on(&self.package, read).await?)
     }
 }
 
@@ -104,7 +101,7 @@ impl Plugin {
         Ok(ScenarioRun { passed, steps })
     }
 
-    /// Takes `{name, input}` and a session. The name may have the prefix that HanaAgent gives it.
+    /// Calls a tool from `{name, input}` and a session. The name may have HanaAgent's prefix.
     pub(super) async fn invoke(&self, call: &Value) -> Result<String> {
         let name = call["name"].as_str().unwrap_or_default();
         let prefix = format!("{}_", own_id(self.id()));
@@ -132,7 +129,7 @@ impl Plugin {
     }
 }
 
-/// `null` for a package without one.
+/// A package's manifest as written, or `null` if it has none.
 fn manifest_in(index: &FileIndex, read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Value> {
     if !index.contains(MANIFEST_FILE) {
         return Ok(Value::Null);

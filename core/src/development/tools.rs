@@ -17,7 +17,7 @@ use crate::services::development::DevelopmentTools;
 const PREFIX: &str = "plugin_dev_";
 const LOG_LINES: usize = 20;
 
-/// Each tool's name, description and parameters. An optional one ends in `?`.
+/// Each tool's name, description and parameters. An optional parameter ends in `?`.
 const TOOLS: [(&str, &str, &str); 10] = [
     (
         "install",
@@ -71,7 +71,7 @@ fn parameter(name: &str) -> Value {
 }
 
 struct Tools {
-    /// The runtime owns this.
+    /// Weak, since the runtime owns these tools.
     runtime: Weak<Runtime>,
     root: PathBuf,
 }
@@ -110,9 +110,8 @@ impl Development {
                 serde_json::from_str(&result).unwrap_or(result.into())
             }
             "run_scenario" => {
-                let (scenario, is_allowed) =
-                    (text("scenarioId"), given["allowDestructive"] == true);
-                let run = plugin().await?.run_scenario(scenario, is_allowed).await?;
+                let is_allowed = given["allowDestructive"] == true;
+                let run = plugin().await?.run_scenario(text("scenarioId"), is_allowed).await?;
                 let status = if run.passed { "passed" } else { "failed" };
                 json!({ "status": status, "steps": run.steps })
             }
@@ -121,22 +120,18 @@ impl Development {
                     "" => self.slots().await?,
                     id => vec![self.slot(id, None).await?],
                 };
-                self.survey(slots, tool == "diagnostics").await?
+                self.report(slots, tool == "diagnostics").await?
             }
             _ => return Err(error!(ToolNotFound, "there is no such tool")),
         })
     }
 
-    async fn survey(&self, slots: Vec<Slot>, is_whole: bool) -> Result<Value> {
+    async fn report(&self, slots: Vec<Slot>, is_whole: bool) -> Result<Value> {
         let mut reports = Vec::new();
         for slot in &slots {
-            let (plugin, mut report) = (self.plugin(slot), json!(slot));
-            report["surfaces"] = plugin
-                .info()
-                .await?
-                .package
-                .surfaces
-                .iter()
+            let (info, mut report) = (self.plugin(slot).info().await?, json!(slot));
+            let surfaces = info.package.surfaces.iter();
+            report["surfaces"] = surfaces
                 .map(|it| json!({ "kind": it.surface, "title": it.title, "route": it.route }))
                 .collect();
             if is_whole {
@@ -144,18 +139,18 @@ impl Development {
             }
             reports.push(report);
         }
-        let mut survey = json!({ "slots": reports });
+        let mut summary = json!({ "slots": reports });
         if is_whole {
             let carpel = Carpel(Arc::clone(&self.runtime));
             let mut schedules = carpel.schedules().await?;
             schedules.retain(|job| slots.iter().any(|slot| slot.slot_id == job.plugin_id));
-            survey["schedules"] = json!(schedules);
+            summary["schedules"] = json!(schedules);
             let capabilities = carpel.bus().capabilities().await?;
             let records: Vec<Value> = serde_json::from_str(&capabilities).unwrap_or_default();
             let available = records.iter().filter(|record| record["available"] == true);
-            survey["busRequests"] = available.map(|record| record["type"].clone()).collect();
+            summary["busRequests"] = available.map(|record| record["type"].clone()).collect();
         }
-        Ok(survey)
+        Ok(summary)
     }
 
     /// Runs no code, since the tool is read-only.

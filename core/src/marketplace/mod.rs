@@ -22,7 +22,7 @@ use crate::runtime::offer::make_offer;
 use crate::services::Services;
 use crate::services::network::{Client, Download, Progress};
 use crate::{executor, limits};
-use progress::{Downloads, Underway};
+use progress::{ActiveDownload, Downloads};
 
 pub use entry::{DownloadProgress, MarketAction, MarketEntry, MarketListing};
 
@@ -103,19 +103,18 @@ impl Marketplace {
 
     /// Wakes when the list or a download's progress may have changed.
     pub fn watch(&self) -> Changes {
-        let observers = &self.services().observers;
-        observers.watch_all([Topic::Plugins, Topic::Marketplace])
+        self.services().observers.watch_all([Topic::Plugins, Topic::Marketplace])
     }
 
     async fn offer(&self, id: &str, version: Option<&str>) -> Result<Offer> {
         let (index, services) = (self.index().await?, self.services());
         let release = index.plugin(id)?.release(version)?;
         let distribution = release.available()?;
-        let underway = Underway::begin(self, id);
+        let download = ActiveDownload::begin(self, id);
         let offer = match (&distribution.address, distribution.sha256.clone()) {
             (Address::File(folder), None) => self.carpel().inspect(folder).await?,
             (address, sha256) => {
-                let (most, progress) = (services.limits.zip_bytes, Some(underway.reporter()));
+                let (most, progress) = (services.limits.zip_bytes, Some(download.reporter()));
                 let ((zip, _), id) = (self.fetch(address, most, progress).await?, id.to_owned());
                 let offer = move |services: &Services| {
                     check_sha256(&zip, &sha256.unwrap_or_default())?;
@@ -156,7 +155,7 @@ impl Marketplace {
         Ok(index)
     }
 
-    /// Also gives where any redirects led. Only a package has its progress watched, and gets the
+    /// Gives the bytes, and where any redirects led. Only a package has `progress`, and gets the
     /// longer time.
     async fn fetch(
         &self,
@@ -197,8 +196,7 @@ impl Marketplace {
     }
 
     pub(super) fn notify(&self) {
-        let observers = &self.services().observers;
-        observers.notify(&Topic::Marketplace);
+        self.services().observers.notify(&Topic::Marketplace);
     }
 
     fn services(&self) -> &Arc<Services> {

@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use super::{DownloadProgress, Marketplace};
 use crate::services::network::Progress;
 
-/// A page draws itself anew for each.
+/// Notices are spaced out, since a page draws itself anew for each.
 const BETWEEN_NOTICES: Duration = Duration::from_millis(100);
 
 type Shared = Arc<Mutex<DownloadProgress>>;
 
-/// By plugin id. Of two downloads of one plugin, the later shows.
+/// Each download's progress, by plugin id. Of two downloads of one plugin, the later shows.
 #[derive(Default)]
 pub(super) struct Downloads(Mutex<HashMap<String, Shared>>);
 
@@ -25,13 +25,13 @@ impl Downloads {
 }
 
 /// Lists a download until it ends or is dropped.
-pub(super) struct Underway<'a> {
+pub(super) struct ActiveDownload<'a> {
     market: &'a Marketplace,
     id: &'a str,
     progress: Shared,
 }
 
-impl<'a> Underway<'a> {
+impl<'a> ActiveDownload<'a> {
     pub(super) fn begin(market: &'a Marketplace, id: &'a str) -> Self {
         let progress = Shared::default();
         market.0.downloads.0.lock().insert(id.to_owned(), Arc::clone(&progress));
@@ -53,7 +53,7 @@ impl<'a> Underway<'a> {
     }
 }
 
-impl Drop for Underway<'_> {
+impl Drop for ActiveDownload<'_> {
     fn drop(&mut self) {
         let is_ours = |id: &str, it: &Shared| id == self.id && Arc::ptr_eq(it, &self.progress);
         self.market.0.downloads.0.lock().retain(|id, it| !is_ours(id, it));

@@ -8,7 +8,7 @@ use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::listing::{EntryKind, ListedFiles, Listing, check_entry_count};
+use super::listing::{EntryKind, Listing, check_entry_count};
 use super::name_encoding::NameEncoding;
 use super::text::quote;
 use crate::error::{Error, Result, error};
@@ -35,12 +35,7 @@ pub(super) struct Archive(ZipArchive<Cursor<SharedBytes>>);
 
 impl Archive {
     /// Opens a ZIP, and lists its files with their entry numbers.
-    pub(super) fn open(bytes: Vec<u8>, limits: &Limits) -> Result<(Self, ListedFiles<usize>)> {
-        let (archive, listing) = Self::entries(bytes, limits)?;
-        Ok((archive, listing.finish()?))
-    }
-
-    pub(super) fn entries(bytes: Vec<u8>, limits: &Limits) -> Result<(Self, Listing<'_, usize>)> {
+    pub(super) fn open(bytes: Vec<u8>, limits: &Limits) -> Result<(Self, Listing<'_, usize>)> {
         check_size(bytes.len() as u64, limits)?;
         let bytes = SharedBytes(Arc::new(bytes));
         let refuse = |cause| unreadable(bytes.as_ref(), &cause);

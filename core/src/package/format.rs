@@ -28,19 +28,21 @@ const HANA_FOLDERS: [&str; 7] =
 pub(super) struct Contents<'a> {
     pub source: &'a Source,
     pub index: &'a FileIndex,
-    /// The name of the folder or ZIP file that holds them.
+    /// The name of the folder or ZIP file that holds the package.
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub folder: Option<&'a str>,
     pub is_named_after_folder: Cell<bool>,
 }
 
-impl Contents<'_> {
+impl<'a> Contents<'a> {
+    pub(super) fn new(source: &'a Source, index: &'a FileIndex, folder: Option<&'a str>) -> Self {
+        Self { source, index, folder, is_named_after_folder: Cell::new(false) }
+    }
+
     pub(super) fn text(&self, path: &str) -> Result<String> {
         let missing = || error!(InvalidPackage, "the package has no {}", quote(path));
         let expected = self.index.get(path).ok_or_else(missing)?;
-        let mut bytes = Vec::new();
-        self.source.copy_verified(path, expected, &mut bytes)?;
-        decode_text(&bytes, path)
+        decode_text(&self.source.read_verified(path, expected)?, path)
     }
 }
 

@@ -25,8 +25,7 @@ impl<'a> Markdown<'a> {
                 (!rest.is_empty()).then_some((front, after_fence))
             })
             .unwrap_or(("", text));
-        let body = body.trim();
-        Self { front, body }
+        Self { front, body: body.trim() }
     }
 
     pub(super) fn field(&self, key: &str) -> Option<String> {

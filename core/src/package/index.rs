@@ -122,9 +122,7 @@ pub(super) fn copy_hashed(
     let (mut hasher, mut size) = (Sha256::new(), 0);
     loop {
         let chunk = match from.read(&mut buffer) {
-            Ok(0) => {
-                return Ok(Fingerprint { size, sha256: hex(&hasher.finalize()) });
-            }
+            Ok(0) => return Ok(Fingerprint { size, sha256: hex(&hasher.finalize()) }),
             Ok(count) => &buffer[..count],
             Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
             Err(cause) => return Err(CopyError::Read(cause)),

@@ -61,7 +61,8 @@ impl Package {
         name: Option<&str>,
         limits: &Limits,
     ) -> Result<Self> {
-        let (archive, files) = Archive::open(bytes, limits)?;
+        let (archive, listing) = Archive::open(bytes, limits)?;
+        let files = listing.finish()?;
         let source = Source::Zip { archive, files: files.inside };
         let folder = files.wrapper.as_deref().or(name);
         Self::inspect(source, folder, &files.outside, limits)
@@ -75,12 +76,7 @@ impl Package {
     ) -> Result<Self> {
         let mut index = source.index(limits)?;
         let mut warnings = Warnings::default();
-        let contents = format::Contents {
-            source: &source,
-            index: &index,
-            folder,
-            is_named_after_folder: false.into(),
-        };
+        let contents = format::Contents::new(&source, &index, folder);
         let manifest = format::read(&contents, limits, &mut warnings)?;
         if contents.is_named_after_folder.get() {
             let (rest, id) = (Box::new(source), manifest.id.clone());
@@ -94,7 +90,7 @@ impl Package {
         Ok(Self { manifest, warnings: warnings.finish(), index, source })
     }
 
-    /// The same code as another plugin. The run's id goes into its files, so that its digest is
+    /// Makes the package a slot's plugin. The run's id goes into its files, so that its digest is
     /// neither the installed copy's nor an earlier run's.
     pub(crate) fn into_slot(mut self, origin: SlotOrigin, limits: &Limits) -> Result<Self> {
         self.manifest.id += SLOT_SUFFIX;
@@ -109,13 +105,8 @@ impl Package {
 
     /// Exactly the inspected bytes of one file.
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let expected = self
-            .index
-            .get(path)
-            .ok_or_else(|| error!(InvalidInput, "{} is not in the package", quote(path)))?;
-        let mut bytes = Vec::new();
-        self.source.copy_verified(path, expected, &mut bytes)?;
-        Ok(bytes)
+        let missing = || error!(InvalidInput, "{} is not in the package", quote(path));
+        self.source.read_verified(path, self.index.get(path).ok_or_else(missing)?)
     }
 
     /// The same files give the same bytes, whatever their dates and modes and the system.

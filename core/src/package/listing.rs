@@ -20,14 +20,14 @@ pub(super) struct ListedFiles<H> {
     pub inside: BTreeMap<String, H>,
     /// Files beside the folder that holds the manifest.
     pub outside: Vec<String>,
-    /// The name of that folder, if it is not the top.
+    /// The name of the manifest's folder, if it is not the top.
     pub wrapper: Option<String>,
 }
 
 pub(super) struct Listing<'a, H> {
     limits: &'a Limits,
     files: Vec<(String, H)>,
-    /// Each with a final slash.
+    /// The folders' paths, each with a final slash.
     folders: Vec<String>,
     declared_bytes: u64,
 }

@@ -20,11 +20,11 @@ pub(crate) struct Manifest {
     pub icon: String,
     pub program: Program,
     pub tools: Vec<Tool>,
-    /// Models know its tools by the plugin's id and their name, even without a clash.
+    /// Models know each tool by the plugin's id and the tool's name, even without a clash.
     pub prefixes_tools: bool,
     pub config: Vec<ConfigField>,
     pub hooks: Vec<Hook>,
-    /// Names of letters, digits, `_`, `.` and `-`.
+    /// The permissions' names, of letters, digits, `_`, `.` and `-`.
     pub permissions: Vec<String>,
     /// Normalised host patterns. `None` lets the plugin ask for each host; empty means no network.
     pub allowed_hosts: Option<Vec<String>>,
@@ -36,7 +36,7 @@ pub(crate) struct Manifest {
     pub skills: Vec<Skill>,
     #[serde(default)]
     pub commands: Vec<Command>,
-    /// Set for the copy in a development slot.
+    /// Where the code came from, if the plugin is in a development slot.
     #[serde(default)]
     pub slot: Option<SlotOrigin>,
     #[serde(default)]
@@ -45,7 +45,7 @@ pub(crate) struct Manifest {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct SlotOrigin {
-    /// From the development root, since iOS moves an app's folders.
+    /// The folder's path from the development root, since iOS moves an app's folders.
     pub source: String,
     pub run_id: String,
 }
@@ -95,7 +95,7 @@ impl Tool {
 pub(crate) enum Effect {
     Unstated,
     ReadOnly,
-    /// It writes only the plugin's own data and files.
+    /// The tool writes only the plugin's own data and files.
     OwnOutput,
     External,
 }
@@ -103,15 +103,15 @@ pub(crate) enum Effect {
 /// What a user runs by typing a slash and its name.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Command {
-    /// As the author wrote it. Names are mended, and clashes settled, when they are listed.
+    /// The name as the author wrote it. Listing the commands mends names and settles clashes.
     pub name: String,
     pub description: String,
-    /// May be empty.
+    /// How to write the command's arguments. May be empty.
     pub usage: String,
     pub aliases: Vec<String>,
     /// What the plugin's loader finds the function by.
     pub handler: String,
-    /// It is listed as `PLUGIN.NAME`.
+    /// The command is listed as `PLUGIN.NAME`.
     #[serde(default)]
     pub qualified: bool,
 }
@@ -130,14 +130,14 @@ pub(crate) enum HookEvent {
     MessageSent,
     MessageReceived,
     DailyCron,
-    /// For a subscriber on the bus. No manifest names it.
+    /// An event for a subscriber on the bus. No manifest names it.
     Bus,
-    /// For a schedule that a plugin has set itself. No manifest names it.
+    /// A run of a schedule that a plugin has set itself. No manifest names it.
     Task,
 }
 
 impl HookEvent {
-    /// Its name in manifests and in the store.
+    /// The event's name in manifests and in the store.
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::MessageSent => "message_sent",
@@ -153,11 +153,11 @@ impl HookEvent {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum PageSpec {
     Declarative(Box<Ui>),
-    /// The file may be missing from the package.
+    /// A page from an HTML file, which may be missing from the package.
     WebView {
         entry: String,
     },
-    /// A route serves it: see [`Traits::surfaces`].
+    /// A page that a route serves: see [`Traits::surfaces`].
     Route,
     MemoryBank,
 }

@@ -34,10 +34,10 @@ mod warnings;
 pub(crate) use identity::{SLOT_SUFFIX, own_id};
 pub(crate) use index::{FileIndex, hex};
 pub(crate) use inspect::Package;
-pub(crate) use manifest::SlotOrigin;
-pub(crate) use manifest::{Command, Effect, Hook, HookEvent, Manifest, PageSpec, Program, Tool};
+pub(crate) use manifest::{
+    Command, Effect, Hook, HookEvent, Manifest, PageSpec, Program, SlotOrigin, Tool,
+};
 pub use manifest::{ConfigField, ConfigKind, ConfigOption};
-
 pub(crate) use modules::Modules;
 pub(crate) use paths::normalise as normalise_path;
 pub(crate) use skill_package::SkillPackage;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Modules {
-    /// This and the next four are paths in the package, in the order of loading.
+    /// The tools' files by path, in the order of loading, as in the next four lists.
     pub tools: Vec<String>,
     pub commands: Vec<String>,
     pub routes: Vec<String>,

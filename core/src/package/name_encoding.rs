@@ -65,7 +65,7 @@ fn has_wide_letter(name: &str) -> bool {
     name.chars().any(|letter| letter.len_utf8() > 2)
 }
 
-/// Whether it has a word such as `café` or `привет`. GB18030 read as UTF-8 mixes alphabets.
+/// Whether a name has a word such as `café` or `привет`. GB18030 read as UTF-8 mixes alphabets.
 fn has_word(name: &str) -> bool {
     let mut words = name.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic());
     words.any(|word| {

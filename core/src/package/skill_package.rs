@@ -1,7 +1,8 @@
 //! Skills that come without a plugin: a folder or a ZIP of one or many, or one Markdown file.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::ffi::OsStr;
+use std::fs;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
@@ -31,9 +32,8 @@ impl SkillPackage {
     pub(crate) fn from_path(path: &Path, limits: &Limits) -> Result<Self> {
         let failed = |cause| unreadable(path, cause);
         let path = fs::canonicalize(path).map_err(failed)?;
-        let name_of = |name: Option<&std::ffi::OsStr>| {
-            name.unwrap_or_default().to_string_lossy().into_owned()
-        };
+        let name_of =
+            |name: Option<&OsStr>| name.unwrap_or_default().to_string_lossy().into_owned();
         if path.is_dir() {
             let source = Source::Folder {
                 files: folder::entries(&path, limits)?.whole()?,
@@ -43,9 +43,8 @@ impl SkillPackage {
             return Self::inspect(source, &name_of(path.file_name()), limits);
         }
         let mut bytes = Vec::new();
-        let file: File = folder::open_regular(&path).map_err(failed)?;
-        let mut file = file.take(limits.zip_bytes.saturating_add(1));
-        file.read_to_end(&mut bytes).map_err(failed)?;
+        let file = folder::open_regular(&path).map_err(failed)?;
+        file.take(limits.zip_bytes.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
         let place = match name_of(path.file_name()).eq_ignore_ascii_case(SKILL_FILE) {
             true => path.parent().and_then(Path::file_name),
             false => path.file_stem(),
@@ -59,19 +58,13 @@ impl SkillPackage {
         if !matches!(bytes.as_slice(), [b'P', b'K', 3 | 5, ..]) {
             bytes = as_zip(&bytes).map_err(|cause| error!(Internal, "{cause}"))?;
         }
-        let (archive, listing) = Archive::entries(bytes, limits)?;
-        let files = listing.whole()?;
-        Self::inspect(Source::Zip { archive, files }, place, limits)
+        let (archive, listing) = Archive::open(bytes, limits)?;
+        Self::inspect(Source::Zip { archive, files: listing.whole()? }, place, limits)
     }
 
     fn inspect(source: Source, place: &str, limits: &Limits) -> Result<Self> {
         let (index, mut warnings) = (source.index(limits)?, Warnings::default());
-        let contents = Contents {
-            source: &source,
-            index: &index,
-            folder: None,
-            is_named_after_folder: false.into(),
-        };
+        let contents = Contents::new(&source, &index, None);
         let skills = skills::read_each(&contents, outermost(&index, place), &mut warnings);
         let largest_file = limits.value_bytes;
         for (path, _) in index.iter().filter(|(_, file)| file.size > largest_file) {
@@ -100,15 +93,13 @@ impl SkillPackage {
                 Some(inside) if expected.size <= self.largest_file => inside,
                 _ => continue,
             };
-            let mut bytes = Vec::new();
-            self.source.copy_verified(path, expected, &mut bytes)?;
-            visit(inside, bytes)?;
+            visit(inside, self.source.read_verified(path, expected)?)?;
         }
         Ok(())
     }
 }
 
-/// Each skill's file with the name of its folder. One inside another's folder is only a resource.
+/// Each skill's file and its folder's name. A skill inside another's folder is only a resource.
 fn outermost<'a>(index: &'a FileIndex, top: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
     let found = index.paths().filter_map(|path| {
         let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));

@@ -13,7 +13,7 @@ use crate::limits::size;
 
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
 const LARGEST_FILE: u64 = 1 << 20;
-/// Each one is a line of every prompt.
+/// Each skill is a line of every prompt.
 const MOST_SKILLS: usize = 256;
 const NAME_CHARACTERS: usize = 64;
 const DESCRIPTION_CHARACTERS: usize = 1024;
@@ -22,20 +22,20 @@ const DESCRIPTION_CHARACTERS: usize = 1024;
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub(crate) struct Skill {
     pub name: String,
-    /// On one line.
+    /// The skill's description, on one line.
     pub description: String,
-    /// The path of its Markdown in the package.
+    /// The path of the skill's Markdown in the package.
     pub file: String,
 }
 
 impl Skill {
-    /// What the paths of its other files start with. A loose file has none.
+    /// The prefix of the skill's other files. A skill that is one loose file has none.
     pub(crate) fn folder(&self) -> Option<&str> {
         let name = self.file.rsplit('/').next()?;
         self.file.strip_suffix(name).filter(|_| name.eq_ignore_ascii_case(SKILL_FILE))
     }
 
-    /// `place` is the name of its folder or file, which stands in for a missing `name`.
+    /// `place` is the name of the skill's folder or file, which stands in for a missing `name`.
     fn parse(text: &str, file: &str, place: &str) -> Result<Self> {
         let markdown = Markdown::split(text);
         let field = |key| markdown.field(key).map(|text| one_line(&text));
@@ -72,7 +72,7 @@ fn one_line(text: &str) -> String {
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
-/// `skills/NAME/SKILL.md` and `skills/NAME.md`. A broken skill costs only itself.
+/// Reads `skills/NAME/SKILL.md` and `skills/NAME.md`. A broken skill costs only itself.
 pub(super) fn read(contents: &Contents, warnings: &mut Warnings) -> Vec<Skill> {
     let files = contents.index.paths().filter_map(|path| {
         let inside = path.strip_prefix("skills/")?;

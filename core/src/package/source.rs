@@ -70,6 +70,12 @@ impl Source {
         }
     }
 
+    pub(super) fn read_verified(&self, path: &str, expected: &Fingerprint) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy_verified(path, expected, &mut bytes)?;
+        Ok(bytes)
+    }
+
     /// Fails if a folder has gained or lost files.
     pub(super) fn check_same_files(&self) -> Result<()> {
         if let Self::Named { rest, .. } = self {

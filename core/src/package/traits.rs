@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::surface::SurfaceInfo;
 
-/// The default is a plain script, which has none of these.
+/// What a plugin's format lets it do. The default is a plain script, which has no trait.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub(crate) struct Traits {
@@ -28,7 +28,7 @@ pub(crate) struct Traits {
     pub agents: Vec<AgentTemplate>,
     /// The plugin's page and its widget.
     pub surfaces: Vec<SurfaceInfo>,
-    /// The requests that those may make of the app.
+    /// The requests that the page and the widget may make of the app.
     pub host_capabilities: Vec<String>,
 }
 

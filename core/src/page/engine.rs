@@ -21,7 +21,7 @@ pub(crate) struct PageEngine {
 
 struct Shared {
     state: State,
-    /// Of the screen's topics.
+    /// The changes to the screen's topics.
     changes: Changes,
     changes_seen: u64,
     draws_begun: u64,
@@ -29,12 +29,12 @@ struct Shared {
     drawn: Option<(u64, Inputs)>,
 }
 
-/// While these stay the same, so does the drawing. Typing in a form thus reads no rows.
+/// All that a drawing depends on. Typing in a form changes none of it, and so reads no rows.
 #[derive(PartialEq)]
 struct Inputs {
     browsing: Browsing,
     changes_seen: u64,
-    /// Tells of other processes' writes.
+    /// The store's version, which tells of other processes' writes.
     store_version: i64,
 }
 
@@ -99,8 +99,7 @@ impl PageEngine {
     }
 
     pub(crate) fn watch(&self) -> Changes {
-        let topics = self.screen.topics();
-        let changes = self.services.observers.watch_all(topics);
+        let changes = self.services.observers.watch_all(self.screen.topics());
         changes.and(self.state_changed.subscribe())
     }
 
@@ -109,8 +108,7 @@ impl PageEngine {
     }
 
     async fn draw(&self) -> Result<()> {
-        let version = |services: &Services| services.store.version();
-        let store_version = self.services.blocking(version).await?;
+        let store_version = self.services.blocking(|services| services.store.version()).await?;
         let (number, inputs) = {
             let shared = &mut *self.shared.lock();
             shared.changes_seen += u64::from(shared.changes.take());
@@ -119,13 +117,12 @@ impl PageEngine {
                 changes_seen: shared.changes_seen,
                 store_version,
             };
+            shared.draws_begun += 1;
             if shared.drawn.as_ref().is_some_and(|(_, old)| *old == inputs) {
                 // A draw that is still under way is now out of date.
-                shared.draws_begun += 1;
                 shared.drawn = Some((shared.draws_begun, inputs));
                 return Ok(());
             }
-            shared.draws_begun += 1;
             (shared.draws_begun, inputs)
         };
         let drawing = Arc::new(self.screen.draw(&inputs.browsing).await?);

@@ -22,7 +22,7 @@ pub(crate) struct Form {
 #[derive(Clone)]
 pub(crate) struct FormField {
     pub name: String,
-    /// As it is before the user touches it.
+    /// The field as it is before the user touches it.
     pub view: ViewField,
     pub min: Option<f64>,
     pub max: Option<f64>,
@@ -30,12 +30,12 @@ pub(crate) struct FormField {
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct FormValue {
-    /// For a file, its name.
+    /// The text entered, or the chosen file's name.
     pub text: String,
     pub file: Option<Arc<[u8]>>,
 }
 
-/// A form's checked entries, by name and in its order.
+/// A form's checked values, by name and in its order.
 pub(crate) type Values = IndexMap<String, FormValue>;
 
 impl ViewField {
@@ -60,11 +60,8 @@ impl ViewField {
     }
 
     pub(crate) fn with_options(mut self, options: &[ConfigOption]) -> Self {
-        let clipped = options.iter().map(|option| ConfigOption {
-            value: option.value.clone(),
-            label: clip(&option.label, LABEL),
-        });
-        self.options = clipped.collect();
+        self.options = options.to_vec();
+        self.options.iter_mut().for_each(|option| option.label = clip(&option.label, LABEL));
         self
     }
 
@@ -81,6 +78,11 @@ impl FormField {
             min: None,
             max: None,
         }
+    }
+
+    pub(crate) fn required(mut self) -> Self {
+        self.view.is_required = true;
+        self
     }
 
     /// The text as it is sent, or what is wrong with it.
@@ -128,39 +130,39 @@ impl FormField {
 /// What has been entered and not yet sent. Both maps go by the field's id.
 #[derive(Default)]
 pub(super) struct Draft {
-    entries: HashMap<String, FormValue>,
+    entered: HashMap<String, FormValue>,
     errors: HashMap<String, String>,
 }
 
 impl Draft {
-    /// A refused entry leaves the one before it.
-    pub(super) fn enter(&mut self, id: &str, entry: Result<FormValue, String>) {
+    /// A refused value leaves the one before it.
+    pub(super) fn enter(&mut self, id: &str, value: Result<FormValue, String>) {
         self.errors.remove(id);
-        match entry {
-            Ok(entry) => _ = self.entries.insert(id.to_owned(), entry),
+        match value {
+            Ok(value) => _ = self.entered.insert(id.to_owned(), value),
             Err(problem) => _ = self.errors.insert(id.to_owned(), problem),
         }
     }
 
     pub(super) fn show(&self, field: &mut ViewField) {
-        if let Some(entry) = self.entries.get(&field.id) {
-            field.value.clone_from(&entry.text);
+        if let Some(value) = self.entered.get(&field.id) {
+            field.value.clone_from(&value.text);
         }
         field.error = self.errors.get(&field.id).cloned();
     }
 
-    /// `None` if a field is at fault. Each such field then shows why.
+    /// The values to send. `None` if any field is at fault, and each such field then shows why.
     pub(super) fn check(&mut self, fields: &[FormField], language: Language) -> Option<Values> {
         self.errors.clear();
         let mut values = Values::new();
         for field in fields {
             let id = &field.view.id;
-            let entered = self.entries.get_mut(id);
+            let entered = self.entered.get_mut(id);
             let text = entered.as_ref().map_or(&field.view.value, |e| &e.text);
             match (field.checked(text, language), entered) {
-                (Ok(text), Some(entry)) => {
-                    entry.text = text;
-                    values.insert(field.name.clone(), entry.clone());
+                (Ok(text), Some(value)) => {
+                    value.text = text;
+                    values.insert(field.name.clone(), value.clone());
                 }
                 (Ok(text), None) => {
                     _ = values.insert(field.name.clone(), FormValue { text, file: None })
@@ -177,15 +179,15 @@ impl Draft {
         fields: &[FormField],
         language: Language,
     ) -> Option<Values> {
-        let changed = fields.iter().filter(|field| self.entries.contains_key(&field.view.id));
+        let changed = fields.iter().filter(|field| self.entered.contains_key(&field.view.id));
         self.check(&Vec::from_iter(changed.cloned()), language)
     }
 
     /// Forgets what has been saved, and keeps what was typed meanwhile.
     pub(super) fn settle(&mut self, fields: &[FormField], saved: &Values) {
         for field in fields {
-            if self.entries.get(&field.view.id) == saved.get(&field.name) {
-                self.entries.remove(&field.view.id);
+            if self.entered.get(&field.view.id) == saved.get(&field.name) {
+                self.entered.remove(&field.view.id);
             }
         }
     }

@@ -18,7 +18,7 @@ impl Drawing {
     }
 }
 
-/// Headings, paragraphs and code. What is inside a line stays as it is written.
+/// Splits Markdown into headings, paragraphs and code. What is inside a line stays as written.
 fn blocks(source: &str) -> Vec<(TextStyle, String)> {
     let mut blocks: Vec<(TextStyle, String)> = Vec::new();
     let (mut is_code, mut is_open) = (false, false);

@@ -16,10 +16,11 @@ use super::{
 };
 use crate::changes::Topic;
 use crate::error::{Result, error};
+use crate::services::memory::terms::folded;
 
 #[async_trait]
 pub(crate) trait Screen: Send + Sync {
-    /// What it shows.
+    /// The topics whose changes make the screen draw again.
     fn topics(&self) -> Vec<Topic>;
 
     async fn draw(&self, browsing: &Browsing) -> Result<Drawing>;
@@ -35,7 +36,7 @@ pub(crate) struct Browsing {
     pub language: Language,
     pub window: u32,
     pub search: String,
-    /// `None` for "All".
+    /// The selected chip, or `None` for "All".
     pub choice: Option<Choice>,
     pub offsets: HashMap<String, u32>,
     /// The page's own fields were saved, and none has been touched since.
@@ -52,6 +53,12 @@ impl Browsing {
     pub(crate) fn window<T>(&self, list: &str) -> Window<T> {
         Window::new(self.offsets.get(list).copied().unwrap_or(0), self.window)
     }
+
+    /// A test of whether any of an item's texts holds the search text.
+    pub(crate) fn matcher(&self) -> impl Fn(&[&String]) -> bool {
+        let wanted = folded(self.search.trim());
+        move |texts| texts.iter().any(|text| folded(text).contains(&wanted))
+    }
 }
 
 /// What a tap does.
@@ -62,7 +69,7 @@ pub(crate) enum PageCommand {
     Open(Arc<Form>),
     Show(DialogText),
     Run(Task),
-    /// Runs with those of the page's own fields that the user has changed.
+    /// Runs a task with those of the page's own fields that the user has changed.
     Save(Task),
     Leave,
 }
@@ -137,7 +144,7 @@ pub(crate) struct Drawing {
     pub(super) title: String,
     pub(super) nodes: Vec<ViewNode>,
     pub(super) taps: HashMap<String, PageCommand>,
-    /// The fields that wait for a [`Command::Save`].
+    /// The fields that wait for a [`PageCommand::Save`].
     pub(super) fields: Vec<FormField>,
     /// What turns each switch off and on, for those that act at once.
     pub(super) switches: HashMap<String, [Task; 2]>,
@@ -168,7 +175,7 @@ impl Drawing {
         self.nodes.push(ViewNode::Text(ViewText { id, text, style }));
     }
 
-    /// In place of a list that a search or a filter has emptied.
+    /// Says "No matches", in place of a list that a search or a filter has emptied.
     pub(crate) fn no_matches(&mut self, list: &str, language: Language) {
         let text = say!(language, "No matches", "没有匹配的结果");
         self.text(&format!("{list}/none"), TextStyle::Placeholder, &text);

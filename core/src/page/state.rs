@@ -22,7 +22,7 @@ const LONGEST_INPUT: u64 = 1 << 20;
 
 pub(super) struct State {
     pub browsing: Browsing,
-    /// The last one shown, which is what events refer to.
+    /// The last drawing shown, which is what events refer to.
     pub drawing: Arc<Drawing>,
     /// The ids of the controls whose tasks are running.
     pub running: HashSet<String>,
@@ -31,7 +31,7 @@ pub(super) struct State {
     draft: Draft,
     form: Option<OpenForm>,
     forms_opened: u64,
-    /// Covers the form, if there is one.
+    /// A question or a message, which covers any form.
     notice: Option<Notice>,
     error: Option<String>,
 }
@@ -50,7 +50,7 @@ enum Notice {
 
 /// A task with its values.
 pub(super) struct Run {
-    /// The control that it is for. One control runs one task at a time.
+    /// The id of the task's control. One control runs one task at a time.
     pub id: String,
     pub task: Task,
     pub values: Values,
@@ -120,12 +120,12 @@ impl State {
             | (Some(Notice::Message(_)), _, CLOSE)
             | (None, Some(_), CANCEL) => Some(self.dismiss()),
             (None, Some(_), SUBMIT) => self.submit(),
-            (None, None, _) => self.obey(self.drawing.taps.get(&id)?.clone(), id),
+            (None, None, _) => self.execute(self.drawing.taps.get(&id)?.clone(), id),
             _ => None,
         }
     }
 
-    fn obey(&mut self, command: PageCommand, id: String) -> Option<Step> {
+    fn execute(&mut self, command: PageCommand, id: String) -> Option<Step> {
         match command {
             PageCommand::Redraw => {}
             PageCommand::Choose(choice) => {
@@ -134,12 +134,8 @@ impl State {
             }
             PageCommand::Open(form) => {
                 self.forms_opened += 1;
-                self.form = Some(OpenForm {
-                    form,
-                    number: self.forms_opened,
-                    draft: Draft::default(),
-                    error: None,
-                });
+                let number = self.forms_opened;
+                self.form = Some(OpenForm { form, number, draft: Draft::default(), error: None });
             }
             PageCommand::Show(message) => self.notice = Some(Notice::Message(message)),
             PageCommand::Run(task) => {
@@ -233,18 +229,22 @@ impl State {
             let task = if text.parse().ok()? { turn_on } else { turn_off };
             return self.propose(id, task.clone(), Values::new(), Origin::Control);
         }
-        let entry = self.entry(text, file);
+        let value = self.value_within_limits(text, file);
         match self.form.as_mut().filter(|_| is_in_form) {
-            Some(open) => open.draft.enter(&id, entry),
+            Some(open) => open.draft.enter(&id, value),
             None => {
-                self.draft.enter(&id, entry);
+                self.draft.enter(&id, value);
                 self.browsing.is_saved = false;
             }
         }
         Some(Step::Changed)
     }
 
-    fn entry(&self, text: String, file: Option<Vec<u8>>) -> Result<FormValue, String> {
+    fn value_within_limits(
+        &self,
+        text: String,
+        file: Option<Vec<u8>>,
+    ) -> Result<FormValue, String> {
         let (bytes, limit) = match &file {
             Some(file) => (file.len(), self.largest_file),
             None => (text.len(), LONGEST_INPUT),

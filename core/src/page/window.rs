@@ -7,7 +7,7 @@ pub(crate) const LABEL: usize = 200;
 /// The most characters in a card's title or subtitle.
 pub(crate) const CARD_TEXT: usize = 500;
 /// The most characters in a paragraph, a message or an error.
-pub(crate) const PARAGRAPH: usize = 10_000;
+pub(super) const PARAGRAPH: usize = 10_000;
 
 pub(crate) fn clip(text: &str, characters: usize) -> String {
     let mut ends = text.char_indices().skip(characters - 1);
@@ -27,7 +27,7 @@ pub(crate) struct Window<T> {
 }
 
 impl<T> Window<T> {
-    pub(crate) fn new(offset: u32, size: u32) -> Self {
+    pub(super) fn new(offset: u32, size: u32) -> Self {
         Self {
             size: size as usize,
             end: offset.saturating_add(size) as usize,
@@ -56,7 +56,7 @@ impl<T> Window<T> {
         self.total >= self.end
     }
 
-    pub(crate) fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         self.total.min(self.end) - self.items.len()
     }
 }

@@ -32,16 +32,14 @@ impl Carpel {
         if services.observers.is_closed() {
             return Err(crate::store::closed());
         }
-        let ability = Ability { description: description.to_owned(), handler };
-        services.abilities.set(name, ability);
+        services.abilities.set(name, Ability { description: description.to_owned(), handler });
         services.observers.notify(&Topic::Plugins);
         Ok(())
     }
 
     /// Makes an ability unavailable. Calls that it has begun go on, and its grants stay.
     pub fn remove_ability(&self, name: &str) {
-        let services = &self.0.services;
-        services.abilities.remove(name);
-        services.observers.notify(&Topic::Plugins);
+        self.0.services.abilities.remove(name);
+        self.0.services.observers.notify(&Topic::Plugins);
     }
 }

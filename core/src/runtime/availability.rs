@@ -8,6 +8,7 @@ use tokio::sync::OwnedRwLockWriteGuard;
 use super::{Carpel, Conversation, Plugin, PluginInfo};
 use crate::changes::{Changes, Topic};
 use crate::error::{Result, error};
+use crate::executor::Blocking;
 use crate::hosts::CallbackContext;
 use crate::package::HookEvent;
 use crate::registry::availability;
@@ -18,17 +19,18 @@ use crate::tools::{Capability, inventory, snapshot};
 /// The job in js/modules/plugin.js.
 const LOAD: &str = "load";
 
-/// Blocks on the disk. A trial may have seen only part of what a lifecycle registers, so each one
+/// Applies cold plugins' waiting versions. Blocks on the disk.
+///
+/// A trial may have seen only part of what a lifecycle registers, so each lifecycle
 /// gets a real start. That is queued as an event, since opening waits for no plugin.
 pub(super) fn apply_waiting(
     services: &Services,
     events: &Arc<EventDispatcher>,
     at_ms: i64,
 ) -> Result<()> {
-    let mut applied = services.registry.apply_waiting(at_ms)?;
-    applied.retain(|manifest| manifest.traits.has_lifecycle());
+    let applied = services.registry.apply_waiting(at_ms)?;
     let mut ids = Vec::new();
-    for manifest in applied {
+    for manifest in applied.into_iter().filter(|manifest| manifest.traits.has_lifecycle()) {
         let plugin = services.registry.find(&manifest.id)?;
         if plugin.is_some_and(|plugin| plugin.require_runnable().is_ok()) {
             ids.push(manifest.id);
@@ -58,24 +60,26 @@ impl Conversation {
 
     /// Gives this conversation a plugin at once: a pooled one, or one that is newer than its list.
     pub async fn attach_plugin(&self, plugin_id: &str) -> Result<()> {
-        self.change_plugin(plugin_id, availability::attach).await
+        let attached = self.change_attachment(plugin_id, availability::attach).await;
+        attached.map_err(|cause| cause.during(plugin_id))
     }
 
     /// Undoes [`attach_plugin`](Self::attach_plugin).
     pub async fn detach_plugin(&self, plugin_id: &str) -> Result<()> {
-        self.change_plugin(plugin_id, availability::detach).await
+        let detached = self.change_attachment(plugin_id, availability::detach).await;
+        detached.map_err(|cause| cause.during(plugin_id))
     }
 
-    async fn change_plugin(
+    /// `change` takes the name of a plugin or skill, and then the conversation's id.
+    pub(super) fn change_attachment(
         &self,
-        plugin_id: &str,
+        name: &str,
         change: fn(&rusqlite::Connection, &str, &str) -> Result<()>,
-    ) -> Result<()> {
-        let plugin = plugin_id.to_owned();
-        let changed = self.with(move |services, id| {
-            snapshot::change_conversation(services, id, |db| change(db, &plugin, id))
-        });
-        changed.await.map_err(|cause| cause.during(plugin_id))
+    ) -> Blocking<()> {
+        let name = name.to_owned();
+        self.with(move |services, id| {
+            snapshot::change_conversation(services, id, |db| change(db, &name, id))
+        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! Hooks and cron, for an app that the system wakes now and then.
 
-use std::sync::Arc;
-
 use super::Carpel;
 use crate::error::Result;
 use crate::executor;
@@ -11,8 +9,7 @@ use crate::services::audit::AuditEntry;
 impl Carpel {
     /// The enabled plugins' schedules, soonest first.
     pub async fn schedules(&self) -> Result<Vec<ScheduledJob>> {
-        let scheduler = Arc::clone(&self.0.scheduler);
-        executor::blocking(move || scheduler.jobs()).await
+        executor::blocking_on(&self.0.scheduler, |scheduler| scheduler.jobs()).await
     }
 
     /// When to call [`run_due`](Self::run_due), in milliseconds since 1970. It is in the past if a
@@ -25,8 +22,7 @@ impl Carpel {
     /// events. Gives the runs that ended meanwhile. Dropping the future stops the running handlers,
     /// and keeps the others for later.
     pub async fn run_due(&self) -> Result<Vec<AuditEntry>> {
-        let scheduler = Arc::clone(&self.0.scheduler);
-        executor::blocking(move || scheduler.queue_due()).await?;
+        executor::blocking_on(&self.0.scheduler, |scheduler| scheduler.queue_due()).await?;
         self.deliver_events().await
     }
 

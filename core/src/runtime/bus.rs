@@ -41,20 +41,17 @@ impl Bus {
 
     /// Asks the handlers of a type, waking plugins if need be. Gives the first answer, as JSON.
     pub async fn request(&self, kind: &str, payload_json: &str) -> Result<String> {
-        let answer = self.0.bus.request_value(kind, payload_json);
-        self.0.until_closed(answer).await
+        self.0.until_closed(self.0.bus.request_value(kind, payload_json)).await
     }
 
     /// Stores an event, a JSON object with a `type`, for the subscribers that may see it.
     pub async fn emit(&self, event_json: &str, conversation_id: Option<&str>) -> Result<Emitted> {
-        let (bus, event) = (Arc::clone(&self.0.bus), event_json.to_owned());
-        let conversation = conversation_id.map(str::to_owned);
-        executor::blocking(move || bus.emit(&event, conversation)).await
+        let (event, conversation) = (event_json.to_owned(), conversation_id.map(str::to_owned));
+        executor::blocking_on(&self.0.bus, move |bus| bus.emit(&event, conversation)).await
     }
 
     /// The capability directory, as a JSON array. No JavaScript runs.
     pub async fn capabilities(&self) -> Result<String> {
-        let bus = Arc::clone(&self.0.bus);
-        executor::blocking(move || bus.capabilities()).await
+        executor::blocking_on(&self.0.bus, |bus| bus.capabilities()).await
     }
 }

@@ -102,8 +102,7 @@ impl Conversation {
 
     /// Wakes when the history changes, also in the middle of a turn.
     pub fn watch_messages(&self) -> Changes {
-        let observers = &self.runtime.services.observers;
-        observers.watch(Topic::Messages(self.id.clone()))
+        self.runtime.services.observers.watch(Topic::Messages(self.id.clone()))
     }
 
     /// What has been decided for this conversation.
@@ -145,7 +144,6 @@ impl Conversation {
         work: impl FnOnce(&Services, &str) -> Result<T> + Send + 'static,
     ) -> Blocking<T> {
         let id = self.id.clone();
-        let work = move |services: &Services| work(services, &id);
-        self.runtime.services.blocking(work)
+        self.runtime.services.blocking(move |services| work(services, &id))
     }
 }

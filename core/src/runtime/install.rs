@@ -99,8 +99,8 @@ impl Runtime {
             built_in,
         };
         let install = async {
-            let stage = move |services: &Services| services.packages.stage(&package);
-            let staged = self.services.blocking(stage).await?;
+            let staged =
+                self.services.blocking(move |services| services.packages.stage(&package)).await?;
             let files = staged.files.clone();
             let switch = Switch {
                 version,
@@ -123,14 +123,8 @@ impl Runtime {
                 let version = registry.previous(&id)?;
                 let files = packages.files(&version.digest)?;
                 files.index.verify_all(&files.folder)?;
-                let switch = Switch {
-                    version,
-                    staged: None,
-                    replaces,
-                    at_ms,
-                    registrations: Registrations::default(),
-                };
-                Ok((switch, files))
+                let registrations = Registrations::default();
+                Ok((Switch { version, staged: None, replaces, at_ms, registrations }, files))
             })
             .await?;
         let id = self.try_and_switch(switch, files).await?;
@@ -142,18 +136,21 @@ impl Runtime {
     /// it now registers. A failure is logged, and the next use tries again.
     pub(super) async fn start(&self, id: &str) -> Result<()> {
         let owned = id.to_owned();
-        let plugin = move |services: &Services| services.registry.get(&owned);
-        let plugin = self.services.blocking(plugin).await?;
+        let plugin = self.services.blocking(move |services| services.registry.get(&owned)).await?;
         if !plugin.enabled || plugin.is_withheld || !plugin.manifest().traits.registers_by_running {
             return Ok(());
         }
-        let options = BudgetOptions::awaited(self.services.limits.load_timeout, "load");
-        let loaded = self.dispatcher.dispatch(id, Job::Load, |_| options.clone());
-        let failure = loaded.await.err();
-        if let Some(failure) = &failure {
+        let loaded = self.load(id).await;
+        if let Err(failure) = &loaded {
             self.dispatcher.log_failure(id, failure).await;
         }
-        failure.map_or(Ok(()), Err)
+        loaded.map(drop)
+    }
+
+    /// Loads all of a plugin's code. Gives its missing and its undeclared exports, as JSON.
+    pub(crate) async fn load(&self, id: &str) -> Result<String> {
+        let options = BudgetOptions::awaited(self.services.limits.load_timeout, "load");
+        self.dispatcher.dispatch(id, Job::Load, |_| options.clone()).await
     }
 
     /// After a change to a slot, stops or starts the installed copy. Other ids do nothing.
@@ -178,17 +175,13 @@ impl Runtime {
         self.services.blocking(info).await
     }
 
-    /// Gives the plugin's id.
+    /// Loads a version on trial, and then makes it the installed one. Gives the plugin's id.
     async fn try_and_switch(&self, mut switch: Switch, files: PackageFiles) -> Result<String> {
         let id = switch.version.manifest.id.clone();
         CallbackContext::current().refuse_reentry(self.services.runtime_id, &id)?;
+        let manifest = switch.version.manifest.clone();
         let trial = TrialEngine(self.pool.wake(Spec {
-            access: Arc::new(Access::new(
-                Arc::clone(&self.services),
-                switch.version.manifest.clone(),
-                files,
-                true,
-            )),
+            access: Arc::new(Access::new(Arc::clone(&self.services), manifest, files, true)),
             digest: switch.version.digest.clone(),
             revision: None,
             tool_timeout: None,
@@ -199,7 +192,7 @@ impl Runtime {
         drop(trial);
         let warnings = match tried {
             Ok(warnings) => warnings,
-            // Its files have loaded, and its lifecycle gets a real start after the switch.
+            // The plugin's files have loaded, and its lifecycle gets a real start after the switch.
             Err(failure) if registered.is_some() && needs_others(&failure) => Vec::new(),
             Err(failure) if is_inconclusive(&failure, &switch) => {
                 vec![format!("The script could not be tried in full: {failure}")]
@@ -240,10 +233,8 @@ impl Runtime {
             .iter()
             .map(|name| format!("The manifest names {name:?}, which the script does not export"));
         let undeclared = undeclared.iter().map(|name| {
-            format!(
-                "The script exports {:?}, which is no tool or hook",
-                name.chars().take(64).collect::<String>()
-            )
+            let name: String = name.chars().take(64).collect();
+            format!("The script exports {name:?}, which is no tool or hook")
         });
         Ok(missing.chain(undeclared).collect())
     }

@@ -6,8 +6,7 @@ use super::{Carpel, Conversation, Runtime};
 use crate::changes::Topic;
 use crate::error::{Error, Result};
 use crate::mcp::{Server, ServerAddress, change_server};
-use crate::registry::GrantState;
-use crate::registry::grants::Grant;
+use crate::registry::grants::{Grant, GrantState};
 use crate::services::Services;
 use crate::services::audit::AuditEntry;
 
@@ -46,9 +45,8 @@ impl McpServer {
     /// The connection outlasts restarts. The URL and the headers are kept as a secret.
     pub async fn connect(&self, url: &str, headers: Vec<(String, String)>) -> Result<Vec<String>> {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
-        let url = url.to_owned();
-        let connect =
-            self.runtime.toolbox.mcp.connect(conversation, name, ServerAddress { url, headers });
+        let address = ServerAddress { url: url.to_owned(), headers };
+        let connect = self.runtime.toolbox.mcp.connect(conversation, name, address);
         self.runtime.until_closed(connect).await.map_err(|cause| self.naming(cause))
     }
 
@@ -99,7 +97,7 @@ impl McpServer {
         self.with(move |services, server| services.audit.of(&server.id, after)).await
     }
 
-    /// Leaves every conversation's list as it is.
+    /// Gives or revokes a grant, and leaves every conversation's tool list as it is.
     async fn decide(&self, grant: &str, state: GrantState) -> Result<()> {
         let grant = grant.to_owned();
         self.with(move |services, server| {
@@ -114,8 +112,9 @@ impl McpServer {
     ) -> Result<T> {
         let (conversation, name) = (self.conversation.clone(), self.name.clone());
         let result = self.runtime.services.blocking(move |services| {
-            let find = |db: &_| Server::named(db, conversation.as_deref(), &name);
-            work(services, services.store.read(find)?)
+            let server =
+                services.store.read(|db| Server::named(db, conversation.as_deref(), &name))?;
+            work(services, server)
         });
         result.await.map_err(|cause| self.naming(cause))
     }

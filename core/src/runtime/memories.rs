@@ -22,8 +22,7 @@ impl Memories {
     /// Stores a text. It can be recalled at once by its words, and never waits for the embedder.
     pub async fn save(&self, text: &str) -> Result<Memory> {
         let text = text.to_owned();
-        let save = move |bank: &MemoryBank| bank.save(text, None);
-        self.0.services.memory.blocking(save).await
+        self.0.services.memory.blocking(move |bank| bank.save(text, None)).await
     }
 
     /// At most `count` memories, the most relevant first. Without a working embedder, only those
@@ -48,8 +47,7 @@ impl Memories {
 
     /// Erases a memory, with its words and vectors. Gives whether there was one.
     pub async fn delete(&self, id: i64) -> Result<bool> {
-        let delete = move |bank: &MemoryBank| bank.delete(Scope::All, id);
-        self.0.services.memory.blocking(delete).await
+        self.0.services.memory.blocking(move |bank| bank.delete(Scope::All, id)).await
     }
 
     /// How many memories have their vector.

@@ -5,18 +5,13 @@ mod availability;
 mod background;
 mod bus;
 mod conversation;
-
 mod folders;
 mod info;
 mod install;
-
 mod mcp_server;
 mod memories;
-
 pub(crate) mod offer;
-
 pub(crate) mod plugin;
-
 mod skills;
 mod suspension;
 mod tools;
@@ -43,16 +38,12 @@ use crate::tools::{ToolFormat, Toolbox};
 
 pub use bus::Bus;
 pub use conversation::Conversation;
-
 pub use info::{PackageInfo, PageKind, PluginInfo, ProviderInfo, ToolInfo};
 pub use install::InstallOptions;
-
 pub use mcp_server::McpServer;
 pub use memories::Memories;
 pub use offer::{Inherited, InstallAction, Offer, Preview};
-
 pub use plugin::{CallOptions, Plugin};
-
 pub use web_page::WebPage;
 
 /// How to open a runtime. Start from [`Options::default`] and set what you need.
@@ -104,7 +95,7 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    /// For work that waits on a model or the user, where stopping the engines would not reach it.
+    /// Ends `work` when the runtime closes. Stopping the engines misses a wait on a model or user.
     pub(crate) async fn until_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut closing = self.services.observers.watch(Topic::Closing);
         tokio::select! {
@@ -175,9 +166,9 @@ impl Carpel {
         });
         #[cfg(feature = "hana")]
         crate::hana::connect(&assistant);
-        let (now_ms, starter) = (scheduler.now_ms(), Arc::clone(&assistant.events));
+        let (now_ms, events) = (scheduler.now_ms(), Arc::clone(&assistant.events));
         services
-            .blocking(move |services| availability::apply_waiting(services, &starter, now_ms))
+            .blocking(move |services| availability::apply_waiting(services, &events, now_ms))
             .await?;
         services.memory.start_embedding()?;
         if !options.manual_delivery {

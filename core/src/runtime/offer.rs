@@ -34,14 +34,16 @@ impl Offer {
 
     /// One of the package's text files, by its path there.
     pub async fn read_text(&self, path: &str) -> Result<String> {
-        let (package, path) = (Arc::clone(&self.package), path.to_owned());
-        executor::blocking(move || decode_text(&package.read(&path)?, &path)).await
+        let path = path.to_owned();
+        executor::blocking_on(&self.package, move |package| {
+            decode_text(&package.read(&path)?, &path)
+        })
+        .await
     }
 
     /// The package as a ZIP that depends on nothing but its files' paths and contents.
     pub async fn to_zip(&self) -> Result<Vec<u8>> {
-        let package = Arc::clone(&self.package);
-        executor::blocking(move || package.to_zip()).await
+        executor::blocking_on(&self.package, Package::to_zip).await
     }
 }
 
@@ -121,16 +123,14 @@ impl Carpel {
     #[cfg(feature = "hana")]
     pub async fn check(&self, offer: &Offer) -> Result<Vec<crate::Finding>> {
         let package = Arc::clone(&offer.package);
-        let check = move |services: &Services| crate::hana::check(&package, services);
-        self.0.services.blocking(check).await
+        self.0.services.blocking(move |services| crate::hana::check(&package, services)).await
     }
 
-    async fn offer(
+    fn offer(
         &self,
         read: impl FnOnce(&Limits) -> Result<Package> + Send + 'static,
-    ) -> Result<Offer> {
-        let offer = |services: &Services| make_offer(services, read(&services.limits)?);
-        self.0.services.blocking(offer).await
+    ) -> executor::Blocking<Offer> {
+        self.0.services.blocking(|services| make_offer(services, read(&services.limits)?))
     }
 }
 

@@ -71,8 +71,8 @@ impl Plugin {
     /// plugin needs the `ai_chat` grant.
     pub async fn call_ai(&self, prompt: &str, context: &str) -> Result<String> {
         let answer = self.runtime.assistant.call_ai(&self.id, prompt, context);
-        let answer = self.runtime.until_closed(answer);
-        answer.await.map_err(|cause| cause.during(format_args!("{}: callAI", self.id)))
+        let answer = self.runtime.until_closed(answer).await;
+        answer.map_err(|cause| cause.during(format_args!("{}: callAI", self.id)))
     }
 
     /// Enables or disables the plugin. Disabling ends its running calls at once.
@@ -236,14 +236,12 @@ impl Plugin {
 
     /// Wakes when the plugin's stored data changes.
     pub fn watch_data(&self) -> Changes {
-        let observers = &self.runtime.services.observers;
-        observers.watch(Topic::Data(self.id.clone()))
+        self.runtime.services.observers.watch(Topic::Data(self.id.clone()))
     }
 
     /// Wakes when the plugin logs.
     pub fn watch_logs(&self) -> Changes {
-        let observers = &self.runtime.services.observers;
-        observers.watch(Topic::Logs(self.id.clone()))
+        self.runtime.services.observers.watch(Topic::Logs(self.id.clone()))
     }
 
     async fn decide(&self, grant: &str, state: GrantState) -> Result<()> {
@@ -296,7 +294,7 @@ impl Plugin {
     }
 }
 
-/// With the app's words for its abilities. Blocks on the disk.
+/// A plugin's grants, with the app's words for its abilities. Blocks on the disk.
 pub(crate) fn described_grants(services: &Services, id: &str) -> Result<Vec<Grant>> {
     let mut grants = services.grants.of(id)?;
     for grant in &mut grants {

@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::package::SkillPackage;
 use crate::services::Services;
 use crate::skills::{self, AddedSkills, SkillLayer};
-use crate::tools::snapshot;
 
 impl Carpel {
     /// Copies in the skills of a folder, a ZIP or one Markdown file. Each replaces one of its name
@@ -28,11 +27,8 @@ impl Carpel {
     /// Markdown file.
     pub async fn add_skills_bytes(&self, bytes: Vec<u8>, layer: SkillLayer) -> Result<AddedSkills> {
         let add = move |services: &Services| {
-            skills::add(
-                &services.store,
-                SkillPackage::from_bytes(bytes, "", &services.limits)?,
-                layer,
-            )
+            let package = SkillPackage::from_bytes(bytes, "", &services.limits)?;
+            skills::add(&services.store, package, layer)
         };
         self.0.services.blocking(add).await
     }
@@ -40,8 +36,10 @@ impl Carpel {
     /// Deletes a skill with its files. It can no longer be read, in any conversation.
     pub async fn remove_skill(&self, name: &str, layer: SkillLayer) -> Result<()> {
         let name = name.to_owned();
-        let remove = move |services: &Services| skills::remove(&services.store, &name, layer);
-        self.0.services.blocking(remove).await
+        self.0
+            .services
+            .blocking(move |services| skills::remove(&services.store, &name, layer))
+            .await
     }
 }
 
@@ -49,20 +47,12 @@ impl Conversation {
     /// Gives this conversation a pooled skill, with its instructions as they are now. Here it takes
     /// the place of any other of its name.
     pub async fn attach_skill(&self, name: &str) -> Result<()> {
-        let name = name.to_owned();
-        self.with(move |services, id| {
-            snapshot::change_conversation(services, id, |db| skills::attach(db, &name, id))
-        })
-        .await
+        self.change_attachment(name, skills::attach).await
     }
 
     /// Takes an attached skill from this conversation. The skill stays in the pool.
     pub async fn detach_skill(&self, name: &str) -> Result<()> {
-        let name = name.to_owned();
-        self.with(move |services, id| {
-            snapshot::change_conversation(services, id, |db| skills::detach(db, &name, id))
-        })
-        .await
+        self.change_attachment(name, skills::detach).await
     }
 
     /// What this conversation's model would read: a skill's instructions, or a file in its folder.

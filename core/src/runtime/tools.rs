@@ -37,8 +37,7 @@ impl Carpel {
 
     /// The calls to the app's own tools, and the refusals of them, from after this sequence number.
     pub async fn tool_audit(&self, after: u64) -> Result<Vec<AuditEntry>> {
-        let audit = move |services: &Services| services.audit.of(APP_TOOLS_ID, after);
-        self.0.services.blocking(audit).await
+        self.0.services.blocking(move |services| services.audit.of(APP_TOOLS_ID, after)).await
     }
 
     /// The tools that a new conversation has, with those that are switched off.

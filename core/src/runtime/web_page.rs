@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Carpel, Plugin, Runtime};
 use crate::error::Result;
-use crate::executor;
 use crate::web::{
     Navigation, OpenFrame, SurfaceState, WebEvent, WebPageOptions, WebRequest, WebResponse,
     WebSession,
@@ -36,13 +35,9 @@ impl Carpel {
 impl Plugin {
     /// Opens the plugin's WebView page, or its widget or a card. None of its script runs until the page calls it.
     pub async fn open_web_page(&self, options: &WebPageOptions) -> Result<WebPage> {
-        let runtime = Arc::clone(&self.runtime);
-        let (assistant, id, options) =
-            (Arc::clone(&runtime.assistant), self.id().to_owned(), options.clone());
-        let session =
-            executor::blocking(move || WebSession::open(assistant, &id, options, OPEN_FRAME)).await;
-        let session = session.map_err(|cause| cause.during(self.id()))?;
-        Ok(WebPage { session, runtime })
+        let (assistant, options) = (Arc::clone(&self.runtime.assistant), options.clone());
+        let session = self.with(move |_, id| WebSession::open(assistant, id, options, OPEN_FRAME));
+        Ok(WebPage { session: session.await?, runtime: Arc::clone(&self.runtime) })
     }
 }
 

@@ -70,7 +70,7 @@ pub(super) fn draw_offer(
     page
 }
 
-/// Asks once more before a downgrade.
+/// The task that installs an offer. It asks once more before a downgrade.
 pub(super) fn installing(
     carpel: &Carpel,
     offer: &Arc<Offer>,
@@ -80,8 +80,7 @@ pub(super) fn installing(
     let allow_downgrade = offer.preview().action == InstallAction::Downgrade;
     let subject = (carpel.clone(), Arc::clone(offer), afterwards);
     let task = Task::new(subject, move |(carpel, offer, afterwards), _| async move {
-        let installed = carpel.install(&offer, InstallOptions { allow_downgrade });
-        installed.await.map(|_| afterwards())
+        carpel.install(&offer, InstallOptions { allow_downgrade }).await.map(|_| afterwards())
     });
     if !allow_downgrade {
         return task;
@@ -106,8 +105,7 @@ pub(super) fn introduce(page: &mut Drawing, package: &PackageInfo, language: Lan
     let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty()));
     page.text("version", TextStyle::Caption, &facts.join(" · "));
     if !package.description.is_empty() {
-        let description = clip(&package.description, CARD_TEXT);
-        page.text("description", TextStyle::Body, &description);
+        page.text("description", TextStyle::Body, &clip(&package.description, CARD_TEXT));
     }
 }
 
@@ -154,8 +152,7 @@ fn draw_history(page: &mut Drawing, preview: &Preview, language: Language) {
 
 fn draw_grants(page: &mut Drawing, preview: &Preview, browsing: &Browsing) {
     let language = browsing.language;
-    let heading = say!(language, "It will be able to", "它将可以");
-    page.text("grants/title", TextStyle::Title, &heading);
+    page.text("grants/title", TextStyle::Title, &say!(language, "It will be able to", "它将可以"));
     let is_new = |name| preview.installed_version.is_some() && preview.new_grants.contains(name);
     let (new, kept) =
         (say!(language, "New", "新增"), say!(language, "Allowed earlier", "之前已允许"));
@@ -185,7 +182,7 @@ fn draw_grants(page: &mut Drawing, preview: &Preview, browsing: &Browsing) {
     page.text("network", TextStyle::Body, &text);
 }
 
-/// Lower for a grant that matters more.
+/// A grant's place in the list, which is lower for one that matters more.
 fn breadth(grant: &str) -> u8 {
     match Permission::parse(grant) {
         Permission::Host("*") => 0,
@@ -202,8 +199,7 @@ fn draw_skills_and_commands(page: &mut Drawing, package: &PackageInfo, language:
     let [skills, commands] =
         [&package.skills, &package.commands].map(|names| clip(&names.join(", "), CARD_TEXT));
     if !skills.is_empty() {
-        let text = say!(language, "Skills: {skills}", "技能：{skills}");
-        page.text("skills", TextStyle::Body, &text);
+        page.text("skills", TextStyle::Body, &say!(language, "Skills: {skills}", "技能：{skills}"));
     }
     if !commands.is_empty() {
         let text = say!(language, "Commands: {commands}", "命令：{commands}");

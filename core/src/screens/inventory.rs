@@ -11,11 +11,11 @@ use crate::page::language::{Language, say};
 use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
 use crate::runtime::{Carpel, Conversation, McpServer};
-use crate::services::memory::terms::folded;
 use crate::skills::SkillLayer;
-use crate::tools::Capability;
-use crate::tools::{CapabilityKind as Kind, CapabilityScope as Scope};
-use crate::tools::{CapabilitySource as Source, CapabilityState as State};
+use crate::tools::{
+    Capability, CapabilityKind as Kind, CapabilityScope as Scope, CapabilitySource as Source,
+    CapabilityState as State,
+};
 
 #[derive(Clone)]
 pub(super) struct InventoryScreen {
@@ -24,7 +24,7 @@ pub(super) struct InventoryScreen {
 }
 
 #[derive(Clone, Copy)]
-enum InventoryAction {
+enum Action {
     Enable,
     Disable,
     Attach,
@@ -55,11 +55,8 @@ impl Screen for InventoryScreen {
         let list = if shows_skills { "skills" } else { "plugins" };
         let shown =
             Vec::from_iter(all.iter().filter(|it| (it.kind == Kind::Skill) == shows_skills));
-        let wanted = folded(browsing.search.trim());
-        let found = shown.iter().filter(|it| {
-            let texts = [&it.name, &it.description];
-            texts.iter().any(|text| folded(text).contains(&wanted))
-        });
+        let matches = browsing.matcher();
+        let found = shown.iter().filter(|it| matches(&[&it.name, &it.description]));
         let window = browsing.window(list).with(found);
         if shown.is_empty() {
             let text = say!(language, "Nothing yet", "暂无内容");
@@ -104,26 +101,22 @@ impl InventoryScreen {
         let mut card = ViewCard::new(id, &it.name, lines.join("\n").trim(), &tag);
         for action in self.actions(it) {
             let (verb, label) = match (action, it.kind) {
-                (InventoryAction::Enable, _) => ("enable", say!(language, "Enable", "启用")),
-                (InventoryAction::Disable, _) => ("disable", say!(language, "Disable", "停用")),
-                (InventoryAction::Attach, _) => ("attach", say!(language, "Use here", "在此使用")),
-                (InventoryAction::Detach, _) => {
+                (Action::Enable, _) => ("enable", say!(language, "Enable", "启用")),
+                (Action::Disable, _) => ("disable", say!(language, "Disable", "停用")),
+                (Action::Attach, _) => ("attach", say!(language, "Use here", "在此使用")),
+                (Action::Detach, _) => {
                     ("detach", say!(language, "Stop using here", "不再在此使用"))
                 }
-                (InventoryAction::Reconnect, _) => {
-                    ("reconnect", say!(language, "Reconnect", "重新连接"))
-                }
-                (InventoryAction::Remove, Kind::Skill) => {
-                    ("remove", say!(language, "Remove", "移除"))
-                }
-                (InventoryAction::Remove, _) => ("remove", say!(language, "Disconnect", "断开")),
+                (Action::Reconnect, _) => ("reconnect", say!(language, "Reconnect", "重新连接")),
+                (Action::Remove, Kind::Skill) => ("remove", say!(language, "Remove", "移除")),
+                (Action::Remove, _) => ("remove", say!(language, "Disconnect", "断开")),
             };
             let mut task =
                 Task::new((self.clone(), it.clone()), move |(screen, it), _| async move {
                     screen.act(action, &it).await.map(|()| TaskOutcome::default())
                 });
             let mut role = ButtonRole::Text;
-            if let InventoryAction::Remove = action {
+            if let Action::Remove = action {
                 let name = &it.name;
                 let title = say!(language, "{label} {name}?", "{label} {name}？");
                 (task, role) = (task.after_asking(&title, "", &label), ButtonRole::Destructive);
@@ -135,36 +128,36 @@ impl InventoryScreen {
     }
 
     /// A conversation's page changes nothing for the other conversations.
-    fn actions(&self, it: &Capability) -> Vec<InventoryAction> {
+    fn actions(&self, it: &Capability) -> Vec<Action> {
         match (it.kind, it.scope, self.conversation.is_some()) {
             (Kind::Skill, _, _) if it.plugin_id.is_some() => vec![],
             (Kind::McpServer, Scope::App, false) | (Kind::McpServer, Scope::Conversation, _) => {
-                vec![InventoryAction::Reconnect, InventoryAction::Remove]
+                vec![Action::Reconnect, Action::Remove]
             }
-            (_, Scope::Conversation, _) => vec![InventoryAction::Detach],
-            (_, Scope::Pool, true) if it.state == State::Available => vec![InventoryAction::Attach],
+            (_, Scope::Conversation, _) => vec![Action::Detach],
+            (_, Scope::Pool, true) if it.state == State::Available => vec![Action::Attach],
             (_, _, true) | (Kind::McpServer, ..) => vec![],
-            // What it lacks is a grant, which is on its settings page.
+            // Such a plugin lacks a grant, which is on its settings page.
             (Kind::Plugin, ..) if it.problem.is_some() => vec![],
-            (Kind::Plugin, ..) if it.state == State::Disabled => vec![InventoryAction::Enable],
-            (Kind::Plugin, ..) => vec![InventoryAction::Disable],
-            (Kind::Skill, ..) => vec![InventoryAction::Remove],
+            (Kind::Plugin, ..) if it.state == State::Disabled => vec![Action::Enable],
+            (Kind::Plugin, ..) => vec![Action::Disable],
+            (Kind::Skill, ..) => vec![Action::Remove],
         }
     }
 
-    async fn act(&self, action: InventoryAction, it: &Capability) -> Result<()> {
+    async fn act(&self, action: Action, it: &Capability) -> Result<()> {
         let (plugin, name) = (self.carpel.plugin(&it.id), &it.name);
         match (action, it.kind, &self.conversation) {
-            (InventoryAction::Enable, ..) => plugin.set_enabled(true).await,
-            (InventoryAction::Disable, ..) => plugin.set_enabled(false).await,
-            (InventoryAction::Attach, Kind::Skill, Some(here)) => here.attach_skill(name).await,
-            (InventoryAction::Detach, Kind::Skill, Some(here)) => here.detach_skill(name).await,
-            (InventoryAction::Attach, _, Some(here)) => here.attach_plugin(&it.id).await,
-            (InventoryAction::Detach, _, Some(here)) => here.detach_plugin(&it.id).await,
-            (InventoryAction::Attach | InventoryAction::Detach, _, None) => Ok(()),
-            (InventoryAction::Reconnect, ..) => self.server(name).refresh().await.map(drop),
-            (InventoryAction::Remove, Kind::McpServer, _) => self.server(name).disconnect().await,
-            (InventoryAction::Remove, ..) => {
+            (Action::Enable, ..) => plugin.set_enabled(true).await,
+            (Action::Disable, ..) => plugin.set_enabled(false).await,
+            (Action::Attach, Kind::Skill, Some(here)) => here.attach_skill(name).await,
+            (Action::Detach, Kind::Skill, Some(here)) => here.detach_skill(name).await,
+            (Action::Attach, _, Some(here)) => here.attach_plugin(&it.id).await,
+            (Action::Detach, _, Some(here)) => here.detach_plugin(&it.id).await,
+            (Action::Attach | Action::Detach, _, None) => Ok(()),
+            (Action::Reconnect, ..) => self.server(name).refresh().await.map(drop),
+            (Action::Remove, Kind::McpServer, _) => self.server(name).disconnect().await,
+            (Action::Remove, ..) => {
                 self.carpel.remove_skill(name, layer(it.scope == Scope::App)).await
             }
         }
@@ -178,20 +171,21 @@ impl InventoryScreen {
     }
 
     fn server_form(&self, language: Language) -> Form {
-        let mut fields = vec![
-            FormField::new("name", FieldKind::Text, &say!(language, "Name", "名称")),
-            FormField::new("url", FieldKind::Text, &say!(language, "URL", "网址")),
+        let fields = vec![
+            FormField::new("name", FieldKind::Text, &say!(language, "Name", "名称")).required(),
+            FormField::new("url", FieldKind::Text, &say!(language, "URL", "网址")).required(),
+            FormField::new(
+                "token",
+                FieldKind::Password,
+                &say!(language, "Access token", "访问令牌"),
+            ),
         ];
-        fields.iter_mut().for_each(|field| field.view.is_required = true);
-        let label = say!(language, "Access token", "访问令牌");
-        fields.push(FormField::new("token", FieldKind::Password, &label));
         let task = Task::new(self.clone(), |screen, values| async move {
             let token = text(&values, "token").trim_start_matches("Bearer ");
             let header = ("authorization".to_owned(), format!("Bearer {token}"));
             let headers = Vec::from_iter((!token.is_empty()).then_some(header));
             let server = screen.server(text(&values, "name"));
-            let connected = server.connect(text(&values, "url"), headers).await;
-            connected.map(|_| TaskOutcome::default())
+            server.connect(text(&values, "url"), headers).await.map(|_| TaskOutcome::default())
         });
         Form {
             title: say!(language, "Connect an MCP server", "连接 MCP 服务器"),
@@ -204,8 +198,7 @@ impl InventoryScreen {
     /// From a conversation's page, skills go to the pool and are attached.
     fn skill_form(&self, language: Language) -> Form {
         let label = say!(language, "A ZIP or a SKILL.md", "ZIP 或 SKILL.md");
-        let mut fields = vec![FormField::new("file", FieldKind::File, &label)];
-        fields[0].view.is_required = true;
+        let mut fields = vec![FormField::new("file", FieldKind::File, &label).required()];
         if self.conversation.is_none() {
             let label = say!(language, "Use in every conversation", "在所有对话中使用");
             let mut switch = FormField::new("global", FieldKind::Switch, &label);
@@ -213,7 +206,7 @@ impl InventoryScreen {
             fields.push(switch);
         }
         let task = Task::new(self.clone(), move |screen, values| async move {
-            let bytes = values.values().find_map(|entry| entry.file.as_deref());
+            let bytes = values.values().find_map(|value| value.file.as_deref());
             let bytes = bytes.unwrap_or_default().to_vec();
             let layer = layer(text(&values, "global") == "true");
             let added = screen.carpel.add_skills_bytes(bytes, layer).await?;
@@ -239,7 +232,7 @@ impl InventoryScreen {
 }
 
 fn text<'a>(values: &'a Values, name: &str) -> &'a str {
-    values.get(name).map_or("", |entry| entry.text.trim())
+    values.get(name).map_or("", |value| value.text.trim())
 }
 
 fn layer(is_global: bool) -> SkillLayer {

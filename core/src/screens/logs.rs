@@ -15,10 +15,9 @@ use crate::registry::Permission;
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::logs::{LogEntry, LogLevel};
-use crate::services::memory::terms::folded;
 
 #[derive(Clone)]
-pub(crate) struct LogsScreen {
+pub(super) struct LogsScreen {
     pub services: Arc<Services>,
     pub plugin: String,
     pub zone: TimeZone,
@@ -60,11 +59,8 @@ impl LogsScreen {
         let activity = ("audit".to_owned(), say!(language, "Activity", "活动记录"));
         page.chips("show", &say!(language, "Log", "日志"), [activity], browsing);
         page.search("search", None, browsing);
-        let (wanted, is_empty) = (folded(browsing.search.trim()), lines.is_empty());
-        let found = lines.into_iter().rev().filter(|line| {
-            let texts = [&line.text, &line.detail, &line.tag];
-            texts.iter().any(|text| folded(text).contains(&wanted))
-        });
+        let (matches, is_empty) = (browsing.matcher(), lines.is_empty());
+        let found = lines.into_iter().rev().filter(|it| matches(&[&it.text, &it.detail, &it.tag]));
         let window = browsing.window(list).with(found);
         if is_empty {
             let text = say!(language, "Nothing yet", "暂无记录");

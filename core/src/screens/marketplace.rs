@@ -15,7 +15,6 @@ use crate::page::screen::{Browsing, Drawing, PageCommand, Screen, Task, TaskOutc
 use crate::page::window::{CARD_TEXT, LABEL, clip};
 use crate::page::{ButtonRole, TextStyle, ViewButton, ViewCard};
 use crate::runtime::Offer;
-use crate::services::memory::terms::folded;
 
 #[derive(Clone)]
 pub(super) struct MarketScreen {
@@ -29,7 +28,7 @@ pub(super) struct MarketScreen {
 struct Visit {
     /// Why the index could not be read at first.
     failure: Option<String>,
-    /// `None` in the list.
+    /// The id of the plugin that is shown, or `None` in the list.
     plugin: Option<String>,
     readme: Arc<str>,
     offer: Option<Arc<Offer>>,
@@ -47,15 +46,14 @@ impl Screen for MarketScreen {
             let forget = |visit: &mut Visit| visit.offer = None;
             let screen = self.clone();
             let install =
-                installing(&self.market.carpel(), offer, language, move || screen.go(forget));
-            return Ok(draw_offer(offer, browsing, self.going(forget), install));
+                installing(&self.market.carpel(), offer, language, move || screen.update(forget));
+            return Ok(draw_offer(offer, browsing, self.leave(forget), install));
         }
         let mut page = Drawing::new(&say!(language, "Marketplace", "插件市场"));
         if !self.market.is_read() {
             let text = say!(language, "The list could not be read", "无法读取插件列表");
             page.text("empty", TextStyle::Placeholder, &text);
-            let reason = visit.failure.unwrap_or_default();
-            page.text("failure", TextStyle::Caption, &reason);
+            page.text("failure", TextStyle::Caption, &visit.failure.unwrap_or_default());
             self.draw_refresh(&mut page, language);
             return Ok(page);
         }
@@ -74,30 +72,28 @@ impl Screen for MarketScreen {
 impl MarketScreen {
     /// A marketplace that is out of reach still gives a page, which says so.
     pub(super) async fn open(market: Marketplace) -> Self {
-        let visit = Visit {
-            failure: market.list().await.err().map(|failure| failure.reason),
-            ..Visit::default()
-        };
+        let failure = market.list().await.err().map(|failure| failure.reason);
+        let visit = Visit { failure, ..Visit::default() };
         Self { market, visit: Arc::new(visit.into()), cancel: Arc::default() }
     }
 
-    fn go(&self, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
+    fn update(&self, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
         change(&mut self.visit.lock());
         self.market.notify();
         TaskOutcome::default()
     }
 
     /// Leaving a plugin also stops its download.
-    fn going(&self, change: fn(&mut Visit)) -> PageCommand {
+    fn leave(&self, change: fn(&mut Visit)) -> PageCommand {
         PageCommand::Run(Task::new(self.clone(), move |screen, _| async move {
             screen.cancel.notify_waiters();
-            Ok(screen.go(change))
+            Ok(screen.update(change))
         }))
     }
 
-    /// What comes after the user has gone elsewhere is dropped.
-    fn arrive(&self, id: &str, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
-        self.go(|visit| {
+    /// Drops a change that comes after the user has left the plugin's page.
+    fn update_if_open(&self, id: &str, change: impl FnOnce(&mut Visit)) -> TaskOutcome {
+        self.update(|visit| {
             if visit.plugin.as_deref() == Some(id) {
                 change(visit);
             }
@@ -112,16 +108,15 @@ impl MarketScreen {
         ];
         page.chips("show", &say!(language, "All", "全部"), filters, browsing);
         page.search("search", None, browsing);
-        let wanted = folded(browsing.search.trim());
+        let matches = browsing.matcher();
         let chosen = all.iter().filter(|it| match &browsing.choice {
             Some(choice) if choice.value == "updates" => it.update_available,
             Some(_) => it.installed_version.is_some(),
             None => true,
         });
-        let window = browsing.window("plugins").with(chosen.filter(|it| {
-            let texts = [&it.name, &it.id, &it.publisher, &it.description];
-            texts.iter().any(|text| folded(text).contains(&wanted))
-        }));
+        let found =
+            chosen.filter(|it| matches(&[&it.name, &it.id, &it.publisher, &it.description]));
+        let window = browsing.window("plugins").with(found);
         if all.is_empty() {
             let text = say!(language, "Nothing yet", "暂无内容");
             page.text("empty", TextStyle::Placeholder, &text);
@@ -133,9 +128,9 @@ impl MarketScreen {
             let (id, tag) = (format!("row/{}", it.id), state(it, language));
             let mut card = ViewCard::new(id, &clip(&it.name, LABEL), about.trim(), &tag);
             let open = Task::new((self.clone(), it.id.clone()), |(screen, id), _| async move {
-                screen.go(|visit| (visit.plugin, visit.readme) = (Some(id.clone()), "".into()));
+                screen.update(|visit| (visit.plugin, visit.readme) = (Some(id.clone()), "".into()));
                 let readme = screen.market.readme(&id).await?.unwrap_or_default();
-                Ok(screen.arrive(&id, |visit| visit.readme = readme.into()))
+                Ok(screen.update_if_open(&id, |visit| visit.readme = readme.into()))
             });
             page.on_tap(&mut card, PageCommand::Run(open));
             card
@@ -177,12 +172,10 @@ impl MarketScreen {
                 page.text(id, style, &clip(&text, CARD_TEXT));
             }
         }
-        let (label, back) = (say!(language, "Back", "返回"), |it: &mut Visit| {
-            it.plugin = None;
-        });
-        let mut buttons = vec![page.button("back", &label, ButtonRole::Text, self.going(back))];
+        let (label, back) = (say!(language, "Back", "返回"), self.leave(|it| it.plugin = None));
+        let mut buttons = vec![page.button("back", &label, ButtonRole::Text, back)];
         if progress.is_some() {
-            let (label, stop) = (say!(language, "Cancel", "取消"), self.going(|_| {}));
+            let (label, stop) = (say!(language, "Cancel", "取消"), self.leave(|_| {}));
             buttons.push(page.button("stop", &label, ButtonRole::Secondary, stop));
         } else if it.can_install {
             buttons.push(self.download_button(page, it, language));
@@ -210,7 +203,7 @@ impl MarketScreen {
                 () = screen.cancel.notified() => Ok(TaskOutcome::default()),
                 offer = screen.market.download(&id, None) => {
                     let offer = Arc::new(offer?);
-                    Ok(screen.arrive(&id, |visit| visit.offer = Some(offer)))
+                    Ok(screen.update_if_open(&id, |visit| visit.offer = Some(offer)))
                 }
             }
         });

@@ -17,7 +17,7 @@ use crate::services::memory::{EmbeddingProgress, Memory, MemoryBank, Scope};
 
 const LIST: &str = "memories";
 
-pub(crate) struct MemoriesScreen {
+pub(super) struct MemoriesScreen {
     pub bank: Arc<MemoryBank>,
     pub zone: TimeZone,
 }
@@ -32,8 +32,7 @@ impl Screen for MemoriesScreen {
         let language = browsing.language;
         let progress = self.bank.embedding_progress().await?;
         let (search, window) = (browsing.search.clone(), browsing.window(LIST));
-        let find = move |bank: &MemoryBank| find(bank, &search, window);
-        let window = self.bank.blocking(find).await?;
+        let window = self.bank.blocking(move |bank| find(bank, &search, window)).await?;
 
         let mut page = Drawing::new(&say!(language, "Memory bank", "记忆库"));
         self.draw_progress(&mut page, &progress, language);
@@ -43,13 +42,8 @@ impl Screen for MemoriesScreen {
             let task = Task::new(Arc::clone(&self.bank), |bank, _| async move {
                 bank.embed_pending().await.map(|()| TaskOutcome::default())
             });
-            let label = say!(language, "Try again", "重试");
-            buttons.push(page.button(
-                "retry",
-                &label,
-                ButtonRole::Secondary,
-                PageCommand::Run(task),
-            ));
+            let (label, retry) = (say!(language, "Try again", "重试"), PageCommand::Run(task));
+            buttons.push(page.button("retry", &label, ButtonRole::Secondary, retry));
         }
         page.buttons("buttons", buttons);
         page.search("search", None, browsing);
@@ -92,12 +86,10 @@ impl MemoriesScreen {
 
     fn form(&self, language: Language) -> PageCommand {
         let label = say!(language, "What to remember", "要记住的内容");
-        let mut field = FormField::new("text", FieldKind::Multiline, &label);
-        field.view.is_required = true;
+        let field = FormField::new("text", FieldKind::Multiline, &label).required();
         let task = Task::new(Arc::clone(&self.bank), |bank, values| async move {
-            let text = values.into_values().map(|entry| entry.text).collect();
-            let save = |bank: &MemoryBank| bank.save(text, None);
-            bank.blocking(save).await.map(|_| TaskOutcome::default())
+            let text = values.into_values().map(|value| value.text).collect();
+            bank.blocking(|bank| bank.save(text, None)).await.map(|_| TaskOutcome::default())
         });
         PageCommand::Open(Arc::new(Form {
             title: say!(language, "Add a memory", "添加记忆"),

@@ -15,7 +15,7 @@ use async_trait::async_trait;
 use super::{Carpel, Conversation, Marketplace, Offer, Plugin};
 use crate::changes::Changes;
 use crate::error::{Result, error};
-use crate::package;
+use crate::package::PageSpec;
 use crate::page::language::Language;
 use crate::page::screen::{Browsing, Screen};
 use crate::page::{Declarative, PageEngine, PageEvent, PageView, PluginCalls};
@@ -77,7 +77,7 @@ impl Page {
 impl Runtime {
     async fn open_page(
         self: &Arc<Self>,
-        screen: impl Screen + 'static,
+        screen: Box<dyn Screen>,
         options: &PageOptions,
     ) -> Result<Page> {
         if !(1..=LARGEST_WINDOW).contains(&options.window) {
@@ -94,12 +94,13 @@ impl Runtime {
             offsets: HashMap::new(),
             is_saved: false,
         };
-        let engine = PageEngine::open(Arc::clone(&self.services), Box::new(screen), browsing);
+        let engine = PageEngine::open(Arc::clone(&self.services), screen, browsing);
         Ok(Page { engine: Arc::new(engine.await?), runtime: Arc::clone(self) })
     }
 
-    fn memories_screen(&self) -> MemoriesScreen {
-        MemoriesScreen { bank: Arc::clone(&self.services.memory), zone: self.scheduler.zone() }
+    fn memories_screen(&self) -> Box<dyn Screen> {
+        let (bank, zone) = (Arc::clone(&self.services.memory), self.scheduler.zone());
+        Box::new(MemoriesScreen { bank, zone })
     }
 }
 
@@ -109,7 +110,7 @@ impl Carpel {
     pub async fn open_install(&self, offer: &Offer, options: &PageOptions) -> Result<Page> {
         let screen =
             install::InstallScreen { carpel: self.clone(), offer: Arc::new(offer.clone()) };
-        self.0.open_page(screen, options).await
+        self.0.open_page(Box::new(screen), options).await
     }
 
     /// Opens a page of the memory bank, to search, add to and delete from.
@@ -120,7 +121,7 @@ impl Carpel {
     /// Opens a page of the app's plugins and MCP servers, and in a second view its skills.
     pub async fn open_inventory(&self, options: &PageOptions) -> Result<Page> {
         let screen = inventory::InventoryScreen { carpel: self.clone(), conversation: None };
-        self.0.open_page(screen, options).await
+        self.0.open_page(Box::new(screen), options).await
     }
 }
 
@@ -129,7 +130,7 @@ impl Marketplace {
     /// download through its preview to the install. If the index cannot be read, the page says so.
     pub async fn open_page(&self, options: &PageOptions) -> Result<Page> {
         let screen = marketplace::MarketScreen::open(self.clone()).await;
-        self.carpel().0.open_page(screen, options).await
+        self.carpel().0.open_page(Box::new(screen), options).await
     }
 }
 
@@ -141,7 +142,7 @@ impl Conversation {
             carpel: Carpel(Arc::clone(&self.runtime)),
             conversation: Some(self.clone()),
         };
-        self.runtime.open_page(screen, options).await
+        self.runtime.open_page(Box::new(screen), options).await
     }
 }
 
@@ -152,18 +153,18 @@ impl Plugin {
         let page = async {
             let installed = runtime.services.blocking(move |s| s.registry.get(&id));
             match installed.await?.version.manifest.page {
-                Some(package::PageSpec::Declarative(_)) => {
+                Some(PageSpec::Declarative(_)) => {
                     let screen = Declarative {
                         services: Arc::clone(&runtime.services),
                         plugin: self.id().to_owned(),
                         calls: Arc::new(self.clone()),
                     };
-                    runtime.open_page(screen, options).await
+                    runtime.open_page(Box::new(screen), options).await
                 }
-                Some(package::PageSpec::MemoryBank) => {
+                Some(PageSpec::MemoryBank) => {
                     runtime.open_page(runtime.memories_screen(), options).await
                 }
-                Some(package::PageSpec::WebView { .. } | package::PageSpec::Route) => {
+                Some(PageSpec::WebView { .. } | PageSpec::Route) => {
                     Err(error!(InvalidInput, "its page is a web page, which needs a WebView"))
                 }
                 None => Err(error!(InvalidInput, "it has no page")),
@@ -175,8 +176,7 @@ impl Plugin {
     /// The plugin's settings, grants and tool timeout, and the ways to disable, roll back and
     /// remove it.
     pub async fn open_settings(&self, options: &PageOptions) -> Result<Page> {
-        let screen = settings::SettingsScreen(self.clone());
-        self.runtime.open_page(screen, options).await
+        self.runtime.open_page(Box::new(settings::SettingsScreen(self.clone())), options).await
     }
 
     /// The plugin's log and its audit log.
@@ -186,7 +186,7 @@ impl Plugin {
             plugin: self.id().to_owned(),
             zone: self.runtime.scheduler.zone(),
         };
-        let page = self.runtime.open_page(screen, options).await;
+        let page = self.runtime.open_page(Box::new(screen), options).await;
         page.map_err(|cause| cause.during(self.id()))
     }
 }

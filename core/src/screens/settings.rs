@@ -50,7 +50,7 @@ impl Screen for SettingsScreen {
         self.draw_settings(&mut page, &settings, browsing);
         let heading = say!(language, "Permissions", "权限");
         self.draw_grants(&mut page, "grants", &heading, decided, browsing);
-        self.draw_upkeep(&mut page, &info, language);
+        self.draw_management(&mut page, &info, language);
         Ok(page)
     }
 }
@@ -65,8 +65,7 @@ impl SettingsScreen {
         if settings.is_empty() {
             return;
         }
-        let heading = say!(language, "Settings", "设置");
-        page.text("settings/title", TextStyle::Title, &heading);
+        page.text("settings/title", TextStyle::Title, &say!(language, "Settings", "设置"));
         for setting in settings {
             page.field(field(setting, language));
             if setting.field.secret && setting.is_saved {
@@ -89,8 +88,8 @@ impl SettingsScreen {
             // A secret's box starts empty, so leaving it empty changes nothing.
             let edited = values
                 .into_iter()
-                .filter(|(name, e)| !(e.text.is_empty() && secrets.contains(name)))
-                .map(|(name, entry)| (name, entry.text.into()));
+                .filter(|(name, value)| !(value.text.is_empty() && secrets.contains(name)))
+                .map(|(name, value)| (name, value.text.into()));
             done(plugin.save_settings(edited.collect()).await)
         });
         let label = say!(language, "Save", "保存");
@@ -124,8 +123,7 @@ impl SettingsScreen {
                 GrantState::Denied => (say!(language, "Refused", "已拒绝"), None),
                 GrantState::Pending => (String::new(), Some(say!(language, "Refuse", "拒绝"))),
             };
-            let id = format!("{list}/row/{name}");
-            let mut card = ViewCard::new(id, &words, "", &tag);
+            let mut card = ViewCard::new(format!("{list}/row/{name}"), &words, "", &tag);
             let subject = (self.0.clone(), name.clone());
             if let Some(label) = refusal {
                 let task = Task::new(subject.clone(), |(plugin, name), _| async move {
@@ -138,26 +136,19 @@ impl SettingsScreen {
                 let task = Task::new(subject, |(plugin, name), _| async move {
                     done(plugin.grant(&name).await)
                 });
-                let (id, label) = (format!("grant/{name}"), say!(language, "Allow", "允许"));
-                card.buttons.push(page.button(
-                    id,
-                    &label,
-                    ButtonRole::Tonal,
-                    PageCommand::Run(task),
-                ));
+                let (label, allow) = (say!(language, "Allow", "允许"), PageCommand::Run(task));
+                let id = format!("grant/{name}");
+                card.buttons.push(page.button(id, &label, ButtonRole::Tonal, allow));
             }
             card
         });
     }
 
-    fn draw_upkeep(&self, page: &mut Drawing, info: &PluginInfo, language: Language) {
-        let heading = say!(language, "Manage", "管理");
-        page.text("manage/title", TextStyle::Title, &heading);
+    fn draw_management(&self, page: &mut Drawing, info: &PluginInfo, language: Language) {
+        page.text("manage/title", TextStyle::Title, &say!(language, "Manage", "管理"));
         let seconds = info.tool_timeout_ms as f64 / 1000.0;
-        let (time, limit) = (
-            say!(language, "{seconds} s", "{seconds} 秒"),
-            say!(language, "Tool time limit", "工具时限"),
-        );
+        let time = say!(language, "{seconds} s", "{seconds} 秒");
+        let limit = say!(language, "Tool time limit", "工具时限");
         let data = (say!(language, "Stored data", "已存数据"), size(info.data_bytes));
         page.stats("stats", [data, (limit, time)]);
 
@@ -171,12 +162,8 @@ impl SettingsScreen {
             let text =
                 say!(language, "Settings and data stay as they are.", "设置和数据保持不变。");
             let task = task.after_asking(&label, &text, &say!(language, "Go back", "回退"));
-            buttons.push(page.button(
-                "rollback",
-                &label,
-                ButtonRole::Secondary,
-                PageCommand::Run(task),
-            ));
+            let rollback = PageCommand::Run(task);
+            buttons.push(page.button("rollback", &label, ButtonRole::Secondary, rollback));
         }
         page.buttons("manage/buttons", buttons);
         if !info.built_in {
@@ -199,9 +186,8 @@ impl SettingsScreen {
         field.min = Some(1.0);
         field.max = Some(limits.max_tool_timeout.as_secs_f64().max(usual));
         let task = Task::new(self.0.clone(), |plugin, values| async move {
-            let seconds = values.values().find_map(|entry| entry.text.parse().ok());
-            let timeout = seconds.map(Duration::from_secs);
-            done(plugin.set_tool_timeout(timeout).await)
+            let seconds = values.values().find_map(|value| value.text.parse().ok());
+            done(plugin.set_tool_timeout(seconds.map(Duration::from_secs)).await)
         });
         PageCommand::Open(Arc::new(Form {
             title: title.to_owned(),

@@ -38,7 +38,7 @@ impl WebRequest {
         Self { method: "GET".to_owned(), url: url.into(), headers: Vec::new() }
     }
 
-    /// A service worker would outlive the page, and answer in place of this without the policy.
+    /// Refuses all but reads, and a service worker, which would outlive the page and its policy.
     pub(crate) fn refusal(&self) -> Option<WebResponse> {
         let is_read = matches!(&*self.method, "GET" | "HEAD");
         (!is_read || self.header("service-worker").is_some())
@@ -126,7 +126,7 @@ impl WebSession {
         url.ok_or_else(|| error!(InvalidInput, "that is not this page's origin"))
     }
 
-    /// Blocks on the disk.
+    /// Answers from the package or from the plugin's stored files. Blocks on the disk.
     fn respond(&self, request: &WebRequest, plugin: &Installed) -> Result<WebResponse> {
         let url = self.own_url(request)?;
         if let Some(refusal) = request.refusal() {
@@ -160,7 +160,7 @@ impl WebSession {
         Ok(response.with("content-security-policy", "sandbox"))
     }
 
-    /// `None` if the package has no such file. Blocks on the disk.
+    /// Serves a file of the package, if there is one at `path`. Blocks on the disk.
     pub(crate) fn package_file(
         &self,
         digest: &str,
@@ -217,7 +217,7 @@ pub(crate) fn part(
     Ok(response.with("accept-ranges", "bytes"))
 }
 
-/// `None` for a header that is not one range of bytes, which HTTP lets a server ignore.
+/// The bytes that a `Range` asks for. `None` unless it is one range, as HTTP lets a server do.
 fn wanted(header: &str, size: u64) -> Option<Range<u64>> {
     let (start, end) = match header.strip_prefix("bytes=")?.split_once('-')? {
         ("", last) => (size.saturating_sub(last.parse().ok()?), size),

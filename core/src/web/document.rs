@@ -10,7 +10,8 @@ pub(super) const OVERLAY_PATH: &str = ".carpel/overlay.html";
 const CHANNEL: &str = include_str!("bridge/channel.js");
 const BRIDGE: &str = include_str!("bridge/bridge.js");
 
-/// With its media type. A page that is not Unicode keeps its bytes and its own `<meta charset>`.
+/// A page's media type, and the page with the Bridge in it. A page that is not Unicode keeps its
+/// bytes and its own `<meta charset>`.
 ///
 /// A policy of the page's own comes after the Bridge, and as a tag, which can send no reports.
 pub(crate) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static str, Vec<u8>) {
@@ -28,7 +29,7 @@ pub(crate) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static st
     (media_type, [prologue, script.as_bytes(), rest].concat())
 }
 
-/// For between double quotes.
+/// Escapes text for an HTML attribute in double quotes.
 pub(crate) fn attribute(text: &str) -> String {
     text.replace('&', "&amp;").replace('"', "&quot;")
 }

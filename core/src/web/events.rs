@@ -16,7 +16,7 @@ use crate::hosts;
 use crate::registry::{Permission, Principal};
 use crate::services::Services;
 
-/// An app that does not listen loses the oldest.
+/// An app that does not listen loses the oldest events.
 const MOST_WAITING: usize = 256;
 /// Sleeping stands still with the device, and the countdown must not.
 const LONGEST_SLEEP: Duration = Duration::from_secs(5);
@@ -90,7 +90,7 @@ impl PageEvents {
         self.post(WebEvent::Countdown { ends_at_ms });
     }
 
-    /// `None` unless a countdown is running.
+    /// What is left of a running countdown. One that has run out is ended here.
     pub(super) fn time_left(&self) -> Option<Duration> {
         let mut ends_at_ms = self.countdown_ends_at_ms.lock();
         if let left @ 1.. = (*ends_at_ms)? - now_ms() {
@@ -113,7 +113,7 @@ impl PageEvents {
 }
 
 impl WebSession {
-    /// `None` once the page or the runtime is closed.
+    /// Waits for an event. Gives `None` once the page or the runtime is closed.
     pub(crate) async fn next_event(self: &Arc<Self>) -> Result<Option<WebEvent>> {
         let events = &self.events;
         let mut plugins = events.plugins.lock().await;
@@ -131,17 +131,21 @@ impl WebSession {
                     if !is_open {
                         break;
                     }
-                    self.blocking(|session| {
-                        session.notice_changes();
-                        Ok(())
-                    }).await?;
+                    self.check_for_changes().await?;
                 }
             }
         }
         Ok(None)
     }
 
-    /// Blocks on the disk.
+    pub(super) fn check_for_changes(self: &Arc<Self>) -> executor::Blocking<()> {
+        self.blocking(|session| {
+            session.notice_changes();
+            Ok(())
+        })
+    }
+
+    /// Reloads or closes the page if its plugin has changed. Blocks on the disk.
     pub(super) fn notice_changes(&self) {
         let state = self.installed().and_then(|plugin| {
             let grants = self.services.grants.of(&self.plugin)?;

@@ -29,7 +29,7 @@ pub struct SurfaceState {
     pub height: Option<u32>,
 }
 
-/// The runtime supplies it. It takes the page's origin.
+/// Opens a frame at a page's origin. The runtime supplies the function.
 pub(crate) type OpenFrame = fn(&Url, &Manifest, &WebPageOptions) -> Result<Box<dyn Frame>>;
 
 #[async_trait]

@@ -6,7 +6,7 @@ use crate::error::{Result, error};
 use crate::registry::require_installed;
 use crate::store::Queries;
 
-/// Random, and forgotten by a purge, so that a later plugin of this id finds none of its storage.
+/// A plugin's random label. A purge forgets it, so a later plugin of that id finds no storage.
 pub(super) fn label(db: &Connection, plugin: &str) -> Result<String> {
     require_installed(db, plugin)?;
     let sql = "INSERT INTO web_origins VALUES (?, 'p' || lower(hex(randomblob(16))))

@@ -58,7 +58,7 @@ impl WebPageOptions {
         })
     }
 
-    /// Blocks on the disk.
+    /// The origins that pages have been given and no purge has ended. Blocks on the disk.
     pub(crate) fn live_origins(&self, services: &Services) -> Result<Vec<String>> {
         let labels = services.store.read(origins::labels)?;
         let origin = |label: &String| Ok(origin_of(&self.root(label)?).to_owned());
@@ -73,13 +73,13 @@ fn origin_of(root: &Url) -> &str {
 pub(crate) struct WebSession {
     pub(crate) assistant: Arc<Assistant>,
     pub(crate) services: Arc<Services>,
-    /// Native code fixes it. No message names a plugin.
+    /// The plugin's id, which native code fixes. No message names a plugin.
     pub plugin: String,
-    /// Ends in `/`.
+    /// The page's origin, with a final `/`.
     pub(super) root: Url,
     pub url: String,
     pub(crate) host_script: String,
-    /// For a page that comes from routes.
+    /// What serves the page, if it comes from routes.
     pub frame: Option<Box<dyn Frame>>,
     pub(super) events: PageEvents,
     pub(super) traffic: Traffic,
@@ -89,7 +89,7 @@ pub(crate) struct WebSession {
 }
 
 impl WebSession {
-    /// Blocks on the disk.
+    /// Opens the surface that `options` names. Blocks on the disk.
     pub(crate) fn open(
         assistant: Arc<Assistant>,
         plugin: &str,
@@ -169,7 +169,7 @@ impl WebSession {
         self.with_access(true, move |access, budget| access.require(permission, budget)).await
     }
 
-    /// `None` once the page is closed, and for a page that comes from no route.
+    /// Waits for the frame's next state. `None` once the page is closed, or if it has no frame.
     pub(crate) async fn next_state(&self) -> Option<SurfaceState> {
         let frame = self.frame.as_ref()?;
         tokio::select! {

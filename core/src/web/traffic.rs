@@ -37,11 +37,11 @@ pub(super) struct Traffic {
     /// The reloads that learning has caused, and whether the last has yet to fetch its policy.
     reloads: AtomicU32,
     is_reload_due: AtomicBool,
-    /// Held during a question, so that they come one at a time.
+    /// The number of questions asked. Its lock is held during each, so that they take turns.
     prompts_made: tokio::sync::Mutex<u32>,
 }
 
-/// A WebSocket's URL counts as the web's.
+/// A web URL and its host. A WebSocket's URL counts as `https`.
 fn host_of(url: &str) -> Option<(Url, String)> {
     let mut url = Url::parse(url).ok()?;
     if url.scheme().starts_with("ws") {
@@ -58,7 +58,7 @@ impl WebSession {
         Ok(policy::content_policy(plugin.manifest(), &grants, &self.traffic.learnt.lock()))
     }
 
-    /// Adds a host to the policy if the grants allow it, and gives whether. Blocks on the disk.
+    /// Gives whether the grants allow a host, and if so adds it to the policy. Blocks on the disk.
     fn learn(&self, host: String) -> Result<bool> {
         let (plugin, traffic) = (self.installed()?, &self.traffic);
         let grants = self.services.grants.of(&self.plugin)?;
@@ -89,7 +89,7 @@ impl WebSession {
         }
     }
 
-    /// For a request that the policy let through, or that escaped it.
+    /// Whether a request may go out that the policy let through, or that escaped it.
     pub(crate) async fn allows(self: &Arc<Self>, url: &str) -> Result<bool> {
         let is_local = |url: Url| matches!(url.scheme(), "data" | "blob") || self.is_own(&url);
         if Url::parse(url).is_ok_and(is_local) {
@@ -151,10 +151,6 @@ impl WebSession {
         if !is_granted.await? {
             self.events.post(WebEvent::Blocked { grant });
         }
-        self.blocking(|session| {
-            session.notice_changes();
-            Ok(())
-        })
-        .await
+        self.check_for_changes().await
     }
 }

@@ -34,7 +34,6 @@ pub(super) fn find(
     let mut entries = vec!["index.js", "index.ts"];
     entries.retain(|path| contents.index.contains(path));
     modules.lifecycle = admit(entries, false)?.pop();
-
     Ok(())
 }
 

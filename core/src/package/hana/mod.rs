@@ -15,10 +15,9 @@ use super::traits::CapabilityUse;
 use super::version::HOST_VERSION;
 use super::warnings::Warnings;
 use super::{
-    MANIFEST_FILE, Manifest, Modules, PageSpec, Program, Surface, compare_versions, skills,
+    MANIFEST_FILE, Manifest, Modules, PageSpec, Program, Surface, Traits, compare_versions, skills,
 };
 use crate::error::{Result, error};
-use crate::package::Traits;
 
 pub(super) fn read(
     document: &Document,

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::package::text::{closest, did_you_mean, quote};
 use crate::package::warnings::Warnings;
 
-/// A value, and the way to it.
+/// A value, and its path in the document.
 #[derive(Clone)]
 pub(in crate::package) struct Node<'a> {
     document: &'a Document,
@@ -162,13 +162,13 @@ impl<'a> Object<'a> {
         }))
     }
 
-    /// False when absent.
+    /// A key's boolean, which is false if the key is absent.
     pub(in crate::package) fn flag(&self, key: &str) -> Result<bool> {
         let flag = |node: Node| node.as_flag().ok_or_else(|| node.must_be("true or false"));
         self.get(key).map_or(Ok(false), flag)
     }
 
-    /// Empty when absent.
+    /// A key's items, of which an absent key has none.
     pub(in crate::package) fn list(&self, key: &str) -> Result<Vec<Node<'a>>> {
         self.get(key).map_or(Ok(Vec::new()), |node| node.list())
     }

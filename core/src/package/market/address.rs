@@ -8,7 +8,7 @@ use crate::package::text::quote;
 
 #[derive(Clone)]
 pub(crate) enum Address {
-    /// By `http` or `https`.
+    /// An `http` or `https` URL.
     Web(Url),
     File(PathBuf),
 }
@@ -19,7 +19,7 @@ fn web(url: Result<Url, url::ParseError>, written: &str) -> Result<Address, Stri
 }
 
 impl Address {
-    /// A URL, or else a path.
+    /// Reads a URL, or else a path.
     pub(crate) fn parse(written: &str) -> Result<Self, String> {
         match written.contains("://") {
             true => web(Url::parse(written), written),

@@ -35,7 +35,7 @@ pub(crate) struct ListedPlugin {
     pub permissions: Vec<String>,
     pub contributions: Vec<String>,
     pub readme: Option<Readme>,
-    /// At least one, highest first.
+    /// The plugin's releases, highest first. There is at least one.
     pub releases: Vec<Release>,
 }
 
@@ -46,16 +46,16 @@ pub(crate) enum Readme {
 
 pub(crate) struct Release {
     pub version: String,
-    /// Its `minAppVersion`, if that is too high.
+    /// The release's `minAppVersion`, if that is too high.
     pub needs_host: Option<String>,
-    /// Or why there is none.
+    /// Where the release's package is, or why it has none.
     pub distribution: Result<Distribution, String>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Distribution {
     pub address: Address,
-    /// `None` only for a source folder, which only a local index can name.
+    /// The ZIP's SHA-256. `None` for a source folder, which only a local index can name.
     pub sha256: Option<String>,
 }
 
@@ -85,8 +85,7 @@ impl MarketIndex {
                 Err(why) => warnings.add(|| format!("plugins[{place}] is left out: it {why}")),
             }
         }
-        let warnings = warnings.finish();
-        Ok(Self { plugins, warnings })
+        Ok(Self { plugins, warnings: warnings.finish() })
     }
 
     pub(crate) fn plugin(&self, id: &str) -> Result<&ListedPlugin> {
@@ -127,7 +126,7 @@ impl ListedPlugin {
             name: text("name").unwrap_or(id.clone()),
             publisher: text("publisher").or(text("author")).unwrap_or_default(),
             description: text("description").unwrap_or_default(),
-            // An app may well open it.
+            // Only a web URL is kept, since an app may well open it.
             repository: text("repository").filter(|url| Address::is_web(url)).unwrap_or_default(),
             full_access: entry["trust"] == "full-access",
             permissions: texts("permissions"),
@@ -143,7 +142,7 @@ impl ListedPlugin {
         self.releases.iter().find(|it| it.needs_host.is_none())
     }
 
-    /// The one with this version, or else the selected one, or else the one to blame.
+    /// The release of `version`. Without one, the selected release, or else the highest.
     pub(crate) fn release(&self, version: Option<&str>) -> Result<&Release> {
         let is_it = |it: &&Release| version.is_none_or(|version| it.has_version(version));
         let found = self.selected().filter(is_it).or(self.releases.iter().find(is_it));
@@ -176,7 +175,7 @@ impl Release {
         compare_versions(&self.version, version) == Some(Ordering::Equal)
     }
 
-    /// Where its package is, if it can be installed.
+    /// Where the release's package is, if it can be installed.
     pub(crate) fn available(&self) -> Result<&Distribution> {
         let version = &self.version;
         if let Some(least) = &self.needs_host {

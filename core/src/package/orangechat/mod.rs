@@ -14,9 +14,11 @@ use super::identity::{id, is_plain_name, version};
 use super::json::{Document, Node, Object};
 use super::text::{did_you_mean, quote};
 use super::warnings::Warnings;
-use super::{FileIndex, Hook, HookEvent, Manifest, PageSpec, Program, host_pattern, paths, skills};
+use super::{
+    FileIndex, Hook, HookEvent, Manifest, PageSpec, Program, Traits, cron, host_pattern, paths,
+    skills,
+};
 use crate::error::Result;
-use crate::package::{Traits, cron};
 
 const KEYS: &[&str] = &[
     "$schema",
@@ -241,10 +243,10 @@ fn page(
         );
     }
     Ok(match key {
-        "ui" => Some(
-            node.object()
-                .map(|_| PageSpec::Declarative(ui::read(&node, manifest, warnings).into()))?,
-        ),
+        "ui" => {
+            node.object()?;
+            Some(PageSpec::Declarative(ui::read(&node, manifest, warnings).into()))
+        }
         "customPageWebView" => Some(web_view(&node, index, warnings)?),
         _ if node.text()? == "memory_bank" => Some(PageSpec::MemoryBank),
         _ => {

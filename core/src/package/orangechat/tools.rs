@@ -43,7 +43,7 @@ const CARRIED_KEYS: &[&str] = &[
     "prefixItems",
     "additionalItems",
 ];
-/// The same for a schema's root.
+/// The keywords that are carried over at a schema's root.
 const CARRIED_TOP_KEYS: &[&str] = &["anyOf", "oneOf", "allOf", "$ref", "$defs", "definitions"];
 const TOP_SCHEMA_KEYS: &[&str] =
     &["type", "properties", "required", "additionalProperties", "title", "description", "$schema"];

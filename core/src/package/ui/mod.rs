@@ -10,7 +10,7 @@ use super::ConfigOption;
 /// The field of every row that holds its key in the data store.
 pub(crate) const KEY_FIELD: &str = "_key";
 
-/// A label that is `None` gets a built-in one, in the user's language. A name may dangle.
+/// A page. An absent label gets a built-in one, and a query's or action's name may dangle.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Ui {
     pub title: Option<String>,
@@ -22,7 +22,7 @@ pub(crate) struct Ui {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Component {
-    /// Its type, and from the second of a type on, its number: `text`, `text-2`.
+    /// The component's type, numbered from the second of that type on: `text`, `text-2`.
     pub id: String,
     pub block: Block,
 }
@@ -33,7 +33,7 @@ pub(crate) enum Block {
     Stats(Vec<Stat>),
     Search {
         placeholder: Option<String>,
-        /// The one query whose cards it narrows, if not all.
+        /// The one query whose cards the search narrows, if not all.
         query: Option<String>,
     },
     Filter {
@@ -82,7 +82,7 @@ pub(crate) enum Figure {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Cards {
     pub query: String,
-    /// `None` for a list.
+    /// The number of a grid's columns, or `None` for a list.
     pub columns: Option<u32>,
     pub title_field: String,
     pub subtitle_field: String,
@@ -105,7 +105,7 @@ pub(crate) struct Button {
     pub label: Option<String>,
     pub icon: Option<String>,
     pub variant: Variant,
-    /// It opens the form of its own row.
+    /// The button opens the form of its own row.
     pub opens_form: bool,
     pub action: Option<String>,
 }
@@ -170,7 +170,7 @@ pub(crate) struct Action {
     pub confirmation: Option<Confirmation>,
 }
 
-/// Its texts are templates, except for names.
+/// What an action does. Its texts are templates, except for names.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ActionEffect {
@@ -180,7 +180,7 @@ pub(crate) enum ActionEffect {
         key_field: Option<String>,
         value: String,
     },
-    /// Without `key`, it deletes the row.
+    /// Without `key`, the action deletes its row.
     Delete {
         key: Option<String>,
     },
@@ -228,9 +228,9 @@ pub(crate) struct Confirmation {
 }
 
 impl Ui {
-    /// A button may name this action without declaring it. It reads the page again.
+    /// The built-in action that reads the page again. A manifest need not declare it.
     pub(crate) const REFRESH: &str = "refresh";
-    /// A button may name this action without declaring it. It opens the first form.
+    /// The built-in action that opens the first form. A manifest need not declare it.
     pub(crate) const ADD: &str = "add";
 
     pub(crate) fn first_form(&self) -> Option<&Form> {

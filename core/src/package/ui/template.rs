@@ -1,4 +1,4 @@
-//! Text with `${…}` slots. It is filled in one pass, so a value is never read as a template, and
+//! Text with `${…}` placeholders, filled in one pass: a value is never read as a template, and
 //! in JSON no value can change the structure around it.
 
 use std::borrow::Cow;
@@ -13,7 +13,7 @@ use crate::limits::Limits;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placeholder<'a> {
     Field(&'a str),
-    /// Its value is JSON.
+    /// The whole form, as JSON.
     Form,
     Timestamp,
     Key,
@@ -39,42 +39,42 @@ impl<'a> Placeholder<'a> {
 
 enum Piece<'a> {
     Text(&'a str),
-    Slot(Placeholder<'a>),
+    Placeholder(Placeholder<'a>),
 }
 
 pub(crate) struct Template<'a>(Vec<Piece<'a>>);
 
 impl<'a> Template<'a> {
-    /// What is not a known slot stays as it is written.
+    /// What is not a known placeholder stays as it is written.
     pub(crate) fn new(text: &'a str) -> Self {
         let mut parts = text.split("${");
         let mut pieces = Vec::from_iter(parts.next().map(Piece::Text));
         for part in parts {
-            let slot = part.split_once('}').and_then(|(name, rest)| {
-                Some([Piece::Slot(Placeholder::named(name)?), Piece::Text(rest)])
+            let placeholder = part.split_once('}').and_then(|(name, rest)| {
+                Some([Piece::Placeholder(Placeholder::named(name)?), Piece::Text(rest)])
             });
-            pieces.extend(slot.unwrap_or([Piece::Text("${"), Piece::Text(part)]));
+            pieces.extend(placeholder.unwrap_or([Piece::Text("${"), Piece::Text(part)]));
         }
         Self(pieces)
     }
 
-    pub(crate) fn slots(&self) -> impl Iterator<Item = Placeholder<'a>> {
+    pub(crate) fn placeholders(&self) -> impl Iterator<Item = Placeholder<'a>> {
         self.0.iter().filter_map(|piece| match piece {
-            Piece::Slot(slot) => Some(*slot),
+            Piece::Placeholder(placeholder) => Some(*placeholder),
             Piece::Text(_) => None,
         })
     }
 
-    /// Whether it is JSON whatever its slots hold. One that is only a field is text.
+    /// Whether the template is JSON whatever its placeholders hold. A lone field is text.
     pub(crate) fn is_json(&self) -> bool {
         let mut sample = String::new();
         for (piece, is_quoted) in self.pieces() {
             sample += match piece {
                 Piece::Text(text) => text,
-                // No escape and no number goes on with these.
-                Piece::Slot(_) if is_quoted => "_",
-                Piece::Slot(Placeholder::Form) => "{}",
-                Piece::Slot(_) => "null",
+                // These samples continue no escape and no number.
+                Piece::Placeholder(_) if is_quoted => "_",
+                Piece::Placeholder(Placeholder::Form) => "{}",
+                Piece::Placeholder(_) => "null",
             };
         }
         sample.trim() != "null" && serde_json::from_str::<IgnoredAny>(&sample).is_ok()
@@ -85,7 +85,7 @@ impl<'a> Template<'a> {
         value: impl Fn(Placeholder<'_>) -> Cow<'v, str>,
         limits: &Limits,
     ) -> Result<String> {
-        self.fill(limits, |slot, _| value(slot))
+        self.fill(limits, |placeholder, _| value(placeholder))
     }
 
     /// A template that is not JSON gives its text as a JSON string.
@@ -97,9 +97,9 @@ impl<'a> Template<'a> {
         if !self.is_json() {
             return Ok(Value::from(self.text(value, limits)?).to_string());
         }
-        self.fill(limits, |slot, is_quoted| {
-            let value = value(slot);
-            if !is_quoted && (slot == Placeholder::Form || is_scalar(&value)) {
+        self.fill(limits, |placeholder, is_quoted| {
+            let value = value(placeholder);
+            if !is_quoted && (placeholder == Placeholder::Form || is_scalar(&value)) {
                 return value;
             }
             let mut string = Value::from(value).to_string();
@@ -120,7 +120,7 @@ impl<'a> Template<'a> {
         for (piece, is_quoted) in self.pieces() {
             match piece {
                 Piece::Text(text) => filled += text,
-                Piece::Slot(slot) => filled += &value(*slot, is_quoted),
+                Piece::Placeholder(placeholder) => filled += &value(*placeholder, is_quoted),
             }
             json::check_size(filled.len(), limits, "the filled template")?;
         }

@@ -29,7 +29,7 @@ type Fields = IndexMap<String, String>;
 /// Where an action's fields come from.
 #[derive(Clone)]
 pub(super) enum Subject {
-    /// A button has no form.
+    /// A form's declared fields, or `None` for a plain button.
     Form(Option<Arc<[Field]>>),
     Row {
         key: String,
@@ -56,12 +56,8 @@ enum ActionCall {
 impl Invocation {
     pub(super) async fn run(self, values: Values) -> Result<TaskOutcome> {
         let name = &self.name;
-        let action = self
-            .ui
-            .actions
-            .get(name)
-            .cloned()
-            .ok_or_else(|| error!(InvalidManifest, "the page has no action {name:?}"))?;
+        let missing = || error!(InvalidManifest, "the page has no action {name:?}");
+        let action = self.ui.actions.get(name).cloned().ok_or_else(missing)?;
         let mut images = Vec::new();
         let result = self.perform(action.effect, values, &mut images).await;
         if result.is_err() {
@@ -79,7 +75,7 @@ impl Invocation {
         })
     }
 
-    /// Notes in `images` the files that it makes.
+    /// Carries out the effect, and notes in `images` the files that it makes.
     async fn perform(
         &self,
         effect: ActionEffect,
@@ -109,19 +105,19 @@ impl Invocation {
             return Ok(fields);
         };
         for Field { name, input, .. } in declared.iter() {
-            let Some(entry) = values.swap_remove(name) else {
+            let Some(value) = values.swap_remove(name) else {
                 continue;
             };
-            let text = match entry.file {
-                None => entry.text,
+            let text = match value.file {
+                None => value.text,
                 Some(bytes) if *input == Input::Image => {
-                    let path = self.screen.keep_image(&entry.text, bytes).await?;
+                    let path = self.screen.keep_image(&value.text, bytes).await?;
                     images.push(path.clone());
                     path
                 }
                 Some(bytes) => {
-                    let text = self.screen.text_of(&entry.text, bytes, self.language).await;
-                    fields.insert(format!("{name}{FILE_NAME_SUFFIX}"), entry.text);
+                    let text = self.screen.text_of(&value.text, bytes, self.language).await;
+                    fields.insert(format!("{name}{FILE_NAME_SUFFIX}"), value.text);
                     text?
                 }
             };
@@ -146,10 +142,11 @@ impl Invocation {
                     Some(key) => scope.text(key, services)?,
                     None => self.ui.prefix().to_owned() + &scope.record_id(key_field.as_ref()),
                 };
-                let mut value = Template::new(value).json(|slot| scope.value(slot), limits)?;
+                let mut value =
+                    Template::new(value).json(|placeholder| scope.value(placeholder), limits)?;
                 // OrangeChat stores only text, so its scripts parse what their pages write.
                 if !value.starts_with('"') {
-                    value = serde_json::Value::from(value).to_string();
+                    value = Value::from(value).to_string();
                 }
                 services.data.set(plugin, &key, &value)?;
             }
@@ -164,15 +161,14 @@ impl Invocation {
                 services.files.delete(plugin, &scope.text(name, services)?)?;
             }
             ActionEffect::CallTool { tool, arguments } => {
-                let arguments = Template::new(arguments).json(|slot| scope.value(slot), limits)?;
+                let arguments = Template::new(arguments)
+                    .json(|placeholder| scope.value(placeholder), limits)?;
                 let installed = services.registry.get(plugin)?;
                 let arguments = without_blanks(arguments, installed.manifest().tool(tool)?);
-                let name = tool.clone();
-                return Ok(Some(ActionCall::Tool { name, arguments }));
+                return Ok(Some(ActionCall::Tool { name: tool.clone(), arguments }));
             }
             ActionEffect::CallAi { prompt } => {
-                let prompt = scope.text(prompt, services)?;
-                return Ok(Some(ActionCall::Model { prompt }));
+                return Ok(Some(ActionCall::Model { prompt: scope.text(prompt, services)? }));
             }
             ActionEffect::Unsupported { kind } => {
                 return Err(error!(NotAvailable, "the action {kind:?} is unsupported"));
@@ -181,7 +177,7 @@ impl Invocation {
         Ok(None)
     }
 
-    /// `None` if the action is for a row that has gone.
+    /// The values for the action's templates. `None` if its row has gone.
     fn scope(
         &self,
         services: &Services,
@@ -203,8 +199,8 @@ impl Invocation {
             (scope.fields, scope.key) = (row.to_fields(), row.get(key_field).into_owned());
         }
         let templates = Vec::from_iter(effect.templates().into_iter().map(Template::new));
-        for slot in templates.iter().flat_map(Template::slots) {
-            if let Placeholder::Query { name, .. } = slot
+        for placeholder in templates.iter().flat_map(Template::placeholders) {
+            if let Placeholder::Query { name, .. } = placeholder
                 && let Some(query) = self.ui.queries.get(name)
                 && !scope.first_rows.contains_key(name)
             {
@@ -221,7 +217,7 @@ impl Invocation {
     }
 }
 
-/// What a template's slots stand for. One that stands for nothing is empty.
+/// What a template's placeholders stand for. One that stands for nothing is empty.
 struct TemplateScope {
     fields: Fields,
     key: String,
@@ -230,8 +226,8 @@ struct TemplateScope {
 }
 
 impl TemplateScope {
-    fn value(&self, slot: Placeholder<'_>) -> Cow<'_, str> {
-        let found = match slot {
+    fn value(&self, placeholder: Placeholder<'_>) -> Cow<'_, str> {
+        let found = match placeholder {
             Placeholder::Field(name) => self.fields.get(name),
             Placeholder::Query { name, field } => {
                 self.first_rows.get(name).and_then(|row| row.get(field))
@@ -251,7 +247,7 @@ impl TemplateScope {
     }
 
     fn text(&self, template: &str, services: &Services) -> Result<String> {
-        Template::new(template).text(|slot| self.value(slot), &services.limits)
+        Template::new(template).text(|placeholder| self.value(placeholder), &services.limits)
     }
 
     /// The form's value of this field. A blank one is made up, and put into the form.
@@ -268,7 +264,7 @@ impl TemplateScope {
     }
 }
 
-/// Keys are made of it, so two actions in one millisecond must not share it.
+/// Keys are made of the timestamp, so two actions in one millisecond must not share one.
 fn unique_timestamp() -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);
     LAST.fetch_max(now_ms() - 1, Ordering::Relaxed);
@@ -281,7 +277,7 @@ fn delete_record(services: &Services, plugin: &str, key: &str) -> Result<()> {
     };
     services.data.delete(plugin, key)?;
     match services.files.delete(plugin, &Row::new(key, &json).get(IMAGE_FIELD)) {
-        // It names something outside the plugin's own files.
+        // The row names something outside the plugin's own files.
         Err(cause) if cause.code == Code::InvalidInput => Ok(()),
         deleted => deleted.map(drop),
     }

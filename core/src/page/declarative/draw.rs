@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Declarative;
 use super::actions::{Invocation, Subject};
-use super::survey::Survey;
+use super::results::QueryResults;
 use crate::package::ui::{
     self, ActionEffect, Block, Button, Cards, Component, Emphasis, Figure, Input, RowAction, Ui,
     Variant,
@@ -18,7 +18,7 @@ use crate::page::{ButtonRole, FieldKind, TextStyle};
 pub(super) fn draw(
     screen: Declarative,
     ui: Arc<Ui>,
-    mut survey: Survey,
+    mut results: QueryResults,
     browsing: &Browsing,
 ) -> Drawing {
     let language = browsing.language;
@@ -26,7 +26,7 @@ pub(super) fn draw(
     let mut page = Drawing::new(&title.unwrap_or_else(|| say!(language, "Manage", "管理")));
     let painter = Painter { screen, ui, browsing, language, first_form: OnceCell::new() };
     for component in &painter.ui.components {
-        painter.component(&mut page, component, &mut survey);
+        painter.component(&mut page, component, &mut results);
     }
     page
 }
@@ -36,23 +36,22 @@ struct Painter<'a> {
     ui: Arc<Ui>,
     browsing: &'a Browsing,
     language: Language,
-    /// Every `add` button shares it.
+    /// The command that opens the first form, which every `add` button shares.
     first_form: OnceCell<PageCommand>,
 }
 
 impl Painter<'_> {
-    fn component(&self, page: &mut Drawing, component: &Component, survey: &mut Survey) {
+    fn component(&self, page: &mut Drawing, component: &Component, results: &mut QueryResults) {
         let (id, language) = (component.id.as_str(), self.language);
         match &component.block {
             Block::Stats(stats) => {
-                let stats = stats.iter();
-                page.stats(id, stats.map(|s| (s.label.clone(), figure(&s.figure, survey))));
+                page.stats(id, stats.iter().map(|s| (s.label.clone(), figure(&s.figure, results))));
             }
             Block::Search { placeholder, .. } => {
                 page.search(id, placeholder.as_deref(), self.browsing);
             }
             Block::Filter { query, field, all_label } => {
-                let mut values = survey.of(query).chips.get(field).cloned().unwrap_or_default();
+                let mut values = results.of(query).chips.get(field).cloned().unwrap_or_default();
                 // The choice stays in sight when its last row has gone.
                 let choice = self.browsing.choice.iter().filter(|c| c.chips == id);
                 values.extend(choice.map(|choice| choice.value.clone()));
@@ -62,7 +61,7 @@ impl Painter<'_> {
                     page.chips(id, &all, chips, self.browsing);
                 }
             }
-            Block::Cards(cards) => self.cards(page, id, cards, survey),
+            Block::Cards(cards) => self.cards(page, id, cards, results),
             Block::Buttons { buttons, form } => self.buttons(page, id, buttons, form.as_ref()),
             Block::Text { content, emphasis } => {
                 let style = match emphasis {
@@ -74,7 +73,7 @@ impl Painter<'_> {
                 page.text(id, style, content);
             }
             Block::Empty { query, message } => {
-                if query.iter().all(|query| survey.of(query).rows == 0) {
+                if query.iter().all(|query| results.of(query).rows == 0) {
                     let text =
                         message.clone().unwrap_or_else(|| say!(language, "No data", "暂无数据"));
                     page.text(id, TextStyle::Placeholder, &text);
@@ -83,16 +82,16 @@ impl Painter<'_> {
         }
     }
 
-    fn cards(&self, page: &mut Drawing, id: &str, cards: &Cards, survey: &mut Survey) {
-        let tally = survey.of(&cards.query);
+    fn cards(&self, page: &mut Drawing, id: &str, cards: &Cards, results: &mut QueryResults) {
+        let tally = results.of(&cards.query);
         let Some(list) = tally.lists.remove(id) else {
             return;
         };
         if list.window.total == 0 && tally.rows > 0 {
             page.no_matches(id, self.language);
         }
-        let (columns, delete) = (cards.columns, say!(self.language, "Delete", "删除"));
-        page.cards(id, columns.unwrap_or(1), list.window, |page, (key, mut card)| {
+        let delete = say!(self.language, "Delete", "删除");
+        page.cards(id, cards.columns.unwrap_or(1), list.window, |page, (key, mut card)| {
             let run = |on_row: &RowAction| {
                 let (key, key_field) = (key.clone(), on_row.key_field.clone());
                 PageCommand::Run(self.task(&on_row.action, Subject::Row { key, key_field }))
@@ -188,13 +187,12 @@ impl Painter<'_> {
     }
 }
 
-fn figure(figure: &Figure, survey: &mut Survey) -> String {
+fn figure(figure: &Figure, results: &mut QueryResults) -> String {
     match figure {
         Figure::Literal(text) => text.clone(),
-        Figure::Rows { query } => survey.of(query).rows.to_string(),
+        Figure::Rows { query } => results.of(query).rows.to_string(),
         Figure::Distinct { query, field } => {
-            let values = survey.of(query).distinct.get(field);
-            values.map_or(0, |values| values.len()).to_string()
+            results.of(query).distinct.get(field).map_or(0, |values| values.len()).to_string()
         }
     }
 }

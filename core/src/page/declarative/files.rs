@@ -51,7 +51,7 @@ impl Declarative {
     }
 }
 
-/// UTF-8, what a byte order mark says, or else the code page of Chinese Windows.
+/// Decodes UTF-8, what a byte order mark says, or else the code page of Chinese Windows.
 fn decode(bytes: &[u8]) -> Option<String> {
     [UTF_8, GB18030].into_iter().find_map(|encoding| {
         let (text, _, is_malformed) = encoding.decode(bytes);

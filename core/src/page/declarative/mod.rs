@@ -3,8 +3,8 @@
 mod actions;
 mod draw;
 mod files;
+mod results;
 mod rows;
-mod survey;
 
 use std::sync::Arc;
 
@@ -45,8 +45,8 @@ impl Screen for Declarative {
                 return Err(error!(PluginNotFound, "this version has no such page"));
             };
             let store = services.store.snapshot()?;
-            let survey = survey::Survey::take(&store, &screen.plugin, &ui, &browsing)?;
-            Ok(draw::draw(screen, Arc::from(ui), survey, &browsing))
+            let results = results::QueryResults::read(&store, &screen.plugin, &ui, &browsing)?;
+            Ok(draw::draw(screen, Arc::from(ui), results, &browsing))
         };
         self.services.blocking(draw).await
     }

@@ -15,7 +15,7 @@ use crate::services::memory::terms::folded;
 /// The field that names a row's own picture, which is deleted with it.
 pub(super) const IMAGE_FIELD: &str = "imageFile";
 
-/// A field is decoded only when it is asked for.
+/// A stored value as a row. A field is decoded only when it is asked for.
 pub(super) struct Row<'a> {
     pub key: &'a str,
     fields: IndexMap<String, Cow<'a, RawValue>>,
@@ -37,7 +37,7 @@ impl<'a> Row<'a> {
         Self { key, fields }
     }
 
-    /// Empty if it is absent or `null`.
+    /// A field's text, which is empty if the field is absent or `null`.
     pub(super) fn get(&self, field: &str) -> Cow<'_, str> {
         if field == KEY_FIELD {
             return self.key.into();
@@ -57,7 +57,7 @@ impl<'a> Row<'a> {
         names.map(|name| (name.to_owned(), self.get(name).into_owned())).collect()
     }
 
-    /// `wanted` is folded. Every row holds the empty text.
+    /// Whether one of `fields` holds the folded text `wanted`. Every row holds the empty text.
     pub(super) fn holds<'f>(
         &self,
         wanted: &str,

@@ -49,9 +49,7 @@ impl WebSession {
         let plugin = self.plugin.clone();
         match message.method.as_str() {
             "musicPlay" | "musicPause" | "musicResume" | "musicStop" | "musicSeek"
-            | "musicGetProgress" => {
-                return self.use_music(message).await;
-            }
+            | "musicGetProgress" => return self.use_music(message).await,
             "startTimer" => {
                 let seconds = message.number(0, DEFAULT_COUNTDOWN_SECONDS)?;
                 if seconds > LONGEST_COUNTDOWN_SECONDS {
@@ -71,34 +69,23 @@ impl WebSession {
                 self.require(Permission::Overlay).await?;
                 *self.overlay_html.lock() = Some(message.text(0).to_owned());
                 let url = format!("{}{OVERLAY_PATH}", self.root);
-                ask(&hosts.overlay, "overlay", limit, |host| async move {
+                ask(&hosts.overlay, "overlay", limit, async move |host| {
                     host.show(plugin, url).await
                 })
                 .await?;
             }
             "hideOverlay" => {
-                ask(
-                    &hosts.overlay,
-                    "overlay",
-                    limit,
-                    |host| async move { host.hide(plugin).await },
-                )
-                .await?;
+                ask(&hosts.overlay, "overlay", limit, async move |host| host.hide(plugin).await)
+                    .await?;
             }
             "vibrate" => {
-                let time = Duration::from_millis(
-                    message.number(0, DEFAULT_VIBRATION_MS)?.min(LONGEST_VIBRATION_MS),
-                );
-                ask(
-                    &hosts.haptics,
-                    "vibration",
-                    limit,
-                    |host| async move { host.vibrate(time).await },
-                )
-                .await?;
+                let time_ms = message.number(0, DEFAULT_VIBRATION_MS)?.min(LONGEST_VIBRATION_MS);
+                let time = Duration::from_millis(time_ms);
+                ask(&hosts.haptics, "vibration", limit, async move |host| host.vibrate(time).await)
+                    .await?;
             }
             "verifyFingerprint" => {
-                let verify = ask(&hosts.user_verifier, "verification", limit, |host| async move {
+                let verify = ask(&hosts.user_verifier, "verification", limit, async move |host| {
                     host.verify(plugin).await
                 });
                 if !verify.await? {
@@ -107,7 +94,7 @@ impl WebSession {
             }
             "getDeviceInfo" => {
                 let info =
-                    ask(&hosts.device_info, "device information", limit, |host| async move {
+                    ask(&hosts.device_info, "device information", limit, async move |host| {
                         host.describe().await
                     });
                 return Ok(json!(info.await?));
@@ -129,29 +116,21 @@ impl WebSession {
             match message.method.as_str() {
                 "musicPlay" => music::play(access, message.text(0), title, artist, budget),
                 "musicPause" => {
-                    music::control(access, budget, |player| async move { player.pause().await })
+                    music::control(access, budget, async move |player| player.pause().await)
                 }
                 "musicResume" => {
-                    music::control(access, budget, |player| async move { player.resume().await })
+                    music::control(access, budget, async move |player| player.resume().await)
                 }
                 "musicStop" => {
-                    music::control(access, budget, |player| async move { player.stop().await })
+                    music::control(access, budget, async move |player| player.stop().await)
                 }
                 "musicSeek" => {
                     let position = Duration::from_millis(message.number(0, 0)?);
-                    music::control(
-                        access,
-                        budget,
-                        |player| async move { player.seek(position).await },
-                    )
+                    music::control(access, budget, async move |player| player.seek(position).await)
                 }
                 _ => {
                     let status =
-                        music::control(
-                            access,
-                            budget,
-                            |player| async move { player.status().await },
-                        )?;
+                        music::control(access, budget, async move |player| player.status().await)?;
                     let [position, duration] =
                         [status.position, status.duration].map(|time| time.as_millis() as u64);
                     return Ok(json!({ "position": position, "duration": duration }));
@@ -165,7 +144,7 @@ impl WebSession {
     async fn list_conversations(self: &Arc<Self>) -> Result<Value> {
         self.require(Permission::ConversationChat).await?;
         let host = &self.services.hosts.conversations;
-        let all = ask(host, "list of conversations", TIME_FOR_A_REPLY, |host| async move {
+        let all = ask(host, "list of conversations", TIME_FOR_A_REPLY, async move |host| {
             host.list().await
         })
         .await?;
@@ -205,7 +184,7 @@ impl WebSession {
             ));
         }
         let host = &self.services.hosts.conversations;
-        let reply = ask(host, "list of conversations", TIME_FOR_A_REPLY, |host| async move {
+        let reply = ask(host, "list of conversations", TIME_FOR_A_REPLY, async move |host| {
             host.send(plugin, id, text).await
         });
         Ok(json!({ "success": true, "reply": reply.await? }))

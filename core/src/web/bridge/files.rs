@@ -25,7 +25,7 @@ fn cancelled() -> Error {
     error!(Cancelled, "User cancelled")
 }
 
-/// Also takes line breaks and a `data:` URL, as Android's encoder and `FileReader` give them.
+/// Decodes Base64, also with Android's line breaks or as the `data:` URL of a `FileReader`.
 fn from_base64(text: &str) -> Result<Vec<u8>> {
     let text = text.split_once(";base64,").map_or(text, |(_, rest)| rest);
     let letters = Vec::from_iter(text.bytes().filter(|byte| !byte.is_ascii_whitespace()));
@@ -41,7 +41,7 @@ fn without_folders(name: &str) -> String {
 }
 
 impl WebSession {
-    /// The most that fits into a message as Base64.
+    /// The size of the largest file that fits into a message as Base64.
     pub(crate) fn most_file_bytes(&self) -> u64 {
         self.services.limits.bridge_bytes / 4 * 3
     }
@@ -54,7 +54,7 @@ impl WebSession {
         Ok(())
     }
 
-    /// Blocks on the disk.
+    /// Answers a message about the plugin's own files. Blocks on the disk.
     pub(super) fn use_files(&self, message: &BridgeMessage) -> Result<Value> {
         let (services, plugin, path) = (&self.services, &self.plugin, message.text(0));
         Ok(match message.method.as_str() {
@@ -134,7 +134,7 @@ impl WebSession {
         Ok(json!({ "success": true, "fileName": saved.ok_or_else(cancelled)? }))
     }
 
-    /// Gives the name that the user saved it under.
+    /// Lets the user save a file, and gives the name that they chose.
     pub(crate) async fn offer_file(&self, mut file: UserFile) -> Result<Option<String>> {
         let picker = available(&self.services.hosts.files, PICKER)?;
         let plugin = self.plugin.clone();

@@ -9,7 +9,7 @@ use crate::web::WebSession;
 
 const CALL_FUNCTION: &str = "call_js_function";
 const CALL_AI: &str = "call_ai";
-/// OrangeChat fills these in even when the context lacks them.
+/// OrangeChat fills these placeholders in even when the context lacks them.
 const ALWAYS_FILLED: [&str; 7] =
     ["book", "chapter", "page", "quote", "note", "content", "annotations"];
 
@@ -43,7 +43,7 @@ impl WebSession {
     }
 }
 
-/// In one pass, so that a value is never taken for a placeholder.
+/// Fills a template in one pass, so that a value is never taken for a placeholder.
 fn filled(template: &str, values: &Map<String, Value>, limits: &crate::Limits) -> Result<String> {
     let mut pieces = template.split('{');
     let mut text = pieces.next().unwrap_or_default().to_owned();

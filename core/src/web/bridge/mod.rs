@@ -26,12 +26,12 @@ pub(crate) struct BridgeMessage {
 }
 
 impl BridgeMessage {
-    /// Empty if it was left out.
+    /// An argument, which is empty if it was left out.
     pub(crate) fn text(&self, place: usize) -> &str {
         self.args.get(place).map_or("", String::as_str)
     }
 
-    /// Not negative, and whole.
+    /// An argument as a whole number that is not negative.
     pub(crate) fn number(&self, place: usize, default: u64) -> Result<u64> {
         match self.text(place).trim() {
             "" => Ok(default),
@@ -43,14 +43,14 @@ impl BridgeMessage {
     }
 }
 
-/// Read by itself, so that even a message that is too long or malformed is answered.
+/// Reads only a message's id, so that even one that is too long or malformed is answered.
 fn id_of(message: &str) -> Option<u64> {
     let digits = message.strip_prefix(r#"{"id":"#)?.split([',', '}']).next()?;
     digits.parse().ok()
 }
 
 impl WebSession {
-    /// `{"id":…,"value":…}` or `{"id":…,"error":…,"code":…}`. It is also a JavaScript expression.
+    /// Replies `{"id":…,"value":…}` or `{"id":…,"error":…,"code":…}`, which is also JavaScript.
     pub(crate) async fn answer(self: &Arc<Self>, message: &str) -> String {
         let result = tokio::select! {
             result = self.dispatch(message) => result,

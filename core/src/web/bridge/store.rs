@@ -11,8 +11,7 @@ use crate::web::WebSession;
 
 impl WebSession {
     pub(super) async fn config(self: &Arc<Self>) -> Result<Value> {
-        let values = self.with_access(false, resolve::for_page);
-        Ok(values.await?.into())
+        Ok(self.with_access(false, resolve::for_page).await?.into())
     }
 
     /// Blocks on the disk. A page stores text, and reads any other value as its JSON.

@@ -48,7 +48,7 @@ const INPUTS: [(&str, Input); 7] = [
 const CATEGORY: &str = "category";
 const MOST_COLUMNS: u32 = 6;
 
-/// Takes a page that has its queries and actions.
+/// Adds the components to `ui`, whose queries and actions must have been read.
 pub(super) fn read(nodes: &[Node], ui: &mut Ui, warnings: &mut Warnings) {
     let mut reader = Reader { ui, warnings, counts: HashMap::new(), add_buttons: Vec::new() };
     nodes.iter().for_each(|node| reader.component(node));
@@ -170,8 +170,7 @@ impl<'a> Reader<'a, '_> {
             (_, None, ..) | (.., None, None) => Figure::Literal("0".into()),
             (_, Some(query), Some(true), field)
             | (_, Some(query), None, field @ Some("unique")) => {
-                let field = field.filter(|_| is_distinct.is_some()).unwrap_or(CATEGORY);
-                let field = field.to_owned();
+                let field = field.filter(|_| is_distinct.is_some()).unwrap_or(CATEGORY).to_owned();
                 Figure::Distinct { query, field }
             }
             (_, Some(query), ..) => Figure::Rows { query },

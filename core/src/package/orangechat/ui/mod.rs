@@ -97,8 +97,8 @@ fn action(
     let mut props = Props::of(node, Some("params"), warnings)?;
     let effect = effect(&mut props, manifest, warnings);
     for template in effect.templates() {
-        for slot in Template::new(template).slots() {
-            if let Placeholder::Query { name, .. } = slot {
+        for placeholder in Template::new(template).placeholders() {
+            if let Placeholder::Query { name, .. } = placeholder {
                 check_name(&props, "query", name, queries, warnings);
             }
         }

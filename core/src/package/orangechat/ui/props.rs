@@ -6,7 +6,7 @@ use crate::package::json::{Node, Object};
 use crate::package::text::{did_you_mean, quote};
 use crate::package::warnings::Warnings;
 
-/// The length of any list in a page, and the number of its components.
+/// The most items in any list of a page, and the most components in a page.
 pub(super) const MOST_ITEMS: usize = 100;
 
 pub(super) struct Props<'a> {
@@ -57,7 +57,7 @@ impl<'a> Props<'a> {
         node.as_text().filter(|text| !text.is_empty())
     }
 
-    /// Warns when it is absent.
+    /// A key's text, with a warning if the key is absent.
     pub(super) fn needed(&mut self, key: &'static str, warnings: &mut Warnings) -> String {
         self.text(key, warnings).unwrap_or_else(|| {
             self.node.warn(warnings, format_args!("has no {key:?}"));
@@ -122,7 +122,7 @@ impl<'a> Props<'a> {
         })
     }
 
-    /// `None` when it is absent or unknown.
+    /// The choice that a key names. `None` if the key is absent or its text is unknown.
     pub(super) fn choice<T: Copy>(
         &mut self,
         key: &'static str,
@@ -145,7 +145,7 @@ impl<'a> Props<'a> {
         known: impl IntoIterator<Item = &'n str>,
         warnings: &mut Warnings,
     ) {
-        // Worded only if it is shown, since the hint looks at every known name.
+        // The warning is worded only if shown, since the hint looks at every known name.
         let known = std::cell::Cell::new(Some(known));
         let fault = std::fmt::from_fn(|f| {
             let hint = did_you_mean(written, known.take().into_iter().flatten());

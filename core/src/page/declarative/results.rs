@@ -17,9 +17,9 @@ use crate::services::memory::terms::folded;
 const MOST_CHIPS: usize = 50;
 const LONGEST_PICTURE_SOURCE: usize = 4096;
 
-/// By the name of the query.
+/// Each query's tally, by the query's name.
 #[derive(Default)]
-pub(super) struct Survey(HashMap<String, Tally>);
+pub(super) struct QueryResults(HashMap<String, Tally>);
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -28,7 +28,7 @@ pub(super) struct Tally {
     pub distinct: HashMap<String, HashSet<u64>>,
     /// The first values in order, by field.
     pub chips: HashMap<String, BTreeSet<String>>,
-    /// By the component's id.
+    /// The lists that show the query, by their component's id.
     pub lists: HashMap<String, List>,
 }
 
@@ -42,16 +42,16 @@ pub(super) struct List {
     pub window: Window<(String, ViewCard)>,
 }
 
-impl Survey {
-    pub(super) fn take(
+impl QueryResults {
+    pub(super) fn read(
         db: &Connection,
         plugin: &str,
         ui: &Ui,
         browsing: &Browsing,
     ) -> Result<Self> {
-        let mut survey = Self::plan(ui, browsing);
+        let mut results = Self::plan(ui, browsing);
         let hasher = RandomState::new();
-        for (name, tally) in &mut survey.0 {
+        for (name, tally) in &mut results.0 {
             if let Some(query) = ui.queries.get(name) {
                 rows::visit(db, plugin, query, &browsing.search, |row| {
                     tally.add(row, &hasher);
@@ -59,7 +59,7 @@ impl Survey {
                 })?;
             }
         }
-        Ok(survey)
+        Ok(results)
     }
 
     pub(super) fn of(&mut self, query: &str) -> &mut Tally {
@@ -67,18 +67,18 @@ impl Survey {
     }
 
     fn plan(ui: &Ui, browsing: &Browsing) -> Self {
-        let mut survey = Self::default();
+        let mut results = Self::default();
         for component in &ui.components {
             match &component.block {
                 Block::Stats(stats) => stats.iter().for_each(|stat| match &stat.figure {
                     Figure::Literal(_) => {}
-                    Figure::Rows { query } => _ = survey.of(query),
+                    Figure::Rows { query } => _ = results.of(query),
                     Figure::Distinct { query, field } => {
-                        survey.of(query).distinct.insert(field.clone(), HashSet::new());
+                        results.of(query).distinct.insert(field.clone(), HashSet::new());
                     }
                 }),
                 Block::Filter { query, field, .. } => {
-                    survey.of(query).chips.insert(field.clone(), BTreeSet::new());
+                    results.of(query).chips.insert(field.clone(), BTreeSet::new());
                 }
                 Block::Cards(cards) => {
                     let list = List {
@@ -87,13 +87,13 @@ impl Survey {
                         filter: filter_for(cards, ui, browsing),
                         window: browsing.window(&component.id),
                     };
-                    survey.of(&cards.query).lists.insert(component.id.clone(), list);
+                    results.of(&cards.query).lists.insert(component.id.clone(), list);
                 }
-                Block::Empty { query: Some(query), .. } => _ = survey.of(query),
+                Block::Empty { query: Some(query), .. } => _ = results.of(query),
                 _ => {}
             }
         }
-        survey
+        results
     }
 }
 
