@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-/// Whether a normalised host is such an address, or a name that always means this device.
+/// Whether a normalised host is a private address, or a name that always means this device.
 pub(crate) fn is_private_host(host: &str) -> bool {
     is_localhost(host) || literal(host).is_some_and(is_private)
 }
@@ -15,7 +15,7 @@ pub(crate) fn literal(host: &str) -> Option<IpAddr> {
     host.trim_matches(['[', ']']).parse().ok()
 }
 
-/// Whether a public name may lead here. Clash-style VPNs answer every name from 198.18.0.0/15.
+/// Whether a public name may lead to the address. Clash-style VPNs answer from 198.18.0.0/15.
 pub(crate) fn is_acceptable_from_dns(address: IpAddr) -> bool {
     !is_private(address) || matches!(address, IpAddr::V4(v4) if is_benchmarking(v4))
 }

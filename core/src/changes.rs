@@ -42,7 +42,7 @@ impl Changes {
         is_open
     }
 
-    /// Also wakes for this source, and ends with it.
+    /// Makes the watch also wake for this source, and end with it.
     pub(crate) fn and(mut self, source: watch::Receiver<()>) -> Self {
         self.0.push(source);
         self
@@ -55,7 +55,7 @@ impl Changes {
     }
 }
 
-/// `None` once closed.
+/// The sender of each watched topic, or `None` once the runtime is closed.
 pub(crate) struct Observers(Mutex<Option<HashMap<Topic, watch::Sender<()>>>>);
 
 impl Observers {
@@ -73,7 +73,7 @@ impl Observers {
             return Changes(vec![watch::channel(()).1]);
         };
         topics.retain(|_, sender| !sender.is_closed());
-        // This one ends the watch when the runtime closes, even if nothing else is wanted.
+        // `Closing` ends the watch when the runtime closes, even if nothing else is wanted.
         let wanted = wanted.into_iter().chain([Topic::Closing]);
         Changes(wanted.map(|topic| topics.entry(topic).or_default().subscribe()).collect())
     }

@@ -146,7 +146,7 @@ impl fmt::Display for Location {
 pub struct Error {
     pub(crate) code: Code,
     pub(crate) reason: String,
-    /// Boxed, since every `Result` in the library is as large as this type.
+    /// The details are boxed, since every `Result` in the library is as large as this type.
     details: Option<Box<Details>>,
 }
 
@@ -164,7 +164,7 @@ impl Error {
         Self { code, reason: reason.into(), details: None }
     }
 
-    /// For [`error!`], whose hundreds of uses then share one copy of the formatting.
+    /// Builds the error for [`error!`], whose hundreds of uses then share one copy of the code.
     #[inline(never)]
     pub(crate) fn formatted(code: Code, reason: fmt::Arguments<'_>) -> Self {
         Self::new(code, fmt::format(reason))

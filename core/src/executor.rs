@@ -43,7 +43,7 @@ pub(crate) fn blocking_on<S: Send + Sync + 'static, T: Send + 'static>(
     blocking(move || work(&owner))
 }
 
-/// The types are erased, since tokio's task code takes kilobytes of the library for each.
+/// Blocking work's future. Its types are erased, since tokio's task code takes kilobytes for each.
 #[must_use]
 pub(crate) struct Blocking<T>(BlockingTask, PhantomData<fn() -> T>);
 
@@ -76,7 +76,7 @@ fn lost() -> Error {
     error!(Internal, "the result of background work was lost")
 }
 
-/// `None` if the future was still unfinished after `limit`.
+/// The future's output, or `None` if it was still unfinished after `limit`.
 pub(crate) async fn within<F: Future>(limit: Duration, future: F) -> Result<Option<F::Output>> {
     let timeout = {
         let _timers = handle()?.enter();

@@ -53,8 +53,8 @@ const SYSTEM: &[(&str, &str, &str)] = &[
     ("deferred:fail", "task.write", "Deliver a failure"),
 ];
 
-/// `None` for a type that plugins may handle. Any other type in one of the host's families takes
-/// the capability of that family's last entry, which is its strongest.
+/// The capability that a request takes, or `None` for a type that plugins may handle. An unlisted
+/// type in one of the host's families takes that of the family's last entry, its strongest.
 pub(super) fn system_capability(kind: &str) -> Option<Permission<'static>> {
     let family = |kind: &str| kind.split_once(':').map(|(family, _)| family.to_owned());
     let mut relatives = SYSTEM.iter().filter(|entry| family(entry.0) == family(kind));
@@ -81,8 +81,8 @@ fn record(kind: &str, title: &str, owner: &str, is_available: bool) -> Value {
 pub(super) fn on_the_bus(db: &Connection) -> Result<Vec<(String, Registrations)>> {
     let mut plugins = Vec::new();
     for (id, registered) in registrations::of_running_plugins(db)? {
-        if !registered.handlers.is_empty() && !is_refused(&grants::held(db, &id)?, Permission::BUS)
-        {
+        let has_handlers = !registered.handlers.is_empty();
+        if has_handlers && !is_refused(&grants::held(db, &id)?, Permission::BUS) {
             plugins.push((id, registered));
         }
     }

@@ -22,7 +22,7 @@ use crate::services::folders::FolderChange;
 pub(crate) const USAGE_EVENTS: [&str; 2] = ["llm_usage", "token_usage"];
 
 pub(crate) const CONFIG_CHANGED: &str = "plugin_config_changed";
-/// The job in js/modules/plugin.js.
+/// The job in js/modules/plugin.js that takes events.
 const HANDLER: &str = "event";
 const USAGE_READ: Permission<'_> = Permission::Capability("usage.read");
 const SESSION_READ: Permission<'_> = Permission::Capability("session.read");
@@ -42,7 +42,7 @@ fn listens(registered: &Registrations, kind: &str, conversation: Option<&str>) -
 }
 
 impl Router {
-    /// For the app's events. One about a conversation is for plugins that may read conversations.
+    /// Emits an app's event. One about a conversation is for plugins that may read conversations.
     pub(crate) fn emit(&self, event: &str, conversation: Option<String>) -> Result<Emitted> {
         let kind = self.kind_of(event)?;
         let any_of: &[_] = match &conversation {
@@ -145,7 +145,8 @@ impl Router {
         Ok(allowed)
     }
 
-    /// Nobody is there to ask, so a missing `bus` grant is listed as pending.
+    /// The plugins that have one of the permissions. A missing `bus` grant is listed as pending,
+    /// since nobody is there to ask.
     pub(crate) fn holding(
         &self,
         plugins: Vec<String>,

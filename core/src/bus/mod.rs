@@ -22,7 +22,7 @@ use crate::sandbox::Dispatcher;
 use crate::schedule::Scheduler;
 use crate::services::Services;
 
-/// Answers some of the host's requests for plugins. The runtime supplies it.
+/// Answers some of the host's requests for plugins. The runtime supplies the handler.
 #[async_trait]
 pub(crate) trait SystemHandler: Send + Sync {
     fn serves(&self, kind: &str) -> bool;
@@ -33,7 +33,7 @@ pub(crate) struct Router {
     dispatcher: Arc<Dispatcher>,
     scheduler: Arc<Scheduler>,
     pub system: OnceLock<Box<dyn SystemHandler>>,
-    /// The app's, by type.
+    /// The app's handlers, by request type.
     handlers: Mutex<BTreeMap<String, Arc<dyn BusHandler>>>,
     pub(crate) listener: Mutex<Option<mpsc::Sender<BusEvent>>>,
     waits: waits::Waits,

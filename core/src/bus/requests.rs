@@ -15,7 +15,7 @@ use crate::error::{Code, Error, Result, error};
 use crate::hosts::{self, BusRequest, CallbackContext};
 use crate::registry::Permission;
 use crate::sandbox::Job;
-use crate::schedule::Asker;
+use crate::schedule::{Asker, Scheduler};
 use crate::services::{Access, Budget, BudgetOptions, Services};
 use crate::{executor, json};
 
@@ -42,8 +42,8 @@ impl Caller {
         let Self::Plugin { access, budget } = self else {
             return Ok(());
         };
-        let (access, budget) = (Arc::clone(access), Arc::clone(budget));
-        executor::blocking(move || access.require(capability, &budget)).await
+        let budget = Arc::clone(budget);
+        executor::blocking_on(access, move |access| access.require(capability, &budget)).await
     }
 }
 
@@ -67,7 +67,7 @@ struct HandlerReply<'a> {
 }
 
 impl Router {
-    /// For the app: a handler's error is an error here.
+    /// Makes a request for the app, to which a handler's error is an error.
     pub(crate) async fn request_value(&self, kind: &str, payload: &str) -> Result<String> {
         let answer = self.request(&Caller::App, kind, payload).await?;
         let reply = parse(&answer)?;
@@ -103,11 +103,10 @@ impl Router {
         };
         plugins.retain(|id| Some(id.as_str()) != caller.plugin_id());
         // Nobody is asked to allow a request that would go nowhere.
-        if apps.is_some() || !plugins.is_empty() || self.serves(kind) {
-            caller.require(capability.unwrap_or(Permission::BUS)).await?;
-        } else {
+        if apps.is_none() && plugins.is_empty() && !self.serves(kind) {
             return Err(no_handler(kind));
         }
+        caller.require(capability.unwrap_or(Permission::BUS)).await?;
         if let Some(handler) = apps {
             let request = BusRequest {
                 kind: kind.to_owned(),
@@ -141,15 +140,13 @@ impl Router {
                 Caller::App => None,
                 Caller::Plugin { access, .. } => Some(Arc::clone(access)),
             };
-            let (scheduler, kind, payload) =
-                (Arc::clone(&self.scheduler), kind.to_owned(), value_of(payload)?);
-            return executor::blocking(move || {
-                let asker = access
-                    .as_ref()
-                    .map(|access| Asker { plugin: access.id(), engine: Some(access.engine_id) });
-                tasks::answer(&scheduler, asker, &kind, &payload)
-            })
-            .await;
+            let (kind, payload) = (kind.to_owned(), value_of(payload)?);
+            let answer = move |scheduler: &Scheduler| {
+                let asker =
+                    access.as_ref().map(|it| Asker { plugin: it.id(), engine: Some(it.engine_id) });
+                tasks::answer(scheduler, asker, &kind, &payload)
+            };
+            return executor::blocking_on(&self.scheduler, answer).await;
         }
         match self.system.get().filter(|system| system.serves(kind)).zip(caller.plugin_id()) {
             Some((system, plugin)) => system.answer(plugin, kind, value_of(payload)?).await,
@@ -170,7 +167,7 @@ impl Router {
         Ok(all.into_iter().map(|(id, _)| id).collect())
     }
 
-    /// `None` if it skips, or cannot run at all.
+    /// The plugin's reply, or `None` if the plugin skips the request or cannot run at all.
     async fn ask_plugin(
         &self,
         plugin: &str,
@@ -192,13 +189,11 @@ impl Router {
                 (budget.options.is_attended, budget.options.origin.clone())
             }
         };
+        let usual_timeout = self.services().limits.tool_timeout;
         let options = |plugins_timeout: Option<_>| BudgetOptions {
             is_attended,
             origin: origin.clone(),
-            ..BudgetOptions::background(
-                plugins_timeout.unwrap_or(self.services().limits.tool_timeout),
-                "tool",
-            )
+            ..BudgetOptions::background(plugins_timeout.unwrap_or(usual_timeout), "tool")
         };
         let audited = self.services().audit.begin_call(plugin, kind, None);
         let answer = self.dispatcher.dispatch(plugin, job, options).await;

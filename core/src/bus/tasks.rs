@@ -7,10 +7,10 @@ use crate::error::Result;
 use crate::json::required_text;
 use crate::schedule::{Asker, Scheduler};
 
-/// They end in the plugin's handler, in js/modules/tasks.js.
+/// The requests that end in the plugin's own handler, in js/modules/tasks.js.
 pub(super) const STOPPING: [&str; 2] = ["task:abort", "task:cancel"];
 
-/// Blocks on the disk.
+/// Answers a `task:` request, blocking on the disk.
 pub(super) fn answer(
     scheduler: &Scheduler,
     caller: Option<Asker<'_>>,

@@ -13,7 +13,7 @@ type Edge = Arc<(String, String)>;
 #[derive(Default)]
 pub(super) struct Waits(Mutex<Vec<Edge>>);
 
-/// Lasts as long as the request.
+/// One plugin's wait for another, which lasts as long as the request.
 pub(super) struct Wait<'a> {
     waits: &'a Waits,
     edge: Edge,

@@ -7,15 +7,15 @@ use crate::hosts::BusEvent;
 use crate::registry::Permission;
 use crate::services::{Access, Budget};
 
-/// A plugin cannot pass these off as the host's.
+const MESSAGE_EVENTS: [&str; 3] = ["session_user_message", "message_end", "turn_end"];
+
+/// Whether an event type is the host's, which a plugin cannot emit.
 fn is_hosts(kind: &str) -> bool {
     USAGE_EVENTS.contains(&kind)
         || MESSAGE_EVENTS.contains(&kind)
         || kind == CONFIG_CHANGED
         || kind.starts_with("resource.")
 }
-
-const MESSAGE_EVENTS: [&str; 3] = ["session_user_message", "message_end", "turn_end"];
 
 impl Router {
     /// Without the grant the event stays with its sender, since `emit` has no way to fail.
@@ -35,8 +35,8 @@ impl Router {
         if let Some(id) = &conversation {
             others = self.knowing_of(id, others)?;
         }
-        let (others, listener) =
-            (self.holding(others, &[Permission::BUS])?, self.listener.lock().clone());
+        let others = self.holding(others, &[Permission::BUS])?;
+        let listener = self.listener.lock().clone();
         if others.is_empty() && listener.is_none() {
             return Ok(());
         }

@@ -20,7 +20,7 @@ const TIMEOUT_MS: f64 = 15_000.0;
 const RESPONSE_BYTES: f64 = (5 << 20) as f64;
 
 /// What one call sets in place of the manifest's defaults.
-pub(crate) struct Overrides {
+pub(super) struct Overrides {
     pub timeout_ms: Option<f64>,
     pub response_bytes: Option<f64>,
     pub follows_redirects: bool,
@@ -31,17 +31,14 @@ fn refusal(code: Code, name: &str, why: impl std::fmt::Display) -> Error {
 }
 
 /// `request` is made only after the first check, so that the checks come in HanaAgent's order.
-pub(crate) fn fetch_as_declared(
+pub(super) fn fetch_as_declared(
     access: &Access,
     request: impl FnOnce() -> Result<Request>,
     overrides: &Overrides,
     budget: &Budget,
 ) -> Result<Fetched> {
-    let is_declared = access
-        .manifest
-        .permissions
-        .iter()
-        .any(|name| covers(name, &Permission::NETWORK_FETCH.to_string()));
+    let capability = Permission::NETWORK_FETCH.to_string();
+    let is_declared = access.manifest.permissions.iter().any(|name| covers(name, &capability));
     let (Program::Modules(modules), true) = (&access.manifest.program, is_declared) else {
         let why = "the manifest does not list the capability network.fetch";
         return Err(refusal(Code::NotDeclared, "CAPABILITY_NOT_DECLARED", why));
@@ -52,12 +49,9 @@ pub(crate) fn fetch_as_declared(
         let choices = [given, rules.get(key).and_then(Value::as_f64)];
         choices.into_iter().flatten().find(|n| *n > 0.0).unwrap_or(default) as u64
     };
+    let timeout_ms = number(overrides.timeout_ms, "defaultTimeoutMs", TIMEOUT_MS);
     let options = FetchOptions {
-        timeout: Duration::from_millis(number(
-            overrides.timeout_ms,
-            "defaultTimeoutMs",
-            TIMEOUT_MS,
-        )),
+        timeout: Duration::from_millis(timeout_ms),
         response_bytes: number(overrides.response_bytes, "maxResponseBytes", RESPONSE_BYTES),
         follows_redirects: overrides.follows_redirects,
         check_hop: &|hop| check(rules, hop),
@@ -68,7 +62,7 @@ pub(crate) fn fetch_as_declared(
     })
 }
 
-pub(crate) fn require_web_url(url: &str) -> Result<()> {
+pub(super) fn require_web_url(url: &str) -> Result<()> {
     let host = Url::parse(url).ok().and_then(|url| web_host(&url));
     host.map(drop).ok_or_else(invalid_url)
 }
@@ -105,7 +99,8 @@ fn check(rules: &Map<String, Value>, hop: &Request) -> Result<()> {
     Ok(())
 }
 
-/// Unlike a grant, a name means only itself, `*.name` only what is under it, and `*` nothing.
+/// Whether an `allowedHosts` entry names the host. Unlike in a grant, a name means only itself,
+/// `*.name` only what is under it, and `*` nothing.
 fn names(entry: &str, host: &str) -> bool {
     let name = host_pattern::normalise(entry).filter(|name| name != host_pattern::ANY_HOST);
     name.is_some_and(|name| match entry.trim().starts_with("*.") {

@@ -16,10 +16,10 @@ use crate::services::{Access, Budget};
 
 const GLOBAL: &str = "global";
 
-/// What one engine keeps of them.
+/// What one engine keeps of its plugin's settings.
 #[derive(Default)]
 pub(super) struct OwnSettings {
-    /// What the app's secret store gave. A key is never used for another value, so it is asked once.
+    /// The secret store's answers. A key is never used for another value, so it is asked for once.
     revealed: RefCell<HashMap<String, Option<Value>>>,
     trial: RefCell<Overlay>,
 }
@@ -53,7 +53,7 @@ impl OwnSettings {
         Ok(all)
     }
 
-    /// `null` deletes. The plugin's engine lives on.
+    /// Saves changes, of which `null` deletes. The plugin's engine lives on.
     pub(super) fn save(&self, access: &Access, json: &str, budget: &Budget) -> Result<()> {
         json::check_limits(json, access.limits(), "the settings' JSON")?;
         let given: Vec<(ScopedKey, Value)> = serde_json::from_str(json)

@@ -16,28 +16,28 @@ pub(crate) struct Availability {
     pub waiting_version: Option<String>,
 }
 
-/// Gives whether the version has to wait, in place of any that waited before.
+/// Makes a cold plugin's new version wait, in place of any other. Gives whether it has to wait.
 pub(super) fn hold_back(
     db: &Connection,
     version: &Version,
     registrations: &Registrations,
 ) -> Result<bool> {
-    let sql =
-        "UPDATE plugins SET waiting_digest = ?2, waiting_built_in = ?3, waiting_registrations = ?4
-               WHERE id = ?1 AND cold AND digest <> ?2";
+    let sql = "UPDATE plugins
+        SET waiting_digest = ?2, waiting_built_in = ?3, waiting_registrations = ?4
+        WHERE id = ?1 AND cold AND digest <> ?2";
     let params =
         params![version.manifest.id, version.digest, version.built_in, Json(registrations)];
     Ok(db.run(sql, params)? > 0)
 }
 
-/// Call whenever a plugin comes, goes or is switched, with its id or its slot's.
+/// Updates `shadowed`. Call whenever a plugin or its slot comes, goes or is switched.
 pub(super) fn follow_slot(db: &Connection, id: &str) -> Result<()> {
     let sql = "UPDATE plugins SET shadowed = NOT shadowed, revision = random() WHERE id = ?1
         AND shadowed <> EXISTS (SELECT 1 FROM plugins WHERE id = ?1 || ?2 AND switched_on)";
     db.run(sql, [own_id(id), SLOT_SUFFIX]).map(drop)
 }
 
-/// Of one plugin, or of all.
+/// The versions that wait to take over, of one plugin or of all.
 fn waiting(db: &Connection, id: Option<&str>) -> Result<Vec<(Version, Registrations)>> {
     let sql = "SELECT waiting_digest, manifest, warnings, waiting_built_in, waiting_registrations
                FROM plugins JOIN packages ON packages.digest = waiting_digest
@@ -62,17 +62,15 @@ impl Registry {
         Ok(applied)
     }
 
-    /// Gives whether a waiting version took over.
+    /// Makes a plugin cold or not. Gives whether a waiting version took over.
     pub(crate) fn set_cold(&self, id: &str, is_cold: bool, at_ms: i64) -> Result<bool> {
         let took_over = self.change(id, |db, _| {
-            let sql = "UPDATE plugins SET cold = ? WHERE id = ?";
-            db.run(sql, params![is_cold, id])?;
-            match waiting(db, Some(id))?.pop().filter(|_| !is_cold) {
-                Some((version, registered)) => {
-                    self.take_over(db, &version, &registered, at_ms).map(|()| true)
-                }
-                None => Ok(false),
-            }
+            db.run("UPDATE plugins SET cold = ? WHERE id = ?", params![is_cold, id])?;
+            let Some((version, registered)) = waiting(db, Some(id))?.pop().filter(|_| !is_cold)
+            else {
+                return Ok(false);
+            };
+            self.take_over(db, &version, &registered, at_ms).map(|()| true)
         })?;
         if took_over {
             self.packages.sweep();
@@ -94,14 +92,14 @@ impl Registry {
     }
 }
 
-/// Call inside a write transaction, in which the conversation exists.
+/// Attaches a plugin. Call inside a write transaction, in which the conversation exists.
 pub(crate) fn attach(db: &Connection, id: &str, conversation: &str) -> Result<()> {
     super::require_installed(db, id)?;
     let sql = "INSERT OR IGNORE INTO attached_plugins VALUES (?, ?)";
     db.run(sql, [conversation, id]).map(drop)
 }
 
-/// Call inside a write transaction.
+/// Detaches a plugin. Call inside a write transaction.
 pub(crate) fn detach(db: &Connection, id: &str, conversation: &str) -> Result<()> {
     let sql = "DELETE FROM attached_plugins WHERE conversation = ? AND plugin = ?";
     if db.run(sql, [conversation, id])? == 0 {

@@ -61,8 +61,7 @@ impl FromSql for GrantState {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let text = value.as_str()?;
         let states = [Self::Granted, Self::Denied, Self::Pending];
-        let state = states.into_iter().find(|state| state.as_str() == text);
-        state.ok_or(FromSqlError::InvalidType)
+        states.into_iter().find(|state| state.as_str() == text).ok_or(FromSqlError::InvalidType)
     }
 }
 
@@ -83,7 +82,7 @@ pub(crate) fn plugin_has(
     Ok(Principal::PluginId(plugin).has(&held(db, plugin)?, permission))
 }
 
-/// Gives whether the state has changed.
+/// Sets a grant's state, and gives whether that changed it.
 pub(crate) fn set(db: &Connection, id: &str, name: &str, state: GrantState) -> Result<bool> {
     let sql = "INSERT INTO grants VALUES (?1, ?2, ?3, 0)
         ON CONFLICT DO UPDATE SET state = ?3 WHERE state <> ?3";
@@ -108,13 +107,11 @@ pub(super) fn follow_manifest(db: &Connection, manifest: &Manifest) -> Result<()
              OR (?3 AND name GLOB 'host:*'))",
         params![manifest.id, Json(&requested), manifest.is_offline()],
     )?;
-    // It would hold back a later version that does not ask for it.
-
-    let sql = "DELETE FROM grants WHERE plugin = ? AND name = ? AND NOT ?";
-    db.run(
-        sql,
-        params![manifest.id, Permission::FullAccess.to_string(), manifest.traits.full_access],
-    )?;
+    // A denial of full access would hold back a later version that does not ask for it.
+    if !manifest.traits.full_access {
+        let name = Permission::FullAccess.to_string();
+        db.run("DELETE FROM grants WHERE plugin = ? AND name = ?", [&manifest.id, &name])?;
+    }
     for name in &requested {
         db.run(
             "INSERT INTO grants VALUES (?, ?, 'granted', 1)
@@ -196,12 +193,9 @@ impl Grants {
         }
         self.store.change(Topic::Plugins, |db| {
             require_installed(db, id)?;
-            db.run(
-                "INSERT OR IGNORE INTO grants SELECT ?1, ?2, 'pending', 0
-                 WHERE (SELECT count(*) FROM grants WHERE plugin = ?1 AND state = 'pending') < ?3",
-                params![id, permission.to_string(), MOST_PENDING],
-            )
-        })?;
-        Ok(())
+            let sql = "INSERT OR IGNORE INTO grants SELECT ?1, ?2, 'pending', 0
+                WHERE (SELECT count(*) FROM grants WHERE plugin = ?1 AND state = 'pending') < ?3";
+            db.run(sql, params![id, permission.to_string(), MOST_PENDING]).map(drop)
+        })
     }
 }

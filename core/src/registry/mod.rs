@@ -43,18 +43,18 @@ pub(crate) struct Version {
 pub(crate) struct Installed {
     pub version: Version,
     pub previous_version: Option<String>,
-    /// It is switched on, and not shadowed.
+    /// The plugin is switched on, and not shadowed.
     pub enabled: bool,
     pub is_switched_on: bool,
-    /// Its development slot has taken its place.
+    /// The plugin's development slot has taken its place.
     pub is_shadowed: bool,
     pub revision: i64,
     pub tool_timeout: Option<Duration>,
     pub installed_at: i64,
     pub updated_at: i64,
-    /// The manifest's tools and commands are these, for a program of modules.
+    /// What a program of modules has registered. The manifest's tools and commands come from here.
     pub registrations: Registrations,
-    /// The user has revoked its full access, so it offers nothing and does not run.
+    /// The user has revoked full access, so the plugin offers nothing and does not run.
     pub is_withheld: bool,
     pub availability: Availability,
 }
@@ -157,7 +157,7 @@ impl Registry {
         self.store.read(|db| get(db, id))
     }
 
-    /// What a rollback would bring back.
+    /// The version that a rollback would bring back.
     pub(crate) fn previous(&self, id: &str) -> Result<Version> {
         let sql = "SELECT previous_digest, manifest, warnings, previous_built_in
                    FROM plugins JOIN packages ON packages.digest = previous_digest WHERE id = ?";
@@ -165,7 +165,7 @@ impl Registry {
         previous.ok_or_else(|| error!(NoPreviousVersion, "there is no earlier version"))
     }
 
-    /// Cheap enough to ask before every call, which is how other processes' changes are seen.
+    /// The plugin's revision. Each call reads it, which is how other processes' changes are seen.
     pub(crate) fn revision(&self, id: &str) -> Result<Option<i64>> {
         self.store.read(|db| revision(db, id))
     }
@@ -221,8 +221,7 @@ pub(crate) fn require_installed(db: &Connection, id: &str) -> Result<()> {
 
 /// The plugin's next call, in any process, starts a fresh engine.
 pub(crate) fn replace_engine(db: &Connection, id: &str) -> Result<()> {
-    db.run("UPDATE plugins SET revision = random() WHERE id = ?", [id])?;
-    Ok(())
+    db.run("UPDATE plugins SET revision = random() WHERE id = ?", [id]).map(drop)
 }
 
 pub(crate) fn not_installed() -> Error {

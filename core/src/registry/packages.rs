@@ -57,14 +57,13 @@ impl PackageStore {
 
     pub(crate) fn files(&self, digest: &str) -> Result<PackageFiles> {
         let sql = "SELECT files FROM packages WHERE digest = ?";
-        let index = self
-            .store
-            .read(|db| db.row(sql, [digest], |row| row.get::<_, Json<_>>(0)))?
-            .ok_or_else(|| error!(Interrupted, "that version is no longer installed"))?;
-        Ok(PackageFiles { folder: self.store.packages_folder().join(digest), index: index.0 })
+        let index = self.store.read(|db| db.value(sql, [digest]))?;
+        let Json(index) =
+            index.ok_or_else(|| error!(Interrupted, "that version is no longer installed"))?;
+        Ok(PackageFiles { folder: self.store.packages_folder().join(digest), index })
     }
 
-    /// Call inside a write transaction.
+    /// Moves a staged package in and lists it. Call inside a write transaction.
     pub(super) fn add(&self, db: &Connection, staged: &Staged, version: &Version) -> Result<()> {
         let Version { digest, manifest, warnings, .. } = version;
         self.move_in(staged, digest)?;
@@ -78,7 +77,7 @@ impl PackageStore {
         self.store.read(|db| db.value(sql, [digest])).unwrap_or_default()
     }
 
-    /// Does nothing if the package has gone.
+    /// Stores a compiled script, unless its package has gone.
     pub(crate) fn keep_bytecode(&self, digest: &str, code: &[u8]) {
         let sql = "REPLACE INTO bytecode SELECT digest, ? FROM packages WHERE digest = ?";
         if let Err(cause) = self.store.write(|db| db.run(sql, params![code, digest])) {
@@ -120,8 +119,8 @@ impl PackageStore {
                      UNION SELECT waiting_digest FROM plugins WHERE waiting_digest IS NOT NULL)",
                 [],
             )?;
-            for entry in fs::read_dir(self.store.packages_folder()).into_iter().flatten().flatten()
-            {
+            let entries = fs::read_dir(self.store.packages_folder());
+            for entry in entries.into_iter().flatten().flatten() {
                 let name = entry.file_name();
                 let sql = "SELECT 1 FROM packages WHERE digest = ?";
                 if !db.has(sql, [name.to_string_lossy()])? {

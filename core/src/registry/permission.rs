@@ -57,7 +57,7 @@ impl<'a> Permission<'a> {
         }
     }
 
-    /// Nobody is asked for it, and the user cannot give it to a plugin that does not list it.
+    /// Whether only a manifest gives the permission: nobody is asked, and the user cannot add it.
     pub(super) fn is_only_by_manifest(self) -> bool {
         matches!(self, Self::AiChat | Self::ConversationChat)
     }
@@ -81,8 +81,10 @@ impl fmt::Display for Permission<'_> {
             Self::Script(host) => write!(out, "script:{host}"),
             Self::Ability(name) => write!(out, "app:{name}"),
             Self::Capability(name) => out.write_str(name),
-            _ => out
-                .write_str(NAMED.iter().find(|named| named.0 == *self).map_or("", |named| named.1)),
+            _ => {
+                let named = NAMED.iter().find(|named| named.0 == *self);
+                out.write_str(named.map_or("", |named| named.1))
+            }
         }
     }
 }
@@ -124,10 +126,15 @@ pub(super) fn normalised(manifest: &Manifest, written: &str) -> Result<String> {
             if manifest.traits.capabilities != CapabilityUse::Never {
                 known.extend(CAPABILITIES.map(|(name, ..)| name));
             }
-            known.contains(written).then(|| written.to_owned()).ok_or_else(|| {
-let known = Vec::from_iter(known).join(", ");
-error!(InvalidInput, "{written:?} is not a grant; this plugin can have host:NAME, script:NAME, app:NAME, {known}")
-})
+            if known.contains(written) {
+                return Ok(written.to_owned());
+            }
+            let known = Vec::from_iter(known).join(", ");
+            Err(error!(
+                InvalidInput,
+                "{written:?} is not a grant; this plugin can have host:NAME, script:NAME, \
+                 app:NAME, {known}"
+            ))
         }
     }
 }

@@ -65,12 +65,12 @@ impl<'a> Principal<'a> {
         })
     }
 
-    /// Whether the check allows it with nobody asked.
+    /// Whether the check allows the permission with nobody asked.
     pub(crate) fn has(self, held: &[Grant], permission: Permission<'_>) -> bool {
         self.check(held, permission) == Verdict::Allow
     }
 
-    /// Whether any host can be within reach.
+    /// Whether the principal can reach any host at all.
     pub(crate) fn is_online(self, held: &[Grant]) -> bool {
         !matches!(self, Self::Plugin(it) if it.is_offline())
             && !is_refused(held, Permission::NETWORK_FETCH)

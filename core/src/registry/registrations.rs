@@ -21,17 +21,17 @@ pub(crate) struct Registrations {
     /// What the tools want in the system prompt.
     pub prompt: String,
     pub commands: Vec<Command>,
-    /// Each file's exports.
+    /// Each provider file's exports.
     pub providers: Vec<Value>,
-    /// A record of the capability directory for each request that it handles.
+    /// A record of the capability directory for each request that the plugin handles.
     pub handlers: Vec<Value>,
     pub subscriptions: Vec<Subscription>,
-    /// The keys of the resources that it watches.
+    /// The keys of the resources that the plugin watches.
     pub watches: Vec<String>,
     pub extension_events: Vec<String>,
-    /// The types of scheduled task that it can run.
+    /// The types of scheduled task that the plugin can run.
     pub task_runners: Vec<String>,
-    /// Its lifecycle has begun, and so begins again whenever it wakes.
+    /// The lifecycle has begun, and so begins again whenever the plugin wakes.
     pub is_activated: bool,
     /// Why files were left out.
     pub problems: Vec<String>,
@@ -39,7 +39,7 @@ pub(crate) struct Registrations {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Subscription {
-    /// `None` for every type.
+    /// The event types that are wanted, or `None` for every type.
     pub types: Option<Vec<String>>,
     pub conversation: Option<String>,
 }
@@ -55,7 +55,7 @@ impl Registrations {
 }
 
 impl Registry {
-    /// Does nothing for an engine that has been replaced.
+    /// Stores what an engine has registered, unless that engine has been replaced.
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub(crate) fn register(&self, id: &str, revision: i64, new: &Registrations) -> Result<()> {
         let is_listed_anew = self.store.write(|db| {

@@ -15,10 +15,10 @@ pub(crate) struct Schedule {
     pub plugin: String,
     pub handler: String,
     pub cron: String,
-    /// When it was installed.
+    /// When the schedule was installed.
     pub since_ms: i64,
     pub last_run_ms: Option<i64>,
-    /// What the wall clock showed then.
+    /// What the wall clock showed at the last run.
     pub last_run_local: Option<String>,
 }
 
@@ -39,40 +39,30 @@ pub(crate) fn all(db: &Connection) -> Result<Vec<Schedule>> {
     })
 }
 
-/// Takes the plugin, the handler and the cron line.
+/// Records a schedule's run. `key` is the plugin, the handler and the cron line.
 pub(crate) fn note_run(db: &Connection, key: [&str; 3], now_ms: i64, local: &str) -> Result<()> {
     let sql = "UPDATE schedules SET last_run = ?, last_run_local = ?
         WHERE plugin = ? AND handler = ? AND schedule = ?";
     db.run(sql, params![now_ms, local, key[0], key[1], key[2]]).map(drop)
 }
 
-/// Without this, a day with a wrong clock would silence a schedule until that date came.
+/// Resets times far ahead, or a day with a wrong clock would silence a schedule until that date.
 pub(crate) fn forget_the_future(db: &Connection, now_ms: i64, local: &str) -> Result<()> {
-    db.run(
-        "UPDATE schedules SET last_run = ?1, last_run_local = ?2 WHERE last_run > ?1 + ?3",
-        params![now_ms, local, FAR_AHEAD_MS],
-    )?;
-    db.run(
-        "UPDATE schedules SET since = ?1 WHERE since > max(?1, ?2) + ?3",
-        [now_ms, executor::now_ms(), FAR_AHEAD_MS],
-    )?;
-    Ok(())
+    let sql = "UPDATE schedules SET last_run = ?1, last_run_local = ?2 WHERE last_run > ?1 + ?3";
+    db.run(sql, params![now_ms, local, FAR_AHEAD_MS])?;
+    let sql = "UPDATE schedules SET since = ?1 WHERE since > max(?1, ?2) + ?3";
+    db.run(sql, [now_ms, executor::now_ms(), FAR_AHEAD_MS]).map(drop)
 }
 
 /// A schedule that a new version keeps goes on counting from its last run.
 pub(super) fn follow_manifest(db: &Connection, manifest: &Manifest, now_ms: i64) -> Result<()> {
-    let scheduled = manifest.hooks.iter();
-    let scheduled = scheduled.filter_map(|hook| Some((&hook.handler, hook.schedule.as_ref()?)));
-    let scheduled = Json(scheduled.collect::<Vec<_>>());
-    db.run(
-        "DELETE FROM schedules WHERE plugin = ?
-         AND (handler, schedule) NOT IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))",
-        params![manifest.id, scheduled],
-    )?;
-    db.run(
-        "INSERT OR IGNORE INTO schedules (plugin, handler, schedule, since)
-         SELECT ?, value ->> 0, value ->> 1, ? FROM json_each(?)",
-        params![manifest.id, now_ms, scheduled],
-    )?;
-    Ok(())
+    let scheduled =
+        manifest.hooks.iter().filter_map(|hook| Some((&hook.handler, hook.schedule.as_ref()?)));
+    let scheduled = Json(Vec::from_iter(scheduled));
+    let sql = "DELETE FROM schedules WHERE plugin = ?
+        AND (handler, schedule) NOT IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))";
+    db.run(sql, params![manifest.id, scheduled])?;
+    let sql = "INSERT OR IGNORE INTO schedules (plugin, handler, schedule, since)
+        SELECT ?, value ->> 0, value ->> 1, ? FROM json_each(?)";
+    db.run(sql, params![manifest.id, now_ms, scheduled]).map(drop)
 }

@@ -13,18 +13,18 @@ use crate::store::{Queries, erasure, move_if_present};
 /// A version to make current.
 pub(crate) struct Switch {
     pub version: Version,
-    /// `None` for a rollback, whose files are in place.
+    /// The unpacked package, or `None` for a rollback, whose files are in place.
     pub staged: Option<Staged>,
     /// The digest of the version that the user agreed to replace.
     pub replaces: Option<String>,
-    /// When its new schedules start to count.
+    /// When the version's new schedules start to count.
     pub at_ms: i64,
-    /// What it registered on trial.
+    /// What the version registered on trial.
     pub registrations: Registrations,
 }
 
 impl Registry {
-    /// Gives `false` if the plugin is cold, so that the version waits for the next open.
+    /// Makes a version current. Gives `false` if the plugin is cold, so it waits for the next open.
     pub(crate) fn switch(&self, switch: &Switch) -> Result<bool> {
         let Version { digest, manifest, .. } = &switch.version;
         let is_current = self.store.change(Topic::Plugins, |db| {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use rusqlite::Connection;
+use sha2::{Digest, Sha256};
 
 use super::Registry;
 use crate::error::{Result, error};
@@ -62,12 +63,9 @@ impl Registry {
     /// Renames the tools that hold a name which the app has reserved since.
     pub(super) fn free_reserved_tool_names(&self) -> Result<()> {
         let clashes = |db: &Connection| -> Result<Vec<(String, String, String)>> {
-            db.rows(
-                "SELECT name, plugin, tool FROM tool_names
-                 WHERE name IN (SELECT value FROM json_each(?))",
-                [Json(&self.reserved_tool_names)],
-                |row| row.try_into(),
-            )
+            let sql = "SELECT name, plugin, tool FROM tool_names
+                WHERE name IN (SELECT value FROM json_each(?))";
+            db.rows(sql, [Json(&self.reserved_tool_names)], |row| row.try_into())
         };
         if self.reserved_tool_names.is_empty() || self.store.read(clashes)?.is_empty() {
             return Ok(());
@@ -82,10 +80,9 @@ impl Registry {
     }
 
     fn name_tool(&self, db: &Connection, plugin: &str, tool: &str, wanted: &str) -> Result<()> {
-        for name in candidates(plugin, wanted) {
-            let sql = "INSERT INTO tool_names VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING";
-            if !self.reserved_tool_names.contains(&name) && db.run(sql, [&name, plugin, tool])? > 0
-            {
+        let sql = "INSERT INTO tool_names VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING";
+        for name in candidates(plugin, wanted).filter(|it| !self.reserved_tool_names.contains(it)) {
+            if db.run(sql, [&name, plugin, tool])? > 0 {
                 break;
             }
         }
@@ -93,8 +90,8 @@ impl Registry {
     }
 }
 
-/// The bare name, since prompt templates mention it; then with the id's last part in front; then
-/// with a hash as well.
+/// The names that a tool may get, best first: the bare name, since prompt templates mention it;
+/// then with the id's last part in front; then with a hash as well.
 pub(crate) fn candidates(plugin: &str, tool: &str) -> impl Iterator<Item = String> {
     let last_part = plugin.rsplit('.').find(|part| !part.is_empty());
     let prefix: String = last_part.unwrap_or(plugin).chars().take(LONGEST_PREFIX).collect();
@@ -102,18 +99,15 @@ pub(crate) fn candidates(plugin: &str, tool: &str) -> impl Iterator<Item = Strin
     let is_readable = tool.bytes().any(|byte| byte.is_ascii_alphanumeric());
     let readable = is_readable.then(|| [legal(tool, ""), legal(&prefixed, "")]);
     let hashed = (0_u32..).map(move |attempt| {
-        use sha2::Digest;
-        let hash = sha2::Sha256::digest(format!("{plugin} {tool} {attempt}"));
-        let suffix = format!("_{}", hex(&hash[..3]));
-        legal(&prefixed, &suffix)
+        let hash = Sha256::digest(format!("{plugin} {tool} {attempt}"));
+        legal(&prefixed, &format!("_{}", hex(&hash[..3])))
     });
     readable.into_iter().flatten().chain(hashed)
 }
 
 fn legal(name: &str, suffix: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let parts: Vec<_> = name.split(|c| !is_allowed(c)).collect();
-    let mut name = parts.join("_");
+    let mut name = name.replace(|c| !is_allowed(c), "_");
     if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         name.insert(0, '_');
     }

@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 4 << 20;
 pub(super) struct Script<'js>(Value<'js>);
 
 impl<'js> Script<'js> {
-    /// In sloppy mode. After a failure, the context holds what was thrown.
+    /// Compiles in sloppy mode. After a failure, the context holds what was thrown.
     pub(super) fn compile(ctx: &Ctx<'js>, file: &str, source: String) -> rquickjs::Result<Self> {
         let (file, length) = (CString::new(file)?, source.len());
         let source = source + "\0";
@@ -30,7 +30,7 @@ impl<'js> Script<'js> {
         }
     }
 
-    /// `None` unless this engine's [`save`](Self::save) made these bytes for this package.
+    /// Reads a script back, if this engine's [`save`](Self::save) made the bytes for this package.
     pub(super) fn restore(ctx: &Ctx<'js>, digest: &str, saved: &[u8]) -> Option<Self> {
         let (code, sum) = saved.split_last_chunk()?;
         if checksum(digest, code) != *sum {
@@ -64,7 +64,7 @@ impl<'js> Script<'js> {
         }
     }
 
-    /// After a failure, the context holds what was thrown.
+    /// Runs the script. After a failure, the context holds what was thrown.
     pub(super) fn run(self) -> rquickjs::Result<()> {
         let ctx = self.0.ctx();
         let raw = ctx.as_raw().as_ptr();

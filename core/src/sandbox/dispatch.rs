@@ -19,7 +19,7 @@ pub(crate) struct ToolCall<'a> {
     pub plugin: &'a str,
     pub tool: &'a str,
     pub arguments: &'a str,
-    /// In place of the plugin's own.
+    /// A timeout in place of the plugin's own.
     pub timeout: Option<Duration>,
     pub conversation: Option<&'a str>,
     /// Gives the tool its call's id, and hears its progress.
@@ -42,28 +42,28 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub(crate) async fn call_tool(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::Tool { name, arguments }).await
+        self.call(call, &|name, arguments| Job::Tool { name, arguments }).await
     }
 
-    /// For the plugin's own page, whose nested values pass as they are.
+    /// Calls a tool for the plugin's own page, whose nested values pass as they are.
     pub(crate) async fn call_page_tool(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::PageTool { name, arguments }).await
+        self.call(call, &|name, arguments| Job::PageTool { name, arguments }).await
     }
 
-    /// Also reaches the exports that are not tools. It is for the plugin's own page.
+    /// Calls a tool, or any other export, for the plugin's own page.
     pub(crate) async fn call_export(&self, call: ToolCall<'_>) -> Result<String> {
-        self.call(call, |name, arguments| Job::Export { name, arguments }).await
+        self.call(call, &|name, arguments| Job::Export { name, arguments }).await
     }
 
     /// Runs a slash command under a tool's limits. `call.tool` is its name, with the slash.
     pub(crate) async fn call_command(&self, call: ToolCall<'_>, handler: String) -> Result<String> {
-        self.call(call, |_, argument| Job::Command { handler, argument }).await
+        self.call(call, &|_, argument| Job::Command { handler: handler.clone(), argument }).await
     }
 
     async fn call(
         &self,
         call: ToolCall<'_>,
-        job: impl FnOnce(String, Arc<str>) -> Job,
+        job: &(dyn Fn(String, Arc<str>) -> Job + Sync),
     ) -> Result<String> {
         let (id, tool, limits) = (call.plugin, call.tool, &self.services.limits);
         let audited = self.services.audit.begin_call(id, tool, call.conversation);
@@ -84,14 +84,10 @@ impl Dispatcher {
         };
         let result = result.await;
         audited.end(result.as_ref().err());
-        match result {
-            Ok(json) => Ok(json),
-            Err(failure) => {
-                let failure = failure.during(format_args!("tool {tool}"));
-                self.log_failure(id, &failure).await;
-                Err(failure.during(id))
-            }
-        }
+        let Err(failure) = result else { return result };
+        let failure = failure.during(format_args!("tool {tool}"));
+        self.log_failure(id, &failure).await;
+        Err(failure.during(id))
     }
 
     pub(crate) fn check_tool_timeout(&self, timeout: Option<Duration>) -> Result<()> {
@@ -112,7 +108,17 @@ impl Dispatcher {
         &self,
         id: &str,
         job: Job,
-        options: impl Fn(Option<Duration>) -> BudgetOptions,
+        options: impl Fn(Option<Duration>) -> BudgetOptions + Sync,
+    ) -> Result<String> {
+        self.run(id, job, &options).await
+    }
+
+    /// The body of [`dispatch`](Self::dispatch), not generic, so that the library has one copy.
+    async fn run(
+        &self,
+        id: &str,
+        job: Job,
+        options: &(dyn Fn(Option<Duration>) -> BudgetOptions + Sync),
     ) -> Result<String> {
         let awake = self.pool.awake(id);
         let first_options = options(awake.and_then(|worker| worker.spec.tool_timeout));

@@ -26,10 +26,10 @@ pub(crate) const JS_STACK_BYTES: usize = 1 << 20;
 /// QuickJS knows nothing of the real stack, and host functions need room below its limit.
 pub(crate) const THREAD_STACK_BYTES: usize = 4 * JS_STACK_BYTES;
 
-/// Twice QuickJS's own, which Carpel's globals and a small script would pass as they load.
+/// The first collection comes at twice QuickJS's threshold, which a small script's load would pass.
 const FIRST_COLLECTION_BYTES: usize = 512 * 1024;
 
-/// Makes an engine ready for a program of modules. The runtime supplies it.
+/// Makes an engine ready for a program of modules. The runtime supplies the loader.
 pub(crate) trait ModuleLoader: Send + Sync {
     /// Gives the JSON that the driver's `prepare` starts from.
     fn install(
@@ -49,7 +49,7 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    /// Runs as a turn under `budget`.
+    /// Loads the plugin's code, as a turn under `budget`.
     pub(super) fn load(
         pool: &Arc<Pool>,
         worker: &Arc<Worker>,
@@ -83,7 +83,7 @@ impl Engine {
     fn with_script(heap: Heap, natives: Rc<Natives>, entry: &str, budget: &Budget) -> Result<Self> {
         let access = Arc::clone(&natives.worker.spec.access);
         let manifest = &access.manifest;
-        // Read even if it is compiled already, so that a changed file stops the plugin.
+        // The script is read even if it is compiled, so that a changed file stops the plugin.
         let source = decode_text(&access.files.read(entry)?, entry)?;
         let settings = resolve::for_script(&access, budget)?;
         let used = heap.meter();
@@ -201,7 +201,7 @@ impl Engine {
         timers.into_iter().for_each(|id| self.forget_timer(id));
     }
 
-    /// Gives its owner, unless it was aborted.
+    /// Ends an operation, and gives its owner, unless the operation was aborted.
     pub(super) fn take_operation(&self, id: OperationId) -> Option<Option<CallId>> {
         self.natives.operations.borrow_mut().take(id)
     }
@@ -212,11 +212,11 @@ impl Engine {
 
     pub(super) fn complete(&self, id: OperationId, result: &Result<Output>) {
         let completed = self.enter(|ctx| {
-            let (answer, failure) = (result.as_ref().ok(), result.as_ref().err());
+            let (output, failure) = (result.as_ref().ok(), result.as_ref().err());
             let error = failure.map(|failure| self.natives.exception(&ctx, failure));
-            let bytes = answer.and_then(|answer| answer.bytes.as_ref());
+            let bytes = output.and_then(|output| output.bytes.as_ref());
             let bytes = bytes.map(|bytes| TypedArray::<u8>::new_copy(ctx.clone(), bytes));
-            let json = answer.map(|answer| answer.json.as_str());
+            let json = output.map(|output| output.json.as_str());
             let arguments = (id, error.transpose()?, json, bytes.transpose()?);
             self.drive_in::<()>(&ctx, "completeOperation", arguments)
         });
@@ -225,7 +225,7 @@ impl Engine {
         }
     }
 
-    /// These methods catch what the plugin throws, so a failure means that the engine is broken.
+    /// Calls a driver method that catches what the plugin throws, so a failure breaks the engine.
     fn command(&self, method: &str, arguments: impl for<'js> IntoArgs<'js>) {
         if let Err(failure) = self.drive::<()>(method, arguments) {
             self.natives.watchdog.condemn(failure);
@@ -283,7 +283,7 @@ fn track_rejection<'js>(
     }
 }
 
-/// QuickJS calls this every few thousand operations; `true` stops the script.
+/// QuickJS calls the handler every few thousand operations; `true` stops the script.
 #[allow(unsafe_code)]
 fn interrupt_handler(
     context: &Context,
@@ -299,10 +299,10 @@ fn interrupt_handler(
         // SAFETY: only that runtime calls this handler, on its own thread.
         unsafe {
             if must_stop {
-                // The Promise constructor swallows the interrupt. With no stack, nothing can call it.
+                // The Promise constructor swallows the interrupt. With no stack, none can call it.
                 qjs::JS_SetMaxStackSize(runtime, 1);
             } else if qjs::JS_GetGCThreshold(runtime) as u64 > halfway_to_limit {
-                // By itself the collector waits for the heap to grow by half, past the limit if need be.
+                // Left alone, the collector lets the heap grow by half, even past the limit.
                 qjs::JS_SetGCThreshold(runtime, halfway_to_limit as _);
             }
         }

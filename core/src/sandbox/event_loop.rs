@@ -35,7 +35,7 @@ struct EventLoop<'a> {
     pool: &'a Arc<Pool>,
     worker: &'a Arc<Worker>,
     watchdog: Rc<Watchdog>,
-    /// Made for the first job that passes its checks.
+    /// The engine is made for the first job that passes its checks.
     engine: Option<Engine>,
     /// The calls that have begun, and whose promises have not settled.
     open_calls: HashMap<CallId, Call>,
@@ -49,7 +49,7 @@ impl EventLoop<'_> {
         &self.worker.spec.access
     }
 
-    /// `false` when the thread should end.
+    /// Waits for one thing to do, and does it. Gives `false` when the thread should end.
     fn step(&mut self, latest: Option<Instant>) -> bool {
         if self.is_suspect && self.open_calls.is_empty() {
             self.worker.retire();
@@ -61,12 +61,12 @@ impl EventLoop<'_> {
                 self.begin(call);
                 self.fire_due_timer();
             }
-            Next::Completed(completion) => {
-                self.complete(completion);
+            Next::Completed(finished) => {
+                self.complete(finished);
                 self.fire_due_timer();
             }
             Next::Timer => self.fire_due_timer(),
-            Next::Abandoned(id) => self.drop_call(id),
+            Next::Abandoned(id) => self.give_up(id, true),
             Next::Exit => return false,
         }
         true
@@ -76,10 +76,8 @@ impl EventLoop<'_> {
         if !self.worker.unloads() || self.engine.is_none() || self.watchdog.fault().is_some() {
             return;
         }
-        let options = BudgetOptions::background(TIME_TO_UNLOAD, "unload");
-        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
-        let call = Call::own(Job::Load, Arc::clone(&budget));
-        self.open(call, "unload", "null");
+        let budget = self.background_budget(TIME_TO_UNLOAD, "unload");
+        self.open(Call::own(Job::Load, Arc::clone(&budget)), "unload", "null");
         while !self.open_calls.is_empty()
             && let Ok(left) = budget.remaining()
         {
@@ -120,26 +118,23 @@ impl EventLoop<'_> {
         self.take_turn(Some(id), &budget, |engine| engine.call(id, name, argument, wants_result));
     }
 
-    /// Loads the code for a job that passes its checks. Gives the function to call and its argument.
+    /// Loads the code if the job passes its checks. Gives the function to call and its argument.
     fn prepare(&mut self, job: &Job, budget: &Arc<Budget>) -> Result<Option<(String, String)>> {
         let is_script = matches!(self.access().manifest.program, Program::Script { .. });
-        match job {
-            Job::Load if is_script => self.load(budget).map(|()| None),
-            Job::Load => self.load(budget).map(|()| Some(("load".into(), "null".into()))),
-            Job::Entry { .. } if is_script => Err(error!(
-                MissingExport,
-                "the installed version is a script, which takes no such work"
-            )),
-            Job::Entry { name, argument } => {
-                self.load(budget)?;
-                Ok(Some((name.to_string(), argument.to_string())))
+        let function = match job {
+            Job::Load if is_script => None,
+            Job::Load => Some(("load".into(), "null".into())),
+            Job::Entry { .. } if is_script => {
+                return Err(error!(
+                    MissingExport,
+                    "the installed version is a script, which takes no such work"
+                ));
             }
+            Job::Entry { name, argument } => Some((name.to_string(), argument.to_string())),
             Job::Export { name, arguments }
                 if is_script && self.access().manifest.tool(name).is_err() =>
             {
-                let argument = arguments::any_json(arguments, self.access().limits())?;
-                self.load(budget)?;
-                Ok(Some((name.clone(), argument)))
+                Some((name.clone(), arguments::any_json(arguments, self.access().limits())?))
             }
             Job::Tool { name, arguments }
             | Job::PageTool { name, arguments }
@@ -151,20 +146,17 @@ impl EventLoop<'_> {
                 let argument = self.worker.with_tool(name, |tool| {
                     checked(&tool.parameters, arguments, self.access().limits())
                 })?;
-                self.load(budget)?;
                 let prefix = if is_script { "" } else { "tool/" };
-                Ok(Some((format!("{prefix}{name}"), argument)))
+                Some((format!("{prefix}{name}"), argument))
             }
-            Job::Command { handler, argument } => {
-                self.load(budget)?;
-                Ok(Some((handler.clone(), argument.to_string())))
-            }
+            Job::Command { handler, argument } => Some((handler.clone(), argument.to_string())),
             Job::Hook(handler) => {
                 let name = handler.name(self.access(), budget)?;
                 self.load(budget)?;
-                Ok(Some((name, handler.start(self.access())?)))
+                return Ok(Some((name, handler.start(self.access())?)));
             }
-        }
+        };
+        self.load(budget).map(|()| function)
     }
 
     fn load(&mut self, budget: &Arc<Budget>) -> Result<()> {
@@ -187,13 +179,8 @@ impl EventLoop<'_> {
         drop(alone);
         // A load that was cut short may have caught the error, and left half its work undone.
         let fault = self.watchdog.fault().cloned();
-        match fault.map_or_else(|| budget.remaining(), Err).and(loaded) {
-            Ok(engine) => self.engine = Some(engine),
-            Err(failure) => {
-                self.worker.retire();
-                return Err(failure);
-            }
-        }
+        let loaded = fault.map_or_else(|| budget.remaining(), Err).and(loaded);
+        self.engine = Some(loaded.inspect_err(|_| self.worker.retire())?);
         Ok(())
     }
 
@@ -211,8 +198,8 @@ impl EventLoop<'_> {
         }
     }
 
-    fn complete(&mut self, completion: FinishedOperation) {
-        let (id, result) = (completion.id, &completion.result);
+    fn complete(&mut self, finished: FinishedOperation) {
+        let (id, result) = (finished.id, &finished.result);
         if let Some(owner) = self.engine.as_ref().and_then(|engine| engine.take_operation(id)) {
             self.go_on(owner, |engine| engine.complete(id, result));
         }
@@ -223,20 +210,19 @@ impl EventLoop<'_> {
         if let Some(call) = owner.and_then(|id| self.open_calls.get(&id)) {
             let (id, budget) = (call.id, Arc::clone(&call.budget));
             if budget.remaining().is_err() {
-                self.drop_call(id);
+                self.give_up(id, true);
                 return false;
             }
             self.take_turn(Some(id), &budget, work);
             return true;
         }
-        // It has outlived its call. An open call may be waiting for it all the same.
+        // The work has outlived its call. An open call may be waiting for it all the same.
         let is_outdated = || self.worker.is_retired() || !self.is_current().unwrap_or(false);
         if self.open_calls.is_empty() && (self.access().is_on_trial || is_outdated()) {
             self.worker.retire();
             return false;
         }
-        let options = BudgetOptions::background(self.access().limits().hook_timeout, "timer");
-        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
+        let budget = self.background_budget(self.access().limits().hook_timeout, "timer");
         self.take_turn(None, &budget, work);
         true
     }
@@ -268,8 +254,9 @@ impl EventLoop<'_> {
         }
     }
 
-    fn drop_call(&mut self, id: CallId) {
-        self.give_up(id, true);
+    fn background_budget(&self, time: Duration, limit_name: &'static str) -> Arc<Budget> {
+        let options = BudgetOptions::background(time, limit_name);
+        Budget::new(&self.worker.stopwatch, options, Duration::ZERO)
     }
 
     /// Ends a call whose budget is over. Its timers go with it, so its code goes no further.
@@ -287,15 +274,14 @@ impl EventLoop<'_> {
         }
     }
 
-    /// Their promises are rejected, so that `finally` blocks release what other calls wait for.
+    /// Rejects a call's operations, so that `finally` blocks release what other calls wait for.
     /// That code has a moment to unwind, and no services.
     fn fail_operations_of(&mut self, call: CallId, reason: Error) {
         let ids = self.engine.as_ref().map_or(Vec::new(), |e| e.take_operations_of(call));
         if ids.is_empty() {
             return;
         }
-        let options = BudgetOptions::background(Duration::MAX, "unwinding");
-        let budget = Budget::new(&self.worker.clock, options, Duration::ZERO);
+        let budget = self.background_budget(Duration::MAX, "unwinding");
         budget.end(reason.clone());
         let result = Err(reason);
         self.take_turn(Some(call), &budget, |engine| {
@@ -303,10 +289,10 @@ impl EventLoop<'_> {
         });
     }
 
-    /// The calls that have not begun go to a fresh engine.
+    /// Fails every open call after a fault. The calls that have not begun go to a fresh engine.
     fn fail_all(&mut self, culprit: Option<CallId>, fault: &Error) {
         self.worker.retire();
-        // Freed first, so that the next call finds the memory free.
+        // The engine is freed first, so that the next call finds the memory free.
         self.engine = None;
         if culprit.is_none() {
             let line = format!("A timer stopped the plugin: {fault}");

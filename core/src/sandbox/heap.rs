@@ -17,7 +17,7 @@ use super::watchdog::Watchdog;
 use crate::error::error;
 use crate::limits;
 
-/// Taken from the shared limit at a time, so that threads seldom meet there.
+/// How much is taken from the shared limit at a time, so that threads seldom meet there.
 const RESERVATION: u64 = 64 * 1024;
 
 pub(super) struct Heap {

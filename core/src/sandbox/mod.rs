@@ -5,30 +5,23 @@
 //! promise jobs, and each under one budget.
 
 mod arguments;
-
 mod bytecode;
 mod dispatch;
 pub(crate) mod engine;
 mod event_loop;
-
 mod heap;
 mod memory;
-
 pub(crate) mod natives;
-// Only a program of modules starts any.
+// Only a program of modules starts operations.
 #[cfg_attr(not(feature = "hana"), expect(dead_code))]
 pub(crate) mod operations;
 mod pool;
 mod prelude;
-
 pub(crate) mod timers;
 mod watchdog;
 mod worker;
 
 pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
-
 pub(crate) use dispatch::{Dispatcher, ToolCall};
-
 pub(crate) use pool::Pool;
-
 pub(crate) use worker::{EventHandler, Job, JobOutcome, Spec, Worker};

@@ -10,6 +10,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, TypedArray, Value};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::operations::Operations;
 use super::timers::{TimerId, Timers};
@@ -33,7 +34,7 @@ pub(crate) struct Natives {
     /// The calls that have settled in this turn.
     pub settled: RefCell<Vec<(CallId, Result<String>)>>,
     pub has_rejections: Cell<bool>,
-    /// A call can end with one of these codes. A plugin cannot make up another.
+    /// The codes thrown into JavaScript. A call can end with one, and with no made-up other.
     codes_thrown: RefCell<Vec<Code>>,
 }
 
@@ -239,9 +240,12 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
             let query = access.wait(budget, access.memory.query(&query.0, memory::count(count)?))?;
             memory::list(access.memory.recall(query)?, access.limits())
         }),
-        "memorySearch" => |natives, ctx, keyword: Text, kind: Text, limit: f64| natives.serve(&ctx, |access, _| {
-            memory::list(access.memory.search(&keyword.0, &kind.0, memory::count(limit)?)?, access.limits())
-        }),
+        "memorySearch" => |natives, ctx, keyword: Text, kind: Text, limit: f64| {
+            natives.serve(&ctx, |access, _| {
+                let found = access.memory.search(&keyword.0, &kind.0, memory::count(limit)?)?;
+                memory::list(found, access.limits())
+            })
+        },
         "memoryDelete" => |natives, ctx, id: f64| {
             natives.serve(&ctx, |access, _| access.memory.delete(id as i64))
         },
@@ -287,6 +291,12 @@ fn decode_utf8<'js>(ctx: &Ctx<'js>, bytes: &TypedArray<'js, u8>) -> rquickjs::Re
     text.as_ref().into_js(ctx)
 }
 
+pub(crate) fn parse_request<T: DeserializeOwned>(access: &Access, text: &str) -> Result<T> {
+    json::check_size(text.len(), access.limits(), "the request")?;
+    serde_json::from_str(&json::without_lone_surrogates(text))
+        .map_err(|cause| error!(InvalidInput, "the request is malformed: {cause}"))
+}
+
 fn fetch<'js>(
     ctx: &Ctx<'js>,
     access: &Access,
@@ -294,19 +304,12 @@ fn fetch<'js>(
     head: &str,
     body: Option<Text>,
 ) -> Result<Object<'js>> {
-    json::check_size(head.len(), access.limits(), "the request")?;
-    let (method, url, headers): (String, String, _) =
-        serde_json::from_str(&json::without_lone_surrogates(head))
-            .map_err(|cause| error!(InvalidInput, "the request is malformed: {cause}"))?;
+    let (method, url, headers): (String, String, _) = parse_request(access, head)?;
     let body = body.map(|body| body.0.into_bytes());
     let body_bytes = body.as_ref().map_or(0, Vec::len);
     json::check_size(body_bytes, access.limits(), "the request body")?;
-    let fetched = network::fetch(
-        access,
-        Request::new(&method, &url, headers, body)?,
-        &FetchOptions::USUAL,
-        budget,
-    )?;
+    let request = Request::new(&method, &url, headers, body)?;
+    let fetched = network::fetch(access, request, &FetchOptions::USUAL, budget)?;
 
     let mut headers = IndexMap::<String, Vec<&str>>::new();
     for (name, value) in &fetched.response.headers {

@@ -7,17 +7,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::worker::{CallId, Worker};
 use crate::error::{Result, error};
-use crate::executor;
-use crate::limits;
 use crate::services::Budget;
+use crate::{executor, limits};
 
 const MOST_STARTED: usize = 256;
-/// As in a browser. It also bounds the threads they take, and the answers that wait for a turn.
+/// As many requests block at once as in a browser, which bounds their threads and waiting outputs.
 const MOST_BLOCKING: usize = 6;
 
 pub(crate) type OperationId = u64;
 
-#[derive(Default)]
 pub(crate) struct Output {
     pub json: String,
     pub bytes: Option<Vec<u8>>,
@@ -26,14 +24,14 @@ pub(crate) struct Output {
 pub(super) struct FinishedOperation {
     pub id: OperationId,
     pub result: Result<Output>,
-    _place: Option<OwnedSemaphorePermit>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
 pub(crate) struct Operation {
     pub id: OperationId,
-    /// What it holds outside the plugin's heap.
+    /// The bytes that the operation holds outside the plugin's heap.
     pub bytes: usize,
-    /// It takes a thread or gives a large answer, so only a few like it run at once.
+    /// The operation takes a thread or gives a large output, so only a few like it run at once.
     pub is_blocking: bool,
 }
 
@@ -51,15 +49,15 @@ impl Drop for Started {
 
 pub(crate) struct Operations {
     started: HashMap<OperationId, Started>,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Operations {
     pub(super) fn new() -> Self {
-        Self { started: HashMap::new(), places: Arc::new(Semaphore::new(MOST_BLOCKING)) }
+        Self { started: HashMap::new(), permits: Arc::new(Semaphore::new(MOST_BLOCKING)) }
     }
 
-    /// It belongs to the call whose turn is running, and goes on if that call returns first.
+    /// An operation belongs to the call whose turn is running, and goes on if that returns first.
     pub(crate) fn start<F>(
         &mut self,
         worker: &Arc<Worker>,
@@ -83,13 +81,13 @@ impl Operations {
         }
         let budget = turn.offshoot(limits.max_tool_timeout.max(limits.tool_timeout));
         let work = work(Arc::clone(&budget));
-        let places = operation.is_blocking.then(|| Arc::clone(&self.places));
+        let permits = operation.is_blocking.then(|| Arc::clone(&self.permits));
         let (worker, running) = (Arc::clone(worker), Arc::clone(&budget));
         executor::handle()?.spawn(async move {
-            let mut place = None;
+            let mut permit = None;
             let work = async {
-                if let Some(places) = places {
-                    place = places.acquire_owned().await.ok();
+                if let Some(permits) = permits {
+                    permit = permits.acquire_owned().await.ok();
                 }
                 work.await
             };
@@ -98,14 +96,13 @@ impl Operations {
                 reason = running.over() => Err(reason),
                 result = work => result,
             };
-            worker.complete(FinishedOperation { id, result, _place: place });
+            worker.complete(FinishedOperation { id, result, _permit: permit });
         });
-        let started = Started { owner, bytes, budget };
-        self.started.insert(id, started);
+        self.started.insert(id, Started { owner, bytes, budget });
         Ok(())
     }
 
-    /// Stops it if it still runs. Gives its owner, unless it had been taken already.
+    /// Stops an operation if it still runs. Gives its owner, unless it had been taken already.
     pub(crate) fn take(&mut self, id: OperationId) -> Option<Option<CallId>> {
         self.started.remove(&id).map(|started| started.owner)
     }

@@ -137,7 +137,7 @@ impl Pool {
         while self.workers.lock().retire_least_used().is_some() {}
     }
 
-    /// After a pause, in which timers were held back.
+    /// Has every worker look at its timers, which a pause has held back.
     pub(crate) fn look_at_timers(&self) {
         let alive = self.workers.lock().alive.clone();
         alive.iter().for_each(|worker| worker.look_at_timers());

@@ -29,7 +29,7 @@ pub(super) static FOR_SCRIPTS: Prelude = Prelude(LazyLock::new(|| {
     ])
 }));
 
-/// In an engine of its own, so that no plugin's limits can make it fail for all.
+/// Compiles in an engine of its own, so that no plugin's limits can make that fail for all.
 fn compile(modules: &[(&str, &str)]) -> Result<Vec<Vec<u8>>> {
     let options = || WriteOptions { strip_source: true, ..WriteOptions::default() };
     Context::full(&Runtime::new()?)?.with(|ctx| {

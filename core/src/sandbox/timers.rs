@@ -33,7 +33,7 @@ impl Timers {
         }
     }
 
-    /// Gives the timer's owner.
+    /// Clears a timer, and gives its owner.
     pub(super) fn clear(&mut self, id: TimerId) -> Option<CallId> {
         let (due, owner) = self.timers.remove(&id)?;
         self.order.remove(&(due, id));

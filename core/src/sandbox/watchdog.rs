@@ -61,7 +61,7 @@ impl Watchdog {
         left.inspect(|left| self.allowance.set(*left)).is_some()
     }
 
-    /// The first fault stands.
+    /// Marks the engine to be stopped. The first fault stands.
     pub(crate) fn condemn(&self, fault: Error) {
         self.fault.get_or_init(|| fault);
     }

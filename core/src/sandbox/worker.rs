@@ -22,14 +22,14 @@ const STUCK_POLL: Duration = Duration::from_millis(250);
 const TURN_POLL: Duration = Duration::from_millis(20);
 
 pub(super) type CallId = u64;
-/// `None` says that the job was not started.
+/// A job's result, or `None` if the job was not started.
 type JobReply = Option<Result<String>>;
 
 /// Something for a plugin to do.
 #[derive(Clone)]
 pub(crate) enum Job {
-    /// Only load the code. Gives two JSON arrays in one: the manifest's functions that it lacks, and
-    /// its exports that the manifest lacks.
+    /// Only load the code. Gives two JSON arrays in one: the manifest's functions that it lacks,
+    /// and its exports that the manifest lacks.
     Load,
     /// A declared tool, whose arguments are checked first.
     Tool { name: String, arguments: Arc<str> },
@@ -49,8 +49,7 @@ pub(crate) enum Job {
 impl Job {
     pub(crate) fn entry(name: &'static str, argument: &impl serde::Serialize) -> Result<Self> {
         let json = serde_json::to_string(argument).map_err(|cause| error!(Internal, "{cause}"))?;
-        let argument = json.into();
-        Ok(Self::Entry { name, argument })
+        Ok(Self::Entry { name, argument: json.into() })
     }
 }
 
@@ -59,14 +58,14 @@ pub(crate) trait EventHandler: Send + Sync {
     /// The function to call. This is asked when the job's turn comes, before the code is loaded.
     fn name(&self, access: &Access, budget: &Budget) -> Result<String>;
 
-    /// Its argument, as JSON. The call follows at once.
+    /// The function's argument, as JSON. The call follows at once.
     fn start(&self, access: &Access) -> Result<String>;
 }
 
 pub(crate) enum JobOutcome {
     /// What the function returned, as JSON.
     Done(Result<String>),
-    /// The engine went away before the job began. It can be given to a new one.
+    /// The engine went away before the job began. The job can be given to a new one.
     NotStarted { spent: Duration },
 }
 
@@ -74,7 +73,7 @@ pub(crate) enum JobOutcome {
 pub(crate) struct Spec {
     pub access: Arc<Access>,
     pub digest: String,
-    /// `None` on trial.
+    /// The plugin's revision, or `None` on trial.
     pub revision: Option<i64>,
     pub tool_timeout: Option<Duration>,
 }
@@ -89,8 +88,7 @@ pub(super) struct Call {
 impl Call {
     /// A call that the thread makes itself, and that nobody waits for.
     pub(super) fn own(job: Job, budget: Arc<Budget>) -> Self {
-        let (id, reply) = (0, oneshot::channel().0);
-        Self { id, job, budget, reply }
+        Self { id: 0, job, budget, reply: oneshot::channel().0 }
     }
 
     pub(super) fn finish(self, result: Result<String>) {
@@ -132,15 +130,15 @@ impl Mailbox {
 /// One engine's life. A worker is never restarted: it retires, and the pool makes another.
 pub(crate) struct Worker {
     pub spec: Spec,
-    pub(super) clock: Arc<Stopwatch>,
+    pub(super) stopwatch: Arc<Stopwatch>,
     mailbox: Mutex<Mailbox>,
     has_mail: Condvar,
-    /// Shared with an earlier engine of the same code that is still finishing its calls, so that
+    /// The turn lock, shared with an earlier engine of the same code that is finishing, so that
     /// calls interleave only at `await` across a change of settings too.
     pub(super) turns: Arc<Mutex<()>>,
-    /// What its modules have registered, once they have loaded.
+    /// What the plugin's modules have registered, once they have loaded.
     pub registrations: Mutex<Option<Registrations>>,
-    /// Its script as compiled on trial, to be stored once the package is.
+    /// The script as compiled on trial, to be stored once the package is.
     pub bytecode: Mutex<Option<Vec<u8>>>,
 }
 
@@ -179,7 +177,7 @@ impl Worker {
             turns,
             registrations: Mutex::default(),
             bytecode: Mutex::default(),
-            clock: Stopwatch::new(),
+            stopwatch: Stopwatch::new(),
             mailbox: Mutex::new(Mailbox {
                 queue: VecDeque::new(),
                 abandoned: Vec::new(),
@@ -201,13 +199,13 @@ impl Worker {
         options: BudgetOptions,
         spent: Duration,
     ) -> JobOutcome {
-        let posted = self.clock.now();
-        let budget = Budget::new(&self.clock, options, spent);
+        let posted = self.stopwatch.now();
+        let budget = Budget::new(&self.stopwatch, options, spent);
         match self.await_reply(job, &budget).await {
             Some(result) => JobOutcome::Done(result),
-            None => {
-                JobOutcome::NotStarted { spent: spent + self.clock.now().saturating_sub(posted) }
-            }
+            None => JobOutcome::NotStarted {
+                spent: spent + self.stopwatch.now().saturating_sub(posted),
+            },
         }
     }
 
@@ -239,8 +237,7 @@ impl Worker {
         mailbox.queue.push_back(Call { id, job, budget, reply });
         drop(mailbox);
         self.has_mail.notify_one();
-        let ticket = Ticket { worker: self, id, is_answered: false };
-        Some((ticket, receiver))
+        Some((Ticket { worker: self, id, is_answered: false }, receiver))
     }
 
     async fn given_up(&self, budget: &Budget) -> Error {
@@ -254,7 +251,7 @@ impl Worker {
         }
     }
 
-    /// `None` unless the call is a model's, and its caller is still waiting.
+    /// The model's call that this one is, while its caller is still waiting.
     pub(super) fn running_call(&self, id: CallId) -> Option<RunningCall> {
         self.mailbox.lock().awaited.get(&id)?.options.running.clone()
     }
@@ -276,7 +273,7 @@ impl Worker {
         self.retire_if(|_| true);
     }
 
-    /// Gives whether this call retired it.
+    /// Retires an idle worker, and gives whether this call did so.
     pub(super) fn retire_if_idle(&self) -> bool {
         self.retire_if(|mailbox| !mailbox.is_retired && mailbox.is_idle())
     }
@@ -309,7 +306,7 @@ impl Worker {
         self.mailbox.lock().is_retired
     }
 
-    /// Its thread is about to end.
+    /// Whether the worker's thread is about to end.
     pub(super) fn is_leaving(&self) -> bool {
         let mailbox = self.mailbox.lock();
         mailbox.is_retired && mailbox.is_idle()
@@ -330,8 +327,8 @@ impl Worker {
             if let Some(call) = mailbox.queue.pop_front() {
                 return Next::Call(call);
             }
-            if let Some(completion) = mailbox.completed.pop_front() {
-                return Next::Completed(completion);
+            if let Some(finished) = mailbox.completed.pop_front() {
+                return Next::Completed(finished);
             }
             if mailbox.is_retired && !has_open_calls {
                 return Next::Exit;
@@ -345,12 +342,12 @@ impl Worker {
         }
     }
 
-    pub(super) fn complete(&self, completion: FinishedOperation) {
-        self.mailbox.lock().completed.push_back(completion);
+    pub(super) fn complete(&self, finished: FinishedOperation) {
+        self.mailbox.lock().completed.push_back(finished);
         self.has_mail.notify_one();
     }
 
-    /// The plugin may have registered it since this worker was made.
+    /// Runs work on a tool, which the plugin may have registered since this worker was made.
     pub(super) fn with_tool<T>(
         &self,
         name: &str,
@@ -361,7 +358,7 @@ impl Worker {
         work(Tool::among(tools, name)?)
     }
 
-    /// The call that compiled it does not wait for the write.
+    /// Stores the compiled script. The call that compiled it does not wait for the write.
     pub(super) fn keep_bytecode(&self, code: Vec<u8>) {
         if self.spec.access.is_on_trial {
             *self.bytecode.lock() = Some(code);
@@ -372,7 +369,7 @@ impl Worker {
         }
     }
 
-    /// It has a lifecycle, whose `onunload` runs before the thread ends.
+    /// Whether the plugin has a lifecycle, whose `onunload` runs before the thread ends.
     pub(super) fn unloads(&self) -> bool {
         let access = &self.spec.access;
         !access.is_on_trial && access.manifest.traits.has_lifecycle()
@@ -388,7 +385,7 @@ impl Worker {
         self.has_mail.notify_one();
     }
 
-    /// Gives up once the budget is over, when the turn can no longer use any service.
+    /// Takes the turn lock, or gives up once the budget is over and no service can be used anyway.
     pub(super) fn wait_for_turn(&self, budget: &Budget) -> Option<MutexGuard<'_, ()>> {
         while budget.remaining().is_ok() {
             if let Some(turn) = self.turns.try_lock_for(TURN_POLL) {

@@ -20,8 +20,7 @@ pub(super) struct Moment {
 
 impl Moment {
     pub(super) fn new(instant: Timestamp, zone: &TimeZone) -> Self {
-        let local = zone.to_datetime(instant);
-        Self { instant, local }
+        Self { instant, local: zone.to_datetime(instant) }
     }
 
     /// Where the search starts after a run, if runs must be `interval` apart.
@@ -43,10 +42,9 @@ pub(super) fn next_due(schedule: &str, after: Moment, zone: &TimeZone) -> Option
         let next = cron.find_next_occurrence(&after.instant.to_zoned_datetime(zone.clone()), false);
         return Timestamp::from_second(next.ok()?.timestamp().as_second()).ok();
     }
-    let times = cron.iter_after(after.local);
-    let instants = times
-        .map_while(|time| zone.to_timestamp(time.with().subsec_nanosecond(0).build().ok()?).ok());
-    instants.into_iter().find(|instant| *instant > after.instant)
+    cron.iter_after(after.local)
+        .map_while(|time| zone.to_timestamp(time.with().subsec_nanosecond(0).build().ok()?).ok())
+        .find(|instant| *instant > after.instant)
 }
 
 #[cfg(test)]

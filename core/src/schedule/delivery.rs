@@ -14,7 +14,7 @@ use crate::services::{Access, Budget, BudgetOptions};
 pub(super) enum Attempt {
     /// The event is off the queue, whether or not its handler succeeded.
     Done,
-    /// The plugin had no time for it. It is worth trying again soon.
+    /// The plugin had no time for the event, which is worth trying again soon.
     Busy,
     /// Something outside the plugin is in the way, such as a locked secret store.
     Deferred,
@@ -57,7 +57,7 @@ impl EventHandler for Delivery {
     }
 }
 
-/// Call it only with the plugin's event lock.
+/// Tries to deliver one event. The caller must hold the plugin's event lock.
 pub(super) async fn attempt(
     dispatcher: &Dispatcher,
     queue: &Arc<EventQueue>,
@@ -66,14 +66,14 @@ pub(super) async fn attempt(
     let (id, mut entry) = (event.id, event.audit_entry());
     let (plugin, handler) = (event.plugin.clone(), event.handler.clone());
     if event.started_at.is_some() {
-        // Whoever started it no longer has the lock. It may have done half its work.
+        // Whoever started the handler no longer has the lock, and may have done half its work.
         entry.error_code = Some(Code::Interrupted.as_str().to_owned());
     } else {
-        let stage = Mutex::new(Stage::Waiting);
-        let delivery = Arc::new(Delivery { event, stage });
-        let terms = |_| BudgetOptions::background(dispatcher.services.limits.hook_timeout, "hook");
-        let result = dispatcher.dispatch(&plugin, Job::Hook(delivery.clone()), terms);
-        let failure = result.await.err();
+        let delivery = Arc::new(Delivery { event, stage: Mutex::new(Stage::Waiting) });
+        let options =
+            |_| BudgetOptions::background(dispatcher.services.limits.hook_timeout, "hook");
+        let failure =
+            dispatcher.dispatch(&plugin, Job::Hook(delivery.clone()), options).await.err();
         let stage = *delivery.stage.lock();
         if let Some(failure) = &failure {
             if let Some(later) = postponement(stage, failure.code) {
@@ -83,14 +83,13 @@ pub(super) async fn attempt(
             let failure = failure.clone().during(format_args!("hook {handler}"));
             dispatcher.log_failure(&plugin, &failure).await;
         }
-        // As the next open would record it, had the store closed a moment sooner.
+        // The next open would record a close the same way, had the store closed a moment sooner.
         entry = entry.ended(failure.map(|failure| match failure.code {
             Code::Closed => Code::Interrupted,
             code => code,
         }));
     }
-    let finish = executor::blocking_on(queue, move |queue| queue.finish(id, entry));
-    finish.await.map(|()| Attempt::Done)
+    executor::blocking_on(queue, move |queue| queue.finish(id, entry)).await.map(|()| Attempt::Done)
 }
 
 /// An event whose handler never started is kept, unless the plugin's own code is at fault.

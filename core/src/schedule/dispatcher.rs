@@ -59,15 +59,14 @@ impl EventDispatcher {
     }
 
     pub(super) fn awake_engine(&self, plugin: &str) -> Option<i64> {
-        let worker = self.dispatcher.pool.awake(plugin);
-        worker.map(|worker| worker.spec.access.engine_id)
+        self.dispatcher.pool.awake(plugin).map(|worker| worker.spec.access.engine_id)
     }
 
     pub(super) fn is_paused(&self) -> bool {
         self.services().store.is_paused()
     }
 
-    /// Returns once the event is stored.
+    /// Queues an event for every plugin that handles it, and returns once it is stored.
     pub(crate) async fn emit(self: &Arc<Self>, event: Event) -> Result<Emitted> {
         json::check_size(event.payload.len(), &self.services().limits, "the event")?;
         let events = Arc::clone(self);
@@ -79,7 +78,7 @@ impl EventDispatcher {
         self.services().blocking(emit).await
     }
 
-    /// Blocks until the event is stored.
+    /// Queues an event for these plugins, and blocks until it is stored.
     pub(crate) fn queue_for(
         self: &Arc<Self>,
         plugins: Vec<String>,
@@ -89,8 +88,7 @@ impl EventDispatcher {
         if plugins.is_empty() {
             return Ok(Emitted::default());
         }
-        let services = self.services();
-        let emitted = services.store.write(|db| {
+        let emitted = self.services().store.write(|db| {
             let installed = plugins.into_iter().filter(|id| require_installed(db, id).is_ok());
             self.queue.push_all(db, installed.map(|id| (id, handler.to_owned())), event)
         })?;
@@ -109,12 +107,11 @@ impl EventDispatcher {
         for drained in join_all(drains).await {
             drained?;
         }
-        let runs = move |services: &Services| services.audit.runs_after(mark);
-        services.blocking(runs).await
+        services.blocking(move |services| services.audit.runs_after(mark)).await
     }
 
-    /// Blocks on the disk, but waits for no plugin.
-    pub(crate) fn deliver_in_background(self: &Arc<Self>) -> Result<()> {
+    /// Starts a task for each plugin that has events. Blocks on the disk, but waits for no plugin.
+    pub(super) fn deliver_in_background(self: &Arc<Self>) -> Result<()> {
         if !self.delivers_unasked || self.is_paused() {
             return Ok(());
         }
@@ -189,8 +186,7 @@ impl EventDispatcher {
                 }
             }
         }
-        let erase = |services: &Services| services.store.forget_deleted();
-        self.services().blocking(erase).await?;
+        self.services().blocking(|services| services.store.forget_deleted()).await?;
         Ok(is_empty)
     }
 }

@@ -1,6 +1,6 @@
 //! Work that plugins do in the background: message hooks, cron and tasks.
 //!
-//! Their runs become rows in one stored queue, which a [`EventDispatcher`] delivers to each plugin in order.
+//! Each run is a row in one stored queue, which an [`EventDispatcher`] delivers in order.
 
 mod cron;
 mod delivery;

@@ -20,7 +20,7 @@ pub(super) const TASK_WRITE: Permission<'_> = Permission::Capability("task.write
 pub(crate) struct Event {
     pub kind: HookEvent,
     pub conversation: Option<String>,
-    /// JSON.
+    /// The handler's argument, as JSON.
     pub payload: String,
 }
 
@@ -37,7 +37,6 @@ pub struct Emitted {
 }
 
 /// An event at the front of a plugin's queue.
-#[derive(Clone)]
 pub(super) struct Queued {
     pub id: i64,
     pub plugin: String,
@@ -80,7 +79,7 @@ impl EventQueue {
         self.push_all(db, handlers, event)
     }
 
-    /// Takes each plugin with a handler of its.
+    /// Queues an event for each pair of a plugin and its handler.
     pub(super) fn push_all(
         &self,
         db: &Connection,
@@ -101,7 +100,7 @@ impl EventQueue {
         Ok(emitted)
     }
 
-    /// Gives `false`, and records that, if the plugin's queue is full.
+    /// Queues an event for one handler. Gives `false`, and records that, if the queue is full.
     pub(super) fn push(
         &self,
         db: &Connection,
@@ -110,11 +109,10 @@ impl EventQueue {
         event: &Event,
     ) -> Result<bool> {
         let (name, most) = (event.kind.as_str(), self.most_events);
-        let added = db.run(
-        "INSERT INTO events (plugin, event, handler, conversation, payload) SELECT ?1, ?2, ?3, ?4, ?5
-         WHERE (SELECT count(*) FROM events WHERE plugin = ?1) < ?6",
-        params![plugin, name, handler, event.conversation, event.payload, most],
-    )?;
+        let sql = "INSERT INTO events (plugin, event, handler, conversation, payload)
+            SELECT ?1, ?2, ?3, ?4, ?5 WHERE (SELECT count(*) FROM events WHERE plugin = ?1) < ?6";
+        let added =
+            db.run(sql, params![plugin, name, handler, event.conversation, event.payload, most])?;
         if added == 0 {
             log::warn!("{plugin} is at the limit of {most} waiting events, and misses a {name}");
             let refusal = audit_entry(plugin, name, handler).within(event.conversation.as_deref());
@@ -151,26 +149,19 @@ pub(super) fn backlog(db: &Connection) -> Result<Vec<(String, i64)>> {
 }
 
 pub(super) fn front(db: &Connection, plugin: &str, newest: i64) -> Result<Option<Queued>> {
-    db.row(
-        "SELECT id, event, handler, conversation, started_at FROM events
-         WHERE plugin = ? AND id <= ? ORDER BY id LIMIT 1",
-        params![plugin, newest],
-        |row| {
-            let (id, event, handler, conversation, started_at) = row.try_into()?;
-            Ok(Queued { id, plugin: plugin.to_owned(), event, handler, conversation, started_at })
-        },
-    )
+    let sql = "SELECT id, event, handler, conversation, started_at FROM events
+        WHERE plugin = ? AND id <= ? ORDER BY id LIMIT 1";
+    db.row(sql, params![plugin, newest], |row| {
+        let (id, event, handler, conversation, started_at) = row.try_into()?;
+        Ok(Queued { id, plugin: plugin.to_owned(), event, handler, conversation, started_at })
+    })
 }
 
 /// Marks an event as started and takes its payload, unless it was withdrawn or taken meanwhile.
 pub(super) fn claim(db: &Connection, id: i64, now_ms: i64) -> Result<Option<String>> {
     let sql = "SELECT payload FROM events WHERE id = ? AND payload IS NOT NULL";
-    let payload = match is_still_allowed(db, id)? {
-        true => db.value(sql, [id])?,
-        false => None,
-    };
-    let sql = "UPDATE events SET started_at = ?, payload = NULL WHERE id = ?";
-    db.run(sql, [now_ms, id])?;
+    let payload = if is_still_allowed(db, id)? { db.value(sql, [id])? } else { None };
+    db.run("UPDATE events SET started_at = ?, payload = NULL WHERE id = ?", [now_ms, id])?;
     Ok(payload)
 }
 

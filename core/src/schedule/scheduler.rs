@@ -53,7 +53,7 @@ pub(crate) struct Scheduler {
     pub(super) store: Arc<Store>,
     pub(super) limits: Arc<Limits>,
     clock: Option<Clock>,
-    /// `None` follows the system.
+    /// The app's time zone. `None` follows the system.
     zone: watch::Sender<Option<TimeZone>>,
 }
 
@@ -81,7 +81,7 @@ impl Scheduler {
         self.zone.borrow().clone().unwrap_or_else(TimeZone::system)
     }
 
-    /// Soonest first. Blocks on the disk.
+    /// Every schedule's next run, soonest first. Blocks on the disk.
     pub(crate) fn jobs(&self) -> Result<Vec<ScheduledJob>> {
         let zone = self.zone();
         self.store.read(|db| {
@@ -92,7 +92,7 @@ impl Scheduler {
         })
     }
 
-    /// Blocks on the disk. Missed runs become one event, and of several processes one queues it.
+    /// Queues what is due, and blocks. Missed runs become one event, which one process queues.
     pub(crate) fn queue_due(&self) -> Result<()> {
         let (queue, zone, now_ms) = (&self.events.queue, self.zone(), self.now_ms());
         let local = local_time(now_ms, &zone)?;
@@ -125,13 +125,11 @@ impl Scheduler {
         let mut plugins = services.observers.watch(Topic::Plugins);
         let mut zone = self.zone.subscribe();
         let mut pauses = services.store.pauses();
-        let scheduler = Arc::clone(&self);
-        if let Err(cause) = executor::blocking(move || scheduler.wake_for_recovery()).await {
+        if let Err(cause) = executor::blocking_on(&self, Self::wake_for_recovery).await {
             log::debug!("Unfinished tasks were not resumed: {cause}");
         }
         loop {
-            let scheduler = Arc::clone(&self);
-            let sleep = executor::blocking(move || scheduler.tick()).await;
+            let sleep = executor::blocking_on(&self, Self::tick).await;
             let sleep = async {
                 match sleep {
                     Ok(Some(time)) => _ = executor::sleep(time).await,
@@ -151,7 +149,7 @@ impl Scheduler {
         }
     }
 
-    /// Gives how long to sleep, if anything is scheduled.
+    /// Runs what is due, and gives how long to sleep if anything is scheduled.
     fn tick(&self) -> Result<Option<Duration>> {
         if self.events.is_paused() {
             return Ok(None);
@@ -184,29 +182,21 @@ fn cron_event(local: DateTime) -> Event {
 }
 
 fn jobs(limits: &Limits, db: &Connection, zone: &TimeZone) -> Result<Vec<ScheduledJob>> {
-    let jobs = schedules::all(db)?.into_iter().filter_map(|it| {
-        let Schedule {
-            plugin: plugin_id,
-            handler,
-            cron: schedule,
-            since_ms,
-            last_run_ms,
-            last_run_local,
-        } = it;
-        let instant = Timestamp::from_millisecond(last_run_ms.unwrap_or(since_ms)).ok()?;
-        let after = match last_run_local.and_then(|local| local.parse().ok()) {
+    let job = |it: Schedule| {
+        let instant = Timestamp::from_millisecond(it.last_run_ms.unwrap_or(it.since_ms)).ok()?;
+        let after = match it.last_run_local.and_then(|local| local.parse().ok()) {
             Some(local) => Moment { instant, local }.rested(limits.schedule_interval)?,
             None => Moment::new(instant, zone),
         };
         Some(ScheduledJob {
-            due_ms: cron::next_due(&schedule, after, zone)?.as_millisecond(),
-            plugin_id,
-            handler,
-            schedule,
-            last_run_ms,
+            due_ms: cron::next_due(&it.cron, after, zone)?.as_millisecond(),
+            plugin_id: it.plugin,
+            handler: it.handler,
+            schedule: it.cron,
+            last_run_ms: it.last_run_ms,
         })
-    });
-    let mut jobs: Vec<_> = jobs.collect();
+    };
+    let mut jobs = Vec::from_iter(schedules::all(db)?.into_iter().filter_map(job));
     jobs.sort_by_key(|job| job.due_ms);
     Ok(jobs)
 }

@@ -1,4 +1,4 @@
-//! The schedules that plugins set as they run: every so often, or once. All of it blocks on the disk.
+//! The schedules that plugins set as they run: every so often, or once. All of it blocks.
 
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
@@ -86,25 +86,20 @@ impl Scheduler {
                     "the plugin is at the limit of {MOST_SCHEDULES} schedules"
                 ));
             }
-            Ok(())
-        })?;
-
-        Ok(record)
+            Ok(record)
+        })
     }
 
     pub(crate) fn unschedule_task(&self, plugin: &str, given: &Value) -> Result<bool> {
         let id = required_text(given, "scheduleId")?;
-        let removed = self.store.change(Topic::Plugins, |db| {
+        self.store.change(Topic::Plugins, |db| {
             queue::withdraw(db, plugin, &handler(id), HookEvent::Task)?;
-            let sql = "DELETE FROM task_schedules WHERE plugin = ? AND id = ?";
-            db.run(sql, [plugin, id])
-        })?;
-
-        Ok(removed > 0)
+            Ok(db.run("DELETE FROM task_schedules WHERE plugin = ? AND id = ?", [plugin, id])? > 0)
+        })
     }
 }
 
-/// The job in js/modules/plugin.js.
+/// The job in js/modules/plugin.js that runs a schedule.
 fn handler(schedule_id: &str) -> String {
     format!("task/{schedule_id}")
 }
@@ -116,7 +111,7 @@ fn store(db: &Connection, record: &Value) -> Result<()> {
     db.run(sql, params![plugin, id, Json(record)]).map(drop)
 }
 
-/// One without a runner waits for it.
+/// The schedules that can run. One whose type has no runner waits for it.
 pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
     let sql = "SELECT plugin, record FROM task_schedules JOIN plugins ON plugins.id = plugin
                WHERE enabled AND record ->> 'enabled' AND plugin NOT IN withheld_plugins
@@ -140,7 +135,7 @@ pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
     Ok(planned)
 }
 
-/// Call inside a write transaction. An interval counts from now, however the run will end.
+/// Queues what is due, in a write transaction. An interval counts from now, however the run ends.
 pub(super) fn queue_due(queue: &EventQueue, db: &Connection, now_ms: i64) -> Result<()> {
     for Planned { job, mut record } in planned(db)? {
         if job.due_ms > now_ms {

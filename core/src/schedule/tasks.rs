@@ -14,7 +14,7 @@ const FINAL: [&str; 4] = ["completed", "failed", "canceled", "aborted"];
 const MOST_TASKS: u32 = 1000;
 const LARGEST_RECORD: usize = 64 * 1024;
 
-/// A plugin, and the engine of its that asks. The app has none.
+/// The plugin that a request is for, and the engine that asks. The app has no engine.
 #[derive(Clone, Copy)]
 pub(crate) struct Asker<'a> {
     pub plugin: &'a str,
@@ -32,9 +32,9 @@ pub(crate) fn check_record(record: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Of a list's filters, those that are given must hold.
+/// Whether a record meets each of a list's filters that is given.
 pub(super) fn matches(record: &Value, filters: &Value) -> bool {
-    (["type", "status"].iter()).all(|key| filters[key].is_null() || filters[key] == record[key])
+    ["type", "status"].iter().all(|key| filters[key].is_null() || filters[key] == record[key])
 }
 
 fn is_active(record: &Value) -> bool {
@@ -42,13 +42,13 @@ fn is_active(record: &Value) -> bool {
 }
 
 impl Scheduler {
-    /// Of one plugin or of all, oldest first.
+    /// The tasks of one plugin or of all, oldest first.
     pub(crate) fn tasks(&self, plugin: Option<&str>, filters: &Value) -> Result<Vec<Value>> {
         let sql = "SELECT plugin, engine, record FROM tasks
                    WHERE (?1 IS NULL OR plugin = ?1) AND (?2 IS NULL OR id = ?2) ORDER BY rowid";
-        let rows: Vec<(String, Option<i64>, Json<Value>)> = self
-            .store
-            .read(|db| db.rows(sql, [plugin, filters["taskId"].as_str()], |r| r.try_into()))?;
+        let params = [plugin, filters["taskId"].as_str()];
+        let rows: Vec<(String, Option<i64>, Json<Value>)> =
+            self.store.read(|db| db.rows(sql, params, |row| row.try_into()))?;
         let records = rows.into_iter().map(|(plugin, engine, Json(mut record))| {
             // Work lives in an engine, so it is lost to a sleep just as to a restart.
             if engine.is_some() && engine != self.events.awake_engine(&plugin) {
@@ -81,7 +81,7 @@ impl Scheduler {
         Ok(record)
     }
 
-    /// A task that has ended stays as it ended. `null` if there is none.
+    /// Gives the changed task, or `null` if there is none. One that has ended stays as it ended.
     pub(crate) fn update_task(&self, asker: Asker<'_>, given: &Value) -> Result<Value> {
         let (id, status) = (required_text(given, "taskId")?, &given["status"]);
         if !status.is_null() && !ACTIVE.iter().chain(&FINAL).any(|known| status == known) {
@@ -107,35 +107,26 @@ impl Scheduler {
     }
 
     pub(crate) fn remove_task(&self, plugin: &str, given: &Value) -> Result<bool> {
-        let (sql, id) =
-            ("DELETE FROM tasks WHERE plugin = ? AND id = ?", required_text(given, "taskId")?);
+        let id = required_text(given, "taskId")?;
+        let sql = "DELETE FROM tasks WHERE plugin = ? AND id = ?";
         Ok(self.store.write(|db| db.run(sql, [plugin, id]))? > 0)
     }
 
     fn store_task(&self, db: &Connection, asker: Asker<'_>, record: &mut Value) -> Result<()> {
         record["updatedAt"] = self.now_ms().into();
         check_record(record)?;
-        db.run(
-            "INSERT INTO tasks VALUES (?1, ?2, iif(?3, ifnull(?4, 0), NULL), ?5)
-             ON CONFLICT DO UPDATE SET engine = iif(?3, ifnull(?4, engine), NULL), record = ?5",
-            params![
-                asker.plugin,
-                record["taskId"].as_str(),
-                is_active(record),
-                asker.engine,
-                Json(&record)
-            ],
-        )?;
-        Ok(())
+        let sql = "INSERT INTO tasks VALUES (?1, ?2, iif(?3, ifnull(?4, 0), NULL), ?5)
+            ON CONFLICT DO UPDATE SET engine = iif(?3, ifnull(?4, engine), NULL), record = ?5";
+        let (id, is_active) = (record["taskId"].as_str(), is_active(record));
+        db.run(sql, params![asker.plugin, id, is_active, asker.engine, Json(&record)]).map(drop)
     }
 
     /// Wakes the plugins whose work an earlier process left unfinished, so that they can resume it.
     pub(super) fn wake_for_recovery(&self) -> Result<()> {
         let sql = "SELECT DISTINCT plugin FROM tasks JOIN plugins ON plugins.id = plugin
                    WHERE engine NOT NULL AND enabled AND plugin NOT IN withheld_plugins";
-        let unfinished = |db: &Connection| db.column(sql, []);
         let event = Event { kind: HookEvent::Bus, conversation: None, payload: "null".to_owned() };
-        let plugins = self.store.read(unfinished)?;
+        let plugins = self.store.read(|db| db.column(sql, []))?;
         self.events.queue_for(plugins, "load", &event).map(drop)
     }
 }

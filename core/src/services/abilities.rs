@@ -15,12 +15,12 @@ use crate::json;
 use crate::registry::Permission;
 
 pub(crate) struct Ability {
-    /// What it lets a plugin do, in the app's words for the user.
+    /// What the ability lets a plugin do, in the app's words for the user.
     pub description: String,
     pub handler: Arc<dyn AbilityHandler>,
 }
 
-/// By name. Dropping a handler can run the app's code, so none is dropped under the lock.
+/// The abilities by name. Dropping a handler can run the app's code, so none drops under the lock.
 #[derive(Default)]
 pub(crate) struct Abilities(Mutex<BTreeMap<String, Ability>>);
 
@@ -59,7 +59,7 @@ impl Abilities {
     }
 }
 
-/// Takes JSON and gives JSON.
+/// Calls an ability, which takes JSON and gives JSON.
 pub(crate) fn call(access: &Access, name: &str, input: &str, budget: &Budget) -> Result<String> {
     let (permission, abilities) = (Permission::ability(name)?, &access.services.abilities);
     access.refuse_on_trial(permission)?;

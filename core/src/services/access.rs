@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::Services;
 use super::audit::{AuditEntry, AuditKind};
-use super::budget::Budget;
 use super::consent::Consent;
 use super::logs::{self, LogLevel};
+use super::memory::PluginMemory;
 use super::network::Client;
 use super::plugin_data::PluginData;
-use super::redactor::Redactor;
+use super::{Budget, Redactor, Services};
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::Blocked;
@@ -21,9 +20,8 @@ use crate::package::Manifest;
 use crate::registry::{
     GrantState, PackageFiles, Permission, Principal, Verdict, Version, principal,
 };
-use crate::services::memory::PluginMemory;
 
-/// A plugin never names itself in a request, since this stands for it. Its methods block.
+/// Stands for a plugin, which therefore never names itself in a request. The methods block.
 pub(crate) struct Access {
     pub services: Arc<Services>,
     pub manifest: Manifest,
@@ -66,7 +64,7 @@ impl Access {
         }
     }
 
-    /// For a version that is installed.
+    /// The access of a version that is installed.
     pub(crate) fn of(services: Arc<Services>, version: Version) -> Result<Self> {
         let files = services.packages.files(&version.digest)?;
         Ok(Self::new(services, version.manifest, files, false))
@@ -88,15 +86,15 @@ impl Access {
     /// Goes on only with the permission. It asks the user where that is due, and records a refusal.
     pub(crate) fn require(&self, permission: Permission<'_>, budget: &Budget) -> Result<()> {
         self.refuse_on_trial(permission)?;
-        let refusal =
-            match self.services.grants.check(Principal::Plugin(&self.manifest), permission)? {
-                Verdict::Allow => return Ok(()),
-                Verdict::Refuse(refusal) => refusal,
-                Verdict::Ask => match self.consent.ask(self, permission, budget)? {
-                    GrantState::Granted => return Ok(()),
-                    state => principal::refusal(permission, state),
-                },
-            };
+        let principal = Principal::Plugin(&self.manifest);
+        let refusal = match self.services.grants.check(principal, permission)? {
+            Verdict::Allow => return Ok(()),
+            Verdict::Refuse(refusal) => refusal,
+            Verdict::Ask => match self.consent.ask(self, permission, budget)? {
+                GrantState::Granted => return Ok(()),
+                state => principal::refusal(permission, state),
+            },
+        };
         let denial = self.audit_entry(AuditKind::Denial, &permission.to_string());
         self.services.audit.record(denial.ended(Some(refusal.code)));
         Err(refusal)
@@ -127,18 +125,18 @@ impl Access {
         }
     }
 
-    /// Keeps these out of the plugin's logs and errors from now on.
+    /// Keeps these secrets out of the plugin's logs and errors from now on.
     pub(crate) fn mask(&self, secrets: impl IntoIterator<Item = String>) {
         self.redactor.write().add(secrets);
     }
 
-    pub(crate) fn redact(&self, text: &str) -> String {
+    pub(super) fn redact(&self, text: &str) -> String {
         self.redactor.read().apply(text)
     }
 
     /// A plugin's text made fit for a log or an error: masked, and no longer than a log line.
     pub(crate) fn presentable(&self, text: &str) -> String {
-        // Masked first, since half a secret would not be recognised.
+        // The text is masked first, since half a secret would not be recognised.
         logs::cut(&self.redact(text), self.limits().log_line_bytes)
     }
 

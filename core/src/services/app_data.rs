@@ -30,20 +30,19 @@ pub(crate) fn keys(data: &Data, plugin: &str, prefix: &str) -> Result<Vec<String
 
 pub(crate) fn set(data: &Data, plugin: &str, key: &str, value: &str) -> Result<()> {
     data::check_entry(key, value, &data.limits)?;
-    data.store
-        .change(Topic::Data(plugin.to_owned()), |db| put(db, plugin, key, value, &data.limits))
+    let topic = Topic::Data(plugin.to_owned());
+    data.store.change(topic, |db| put(db, plugin, key, value, &data.limits))
 }
 
-/// Gives whether the key existed.
+/// Deletes an entry, and gives whether its key existed.
 pub(crate) fn delete(data: &Data, plugin: &str, key: &str) -> Result<bool> {
-    let was_setting = is_scoped(key)
-        && data
-            .store
-            .change(Topic::Data(plugin.to_owned()), |db| rows::delete_metered(db, plugin, key))?;
+    let topic = Topic::Data(plugin.to_owned());
+    let was_setting =
+        is_scoped(key) && data.store.change(topic, |db| rows::delete_metered(db, plugin, key))?;
     Ok(data.delete(plugin, key)? || was_setting)
 }
 
-/// Takes a checked entry. A failure must roll the transaction back.
+/// Stores an entry that has been checked. A failure must roll the transaction back.
 pub(crate) fn put(
     db: &Connection,
     plugin: &str,

@@ -13,7 +13,7 @@ pub const APP_TOOLS_ID: &str = "@app";
 
 type Registered = (Tool, Arc<dyn ToolHandler>);
 
-/// By name, so that a tool list does not depend on the order of registering. A handler is dropped
+/// The tools by name, so that a list does not depend on the order of registering. A handler drops
 /// only after the lock, since that can run the app's code.
 #[derive(Default)]
 pub(crate) struct AppTools(Mutex<BTreeMap<String, Registered>>);
@@ -29,8 +29,7 @@ impl AppTools {
     }
 
     pub(crate) fn tools(&self) -> Vec<Tool> {
-        let all = self.0.lock();
-        all.values().map(|(tool, _)| tool.clone()).collect()
+        self.0.lock().values().map(|(tool, _)| tool.clone()).collect()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Registered> {

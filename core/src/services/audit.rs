@@ -3,7 +3,7 @@
 //! An entry holds names and codes, and never arguments, results, URLs or messages.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -18,7 +18,7 @@ use crate::executor::{self, now_ms};
 use crate::registry::Permission;
 use crate::store::{Queries, Store};
 
-/// Entries are dropped beyond this, while another process keeps the store locked.
+/// The most entries that wait while another process keeps the store locked. Others are dropped.
 const MOST_UNWRITTEN: usize = 10_000;
 /// An entry after a quiet spell is written at once. Those that follow it share a write this often.
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
@@ -124,10 +124,10 @@ struct Batch {
     has_writer: bool,
 }
 
-/// Ends after an interval with no entries. While it sleeps, it does not keep the store open.
+/// Writes batches until an interval has no entries. It does not keep the store open as it sleeps.
 async fn keep_writing(mut audit: Arc<Audit>) -> Option<()> {
     loop {
-        let weak: Weak<_> = Arc::downgrade(&audit);
+        let weak = Arc::downgrade(&audit);
         let flush = move || {
             audit.flush();
             Ok(())
@@ -150,9 +150,7 @@ pub(crate) struct Audited<'a> {
 impl Audited<'_> {
     pub(crate) fn end(mut self, failure: Option<&Error>) {
         let code = failure.map(|failure| failure.code);
-        let Some(mut entry) = self.entry.take() else {
-            return;
-        };
+        let Some(mut entry) = self.entry.take() else { return };
         match code {
             // The name is whatever the caller made up.
             Some(Code::ToolNotFound) => return,
@@ -231,7 +229,7 @@ impl Audit {
         Audited { audit: self, entry: Some(entry) }
     }
 
-    /// Entries that cannot be written are lost, and fail nothing.
+    /// Writes the waiting entries. Those that cannot be written are lost, and fail nothing.
     pub(crate) fn flush(&self) {
         // A batch is taken under the store's lock, so whoever reads next sees it.
         if !self.has_unwritten() {
@@ -254,12 +252,12 @@ impl Audit {
         // For each series, the newest ordinal so far, and the last one that will not be kept.
         let mut ordinals = HashMap::new();
         for ((plugin, kind), count) in counts {
-            let sql =
-                "SELECT (SELECT ifnull(max(ordinal), 0) FROM audit WHERE plugin = ?1 AND kind = ?2)
-                       WHERE ?1 IN (?3, ?4) OR EXISTS (SELECT 1 FROM plugins WHERE id = ?1)
-                          OR EXISTS (SELECT 1 FROM servers WHERE id = ?1)";
+            let sql = "SELECT
+                    (SELECT ifnull(max(ordinal), 0) FROM audit WHERE plugin = ?1 AND kind = ?2)
+                WHERE ?1 IN (?3, ?4) OR EXISTS (SELECT 1 FROM plugins WHERE id = ?1)
+                    OR EXISTS (SELECT 1 FROM servers WHERE id = ?1)";
             let params = [plugin, kind, super::development::AUDIT_ID, APP_TOOLS_ID];
-            let Some(newest) = db.row(sql, params, |row| row.get::<_, i64>(0))? else {
+            let Some(newest) = db.value::<i64>(sql, params)? else {
                 continue;
             };
             let dropped = newest + count - i64::from(self.most_entries);
@@ -297,10 +295,8 @@ impl Audit {
 
     /// The newest entry's sequence number, for [`runs_after`](Self::runs_after).
     pub(crate) fn last_sequence(&self) -> Result<i64> {
-        Ok(self
-            .store
-            .read(|db| db.value("SELECT ifnull(max(sequence), 0) FROM audit", []))?
-            .unwrap_or(0))
+        let sql = "SELECT ifnull(max(sequence), 0) FROM audit";
+        Ok(self.store.read(|db| db.value(sql, []))?.unwrap_or(0))
     }
 
     /// Every plugin's hook and cron runs.

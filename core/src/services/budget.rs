@@ -9,30 +9,27 @@ use tokio::sync::Notify;
 
 use super::RunningCall;
 use crate::error::{Error, Result, error};
-use crate::executor;
 use crate::hosts::CallbackContext;
-use crate::limits;
+use crate::{executor, limits};
 
-/// Deadlines stand still during a prompt, so this bounds a call that asks for host after host.
+/// Deadlines stand still during a prompt, so a call that asks for host after host needs a bound.
 const MOST_PROMPTS: u32 = 10;
-/// How often a waiter looks whether a stopped clock runs again.
-const STOPPED_CLOCK_POLL: Duration = Duration::from_millis(50);
+/// How often a waiter looks whether a stopped stopwatch runs again.
+const STOPPED_POLL: Duration = Duration::from_millis(50);
 
 /// One plugin's time. It stands still while the plugin waits for the user, for the call that asked
 /// and for the calls queued behind it.
-pub(crate) struct Stopwatch(Mutex<ClockState>);
+pub(crate) struct Stopwatch(Mutex<StopwatchState>);
 
-struct ClockState {
+struct StopwatchState {
     counted: Duration,
     running_since: Option<Instant>,
 }
 
 impl Stopwatch {
     pub(crate) fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(ClockState {
-            counted: Duration::ZERO,
-            running_since: Some(Instant::now()),
-        })))
+        let state = StopwatchState { counted: Duration::ZERO, running_since: Some(Instant::now()) };
+        Arc::new(Self(Mutex::new(state)))
     }
 
     pub(crate) fn now(&self) -> Duration {
@@ -40,9 +37,9 @@ impl Stopwatch {
         state.counted + state.running_since.map_or(Duration::ZERO, |t| t.elapsed())
     }
 
-    pub(crate) fn stopped_during<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub(super) fn stopped_during<T>(&self, wait: impl FnOnce() -> T) -> T {
         let counted = self.now();
-        *self.0.lock() = ClockState { counted, running_since: None };
+        *self.0.lock() = StopwatchState { counted, running_since: None };
         let value = wait();
         self.0.lock().running_since = Some(Instant::now());
         value
@@ -63,9 +60,9 @@ pub(crate) struct BudgetOptions {
     pub is_attended: bool,
     /// The host callbacks that the work was started from.
     pub origin: CallbackContext,
-    /// The conversation that it is done for.
+    /// The conversation that the work is done for.
     pub conversation: Option<String>,
-    /// The model's call that it is.
+    /// The model's call that the work answers.
     pub running: Option<RunningCall>,
 }
 
@@ -105,15 +102,15 @@ struct Deadline {
 
 struct BudgetState {
     deadline: Deadline,
-    /// Why it is over, and since when on the plugin's clock.
+    /// Why the work is over, and since when on the plugin's stopwatch.
     ended: Option<(Error, Duration)>,
 }
 
-/// Shared by the caller and the plugin's thread, so that either can see that the work is over
-/// without the other's help. Once over, it stays over.
+/// A piece of work's time. The caller and the plugin's thread share it, so that either can see
+/// that the work is over without the other's help. Once over, it stays over.
 pub(crate) struct Budget {
     pub options: BudgetOptions,
-    pub clock: Arc<Stopwatch>,
+    pub stopwatch: Arc<Stopwatch>,
     state: Mutex<BudgetState>,
     ended: Notify,
     prompts_left: Arc<AtomicU32>,
@@ -122,41 +119,41 @@ pub(crate) struct Budget {
 impl Budget {
     /// `spent` is the time that the work has already waited elsewhere.
     pub(crate) fn new(
-        clock: &Arc<Stopwatch>,
+        stopwatch: &Arc<Stopwatch>,
         options: BudgetOptions,
         spent: Duration,
     ) -> Arc<Self> {
         let prompts = if options.is_attended { MOST_PROMPTS } else { 0 };
-        Self::with_prompts(clock, options, spent, Arc::new(prompts.into()))
+        Self::with_prompts(stopwatch, options, spent, Arc::new(prompts.into()))
     }
 
-    /// For work outside any engine, on a clock of its own.
+    /// A budget for work outside any engine, on a stopwatch of its own.
     pub(crate) fn apart(options: BudgetOptions) -> Arc<Self> {
         Self::new(&Stopwatch::new(), options, Duration::ZERO)
     }
 
-    /// For work that this work starts and that may outlive it. They share their questions.
+    /// A budget for work that this work starts and that may outlive it. They share their prompts.
     pub(crate) fn offshoot(&self, time: Duration) -> Arc<Self> {
         let options = BudgetOptions { time, running: None, ..self.options.clone() };
         let prompts = Arc::clone(&self.prompts_left);
-        Self::with_prompts(&self.clock, options, Duration::ZERO, prompts)
+        Self::with_prompts(&self.stopwatch, options, Duration::ZERO, prompts)
     }
 
     fn with_prompts(
-        clock: &Arc<Stopwatch>,
+        stopwatch: &Arc<Stopwatch>,
         options: BudgetOptions,
         spent: Duration,
         prompts_left: Arc<AtomicU32>,
     ) -> Arc<Self> {
         let deadline = Deadline {
-            at: clock.now().saturating_add(options.time.saturating_sub(spent)),
+            at: stopwatch.now().saturating_add(options.time.saturating_sub(spent)),
             time: options.time,
             limit_name: options.limit_name,
         };
         Arc::new(Self {
             prompts_left,
             options,
-            clock: Arc::clone(clock),
+            stopwatch: Arc::clone(stopwatch),
             state: Mutex::new(BudgetState { deadline, ended: None }),
             ended: Notify::new(),
         })
@@ -178,7 +175,7 @@ impl Budget {
         })
     }
 
-    /// The first reason stands.
+    /// Ends the work. The first reason stands.
     pub(crate) fn end(&self, reason: Error) {
         self.inspect(|state, now| _ = state.ended.get_or_insert((reason, now)));
         self.ended.notify_waiters();
@@ -193,12 +190,12 @@ impl Budget {
         }
     }
 
-    /// Waits no longer than `most`, and ends early if the work may be over. Fails if it was already.
+    /// Waits no longer than `most`, or until the work may be over. Fails if it was over already.
     pub(crate) async fn wait(&self, most: Duration) -> Result<()> {
         let ended = self.ended.notified();
         let mut time = self.remaining()?;
-        if self.clock.is_stopped() {
-            time = time.max(STOPPED_CLOCK_POLL);
+        if self.stopwatch.is_stopped() {
+            time = time.max(STOPPED_POLL);
         }
         executor::within(time.min(most), ended).await.map(drop)
     }
@@ -230,17 +227,17 @@ impl Budget {
     }
 
     /// Whether this work may ask the user one more question.
-    pub(crate) fn take_prompt(&self) -> bool {
+    pub(super) fn take_prompt(&self) -> bool {
         let take = |left: u32| left.checked_sub(1);
         self.prompts_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok()
     }
 
-    pub(crate) fn stop_prompting(&self) {
+    pub(super) fn stop_prompting(&self) {
         self.prompts_left.store(0, Ordering::Relaxed);
     }
 
     fn inspect<T>(&self, look: impl FnOnce(&mut BudgetState, Duration) -> T) -> T {
-        let now = self.clock.now();
+        let now = self.stopwatch.now();
         let mut state = self.state.lock();
         let deadline = state.deadline;
         if state.ended.is_none() && now >= deadline.at {

@@ -2,8 +2,7 @@
 
 use tokio::sync::Semaphore;
 
-use super::Access;
-use super::budget::Budget;
+use super::{Access, Budget};
 use crate::error::Result;
 use crate::executor;
 use crate::hosts::{self, Approval, GrantRequest};
@@ -58,5 +57,5 @@ fn prompt(access: &Access, permission: Permission<'_>, budget: &Budget) -> Resul
     };
     let question = hosts::run("grant approver", async move { approver.approve(request).await });
     let answer = executor::within(access.limits().prompt_timeout, question);
-    budget.clock.stopped_during(|| access.wait(budget, answer))?.unwrap_or(Ok(Approval::NotNow))
+    budget.stopwatch.stopped_during(|| access.wait(budget, answer))?.unwrap_or(Ok(Approval::NotNow))
 }

@@ -26,14 +26,14 @@ impl Data {
         self.store.read(|db| db.value(sql, [plugin, key]))
     }
 
-    /// `value` is valid JSON. It is committed when this returns.
+    /// Stores a value, which is valid JSON, and commits it before returning.
     pub(crate) fn set(&self, plugin: &str, key: &str, value: &str) -> Result<()> {
         check_entry(key, value, &self.limits)?;
-        self.store
-            .change(Topic::Data(plugin.to_owned()), |db| put(db, plugin, key, value, &self.limits))
+        let topic = Topic::Data(plugin.to_owned());
+        self.store.change(topic, |db| put(db, plugin, key, value, &self.limits))
     }
 
-    /// Gives whether the key existed.
+    /// Deletes an entry, and gives whether its key existed.
     pub(crate) fn delete(&self, plugin: &str, key: &str) -> Result<bool> {
         let sql = "DELETE FROM data WHERE plugin = ? AND key = ?";
         let existed = self.store.write(|db| db.run(sql, [plugin, key]))? > 0;
@@ -43,7 +43,7 @@ impl Data {
         Ok(existed)
     }
 
-    /// In byte order.
+    /// The keys that start with `prefix`, in byte order.
     pub(crate) fn keys(&self, plugin: &str, prefix: &str) -> Result<Vec<String>> {
         let sql = "SELECT key FROM data WHERE plugin = ? AND key >= ? ORDER BY key";
         let (mut keys, mut bytes) = (Vec::new(), 0);
@@ -77,7 +77,7 @@ pub(crate) fn check_entry(key: &str, value: &str, limits: &Limits) -> Result<()>
     json::check_limits(value, limits, "the value to store")
 }
 
-/// Takes a checked entry. A failure must roll the transaction back.
+/// Stores an entry that has been checked. A failure must roll the transaction back.
 pub(super) fn put(
     db: &Connection,
     plugin: &str,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::error::{Result, error};
 use crate::package::Tool;
 
-/// Whose they are in the audit log and to the approver. No plugin can have this id.
+/// Whose the tools are in the audit log and to the approver. No plugin can have this id.
 pub(crate) const AUDIT_ID: &str = "@development";
 pub(crate) const NAME: &str = "Plugin development";
 
@@ -19,15 +19,13 @@ pub(crate) trait DevelopmentTools: Send + Sync {
     async fn run(&self, tool: &str, arguments: &str, conversation: &str) -> Result<String>;
 }
 
-/// Empty while the tools are turned off.
+/// Holds the development tools, and is empty while they are turned off.
 #[derive(Default)]
 pub(crate) struct DevelopmentSwitch(pub Mutex<Option<Arc<dyn DevelopmentTools>>>);
 
 impl DevelopmentSwitch {
     pub(crate) fn get(&self) -> Result<Arc<dyn DevelopmentTools>> {
-        self.0
-            .lock()
-            .clone()
-            .ok_or_else(|| error!(Disabled, "the development tools are turned off"))
+        let tools = self.0.lock().clone();
+        tools.ok_or_else(|| error!(Disabled, "the development tools are turned off"))
     }
 }

@@ -16,7 +16,7 @@ const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
 pub(crate) struct FileQuota {
     bytes: u64,
-    /// By data folder.
+    /// Each data folder's tally.
     tallies: Mutex<HashMap<PathBuf, Tally>>,
 }
 
@@ -33,7 +33,7 @@ impl FileQuota {
         Self { bytes, tallies: Mutex::default() }
     }
 
-    /// Call it before the data folder at `root` grows. A folder counts as an entry, like a file.
+    /// Claims room before the data folder at `root` grows. A folder is an entry, like a file.
     pub(crate) fn claim(&self, root: &Path, bytes: u64, entries: usize) -> Result<()> {
         let quota = self.bytes;
         let grown = |tally: Tally| Tally {

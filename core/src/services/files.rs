@@ -72,13 +72,13 @@ impl Files {
         Ok(format!("{DATA_ROOT}{path}"))
     }
 
-    /// `None` if there is no such file.
+    /// Opens a file, or gives `None` if there is no such file.
     pub(crate) fn open(&self, plugin: &str, path: &str) -> Result<Option<fs::File>> {
         let path = self.real_path(plugin, path)?;
         path.is_file().then(|| fs::File::open(path)).transpose().map_err(disk_error)
     }
 
-    /// Gives whether there was such a file. Folders that it leaves empty go too.
+    /// Deletes a file and the folders that this leaves empty. Gives whether there was such a file.
     pub(crate) fn delete(&self, plugin: &str, path: &str) -> Result<bool> {
         let (root, path) = (self.store.data_folder(plugin), relative(path)?);
         let target = root.join(&path);
@@ -136,7 +136,7 @@ fn list(folder: &Path, prefix: &str, files: &mut Vec<(String, u64)>) -> io::Resu
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        // One that has just been deleted is simply not listed.
+        // A file that has just been deleted is simply not listed.
         match entry.metadata() {
             Ok(about) if about.is_dir() => list(&entry.path(), &format!("{path}/"), files)?,
             Ok(about) if about.is_file() => files.push((path, about.len())),

@@ -1,4 +1,4 @@
-//! The folders that the app shares with plugins. They are kept in memory only, since iOS moves them.
+//! The folders that the app shares with plugins, kept in memory only, since iOS moves them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,7 +16,7 @@ const LONGEST_PATH: usize = 4096;
 #[derive(Default)]
 pub(crate) struct Folders {
     by_name: Mutex<BTreeMap<String, Folder>>,
-    /// A change holds it alone. Then no plugin can move a link into a path that has been checked,
+    /// A change holds this lock alone. Then no plugin can move a link into a path already checked,
     /// or write between another's check of a version and its write.
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub(crate) turns: RwLock<()>,
@@ -51,8 +51,7 @@ impl TryFrom<(String, String)> for Resource {
         if !names.clone().all(is_plain) {
             return Err("the path could lead out of the folder");
         }
-        let names = names.map(str::to_owned).collect();
-        Ok(Self { folder, names })
+        Ok(Self { folder, names: names.map(str::to_owned).collect() })
     }
 }
 

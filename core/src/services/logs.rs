@@ -44,8 +44,7 @@ impl LogLevel {
 
     pub(crate) fn named(name: &str) -> Self {
         let levels = [Self::Debug, Self::Warn, Self::Error];
-        let level = levels.into_iter().find(|level| level.as_str() == name);
-        level.unwrap_or(Self::Info)
+        levels.into_iter().find(|level| level.as_str() == name).unwrap_or(Self::Info)
     }
 }
 
@@ -87,7 +86,7 @@ impl Logs {
         })
     }
 
-    /// Takes text whose secrets are masked. A line that cannot be stored is still forwarded, and
+    /// Logs text whose secrets are masked. A line that cannot be stored is still forwarded, and
     /// fails nothing.
     pub(crate) fn add(&self, plugin: &str, level: LogLevel, text: &str) {
         let text = cut(text, self.limits.log_line_bytes);
@@ -100,16 +99,12 @@ impl Logs {
         log::log!(target: PLUGIN_LOG_TARGET, forwarded, "[{plugin}] {text}");
         let stored = self.store.change(Topic::Logs(plugin.to_owned()), |db| {
             require_installed(db, plugin)?;
-            db.run(
-                "INSERT INTO logs
-                 SELECT ?1, coalesce(max(sequence), 0) + 1, ?2, ?3, ?4 FROM logs WHERE plugin = ?1",
-                params![plugin, now_ms(), level.as_str(), text],
-            )?;
-            db.run(
-                "DELETE FROM logs WHERE plugin = ?1
-                 AND sequence <= (SELECT max(sequence) FROM logs WHERE plugin = ?1) - ?2",
-                params![plugin, self.limits.log_lines],
-            )
+            let sql = "INSERT INTO logs
+                SELECT ?1, coalesce(max(sequence), 0) + 1, ?2, ?3, ?4 FROM logs WHERE plugin = ?1";
+            db.run(sql, params![plugin, now_ms(), level.as_str(), text])?;
+            let sql = "DELETE FROM logs WHERE plugin = ?1
+                AND sequence <= (SELECT max(sequence) FROM logs WHERE plugin = ?1) - ?2";
+            db.run(sql, params![plugin, self.limits.log_lines])
         });
         if let Err(cause) = stored {
             log::debug!("A log line of {plugin} was not stored: {cause}");

@@ -81,7 +81,7 @@ pub(crate) struct Services {
 }
 
 impl Services {
-    /// Blocks on the disk.
+    /// Opens the store and makes each owner. Blocks on the disk.
     pub(crate) fn open(
         folder: &Path,
         limits: Limits,

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::budget::EndOnDrop;
 use super::network::{self, FetchOptions, Request};
-use super::{Access, Budget, BudgetOptions, Services};
+use super::{Access, Budget, BudgetOptions, EndOnDrop, Services};
 use crate::error::{Result, error};
 use crate::store::disk_error;
 use crate::{executor, limits};
 
-/// One of the plugin's files, or a URL that its grants allow. Nobody is prompted.
+/// Loads one of the plugin's files, or a URL that its grants allow. Nobody is prompted.
 pub(crate) async fn load(services: &Arc<Services>, plugin: &str, source: &str) -> Result<Vec<u8>> {
     let budget = Budget::apart(BudgetOptions::background(services.limits.fetch_timeout, "fetch"));
     let _wanted = EndOnDrop(Arc::clone(&budget), "the picture is no longer wanted");

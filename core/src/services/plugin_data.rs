@@ -10,7 +10,7 @@ use crate::error::Result;
 /// What code on trial has written. It reads its own writes, and they are then thrown away.
 #[derive(Default)]
 pub(crate) struct Overlay {
-    /// `None` for a deleted key.
+    /// Each written key's value, or `None` for a deleted key.
     pub entries: BTreeMap<String, Option<String>>,
     bytes: u64,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Access;
 
-/// In characters. A message is one line beside a spinner.
+/// The longest message in characters. A message is one line beside a spinner.
 const LONGEST_MESSAGE: usize = 200;
 
 /// A model's call to a tool, as its caller follows it.
@@ -18,7 +18,7 @@ pub(crate) struct RunningCall {
 
 impl RunningCall {
     pub(crate) fn report_from(&self, access: &Access, message: &str, fraction: Option<f64>) {
-        // Masked first, since half a secret would not be recognised.
+        // The message is masked first, since half a secret would not be recognised.
         let message = access.redact(message).chars().take(LONGEST_MESSAGE).collect();
         let fraction = fraction.filter(|fraction| fraction.is_finite());
         (self.report)(message, fraction.map(|fraction| fraction.clamp(0.0, 1.0)));

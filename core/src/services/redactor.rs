@@ -1,6 +1,6 @@
 //! Masks secrets in what a plugin logs or throws.
 
-pub(crate) const MASK: &str = "********";
+pub(super) const MASK: &str = "********";
 /// Masking anything shorter would garble ordinary text, and so give the secret away.
 const SHORTEST_SECRET: usize = 4;
 
@@ -50,7 +50,7 @@ fn without_scheme(secret: &str) -> &str {
     }
 }
 
-/// As `encodeURIComponent` writes it.
+/// The secret as `encodeURIComponent` writes it.
 fn as_uri_component(secret: &str) -> String {
     use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC

@@ -44,8 +44,8 @@ impl Place {
 pub(crate) struct Secrets(pub(super) Option<Arc<dyn SecretStore>>);
 
 impl Secrets {
-    /// The key is fresh, so that the database's one transaction decides between the old value and
-    /// the new.
+    /// Keeps a value under a fresh key, so that the database's one transaction decides between the
+    /// old value and the new.
     pub(crate) async fn keep(&self, owner: &str, value: Value) -> Result<Place> {
         let Some(store) = self.0.clone() else { return Ok(Place::Database(value)) };
         let key = format!("{owner}/{:032x}", fastrand::u128(..));
@@ -53,7 +53,7 @@ impl Secrets {
         ask(async move { store.set(key, value.to_string()).await }).await.map(|()| place)
     }
 
-    /// `None` if the secret store has lost the value, as after a restore on another device.
+    /// The value, or `None` if the secret store has lost it, as after a restore on another device.
     pub(crate) async fn reveal(&self, place: &Place) -> Result<Option<Value>> {
         let (store, key) = match place {
             Place::Database(value) => return Ok(Some(value.clone())),

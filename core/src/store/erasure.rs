@@ -29,8 +29,8 @@ pub(crate) fn purge_plugin(db: &Connection, id: &str) -> Result<bool> {
     Ok(purge_memories(db, id)? || found)
 }
 
-/// Gives whether there were any. Erasing their words from the index one by one would lock the store
-/// for a minute, so they are only marked, and the index is then written anew without them.
+/// Deletes a plugin's memories, and gives whether it had any. Erasing their words one by one would
+/// lock the store for a minute, so they are only marked, and the index is written anew.
 fn purge_memories(db: &Connection, id: &str) -> Result<bool> {
     let secure_delete = "INSERT INTO memory_words (memory_words, rank) VALUES ('secure-delete', ?)";
     db.run(secure_delete, [false])?;

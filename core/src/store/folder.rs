@@ -71,7 +71,7 @@ impl Store {
 
 /// SQLite takes an empty file for a new database, and the next sweep would delete every package.
 pub(super) fn refuse_emptied_database(root: &Path) -> Result<()> {
-    // In this order, since another process may be making the store right now.
+    // The packages are looked at first, since another process may be making the store right now.
     let has_packages = fs::read_dir(root.join(PACKAGES)).is_ok_and(|mut all| all.next().is_some());
     if has_packages && fs::metadata(root.join(DATABASE_FILE)).is_ok_and(|about| about.len() == 0) {
         return Err(error!(StoreDamaged, "{DATABASE_FILE} is empty, though plugins are installed"));
@@ -79,7 +79,7 @@ pub(super) fn refuse_emptied_database(root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A hash, since two ids can differ in case alone and some file systems ignore case.
+/// A plugin's file name is a hash: ids can differ in case alone, which some file systems ignore.
 fn file_name(id: &str) -> String {
     hex(&Sha256::digest(id)[..16])
 }

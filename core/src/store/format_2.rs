@@ -35,7 +35,7 @@ fn move_scoped_settings(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Converts a message of format 1, which had the shape of OpenAI's Chat Completions, to typed parts.
+/// Converts a message of format 1, in the shape of OpenAI's Chat Completions, to typed parts.
 pub(crate) fn message_in_parts(old: &Value) -> Value {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let providers_data = |holder: &Value, kind: &str| {

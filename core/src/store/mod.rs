@@ -23,8 +23,8 @@ pub(crate) use folder::move_if_present;
 pub(crate) use format_2::message_in_parts;
 pub(crate) use queries::{Json, Queries};
 
-pub(crate) const DATABASE_FILE: &str = "carpel.db";
-/// "Crpl", in the file's header.
+const DATABASE_FILE: &str = "carpel.db";
+/// The application id in the file's header, which spells "Crpl".
 const APPLICATION_ID: i32 = 0x4372_706c;
 /// Entry N takes a database from version N to N + 1. A released entry never changes.
 const MIGRATIONS: &[fn(&Connection) -> Result<()>] =
@@ -38,7 +38,7 @@ const ROOM_TO_OPEN: usize = 32 * 1024;
 pub(crate) struct Store {
     folder: PathBuf,
     observers: Arc<Observers>,
-    link: Mutex<ConnectionState>,
+    state: Mutex<ConnectionState>,
     is_paused: watch::Sender<bool>,
     reopenings: AtomicI64,
 }
@@ -52,7 +52,7 @@ enum ConnectionState {
 /// The connection, for one thread. Its end rolls back what was not committed.
 struct Lease<'a> {
     store: &'a Store,
-    link: MutexGuard<'a, ConnectionState>,
+    state: MutexGuard<'a, ConnectionState>,
 }
 
 impl Lease<'_> {
@@ -61,7 +61,7 @@ impl Lease<'_> {
     }
 
     fn connection(&self) -> Result<&Connection> {
-        match &*self.link {
+        match &*self.state {
             ConnectionState::Open(db) => Ok(db),
             _ => Err(closed()),
         }
@@ -70,12 +70,12 @@ impl Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let ConnectionState::Open(db) = &*self.link else { return };
+        let ConnectionState::Open(db) = &*self.state else { return };
         if !db.is_autocommit() {
             _ = db.execute_batch("ROLLBACK");
         }
         if self.store.is_paused() {
-            *self.link = ConnectionState::Released;
+            *self.state = ConnectionState::Released;
         }
     }
 }
@@ -92,7 +92,7 @@ impl Store {
 
         let folder = std::path::absolute(folder).map_err(disk_error)?;
         Ok(Self {
-            link: Mutex::new(ConnectionState::Open(connect(&folder, OpenFlags::default())?)),
+            state: Mutex::new(ConnectionState::Open(connect(&folder, OpenFlags::default())?)),
             folder,
             observers,
             is_paused: watch::Sender::new(false),
@@ -104,7 +104,7 @@ impl Store {
         query(self.lease()?.connection()?)
     }
 
-    /// One transaction. It also excludes every other process's `write`.
+    /// Runs one transaction, which also excludes every other process's `write`.
     pub(crate) fn write<T>(&self, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let lease = self.begin()?;
         let value = change(lease.connection()?)?;
@@ -132,13 +132,13 @@ impl Store {
     }
 
     fn lease(&self) -> Result<Lease<'_>> {
-        let mut link = self.link.lock();
-        if matches!(*link, ConnectionState::Released) {
+        let mut state = self.state.lock();
+        if matches!(*state, ConnectionState::Released) {
             let existing = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
-            *link = ConnectionState::Open(connect(&self.folder, existing)?);
+            *state = ConnectionState::Open(connect(&self.folder, existing)?);
             self.reopenings.fetch_add(1, Ordering::Relaxed);
         }
-        Ok(Lease { store: self, link })
+        Ok(Lease { store: self, state })
     }
 
     /// While paused, the database is open only during a `read` or `write`: iOS kills an app that is
@@ -161,9 +161,9 @@ impl Store {
     }
 
     pub(crate) fn release_if_paused(&self) {
-        let mut link = self.link.lock();
-        if self.is_paused() && matches!(*link, ConnectionState::Open(_)) {
-            *link = ConnectionState::Released;
+        let mut state = self.state.lock();
+        if self.is_paused() && matches!(*state, ConnectionState::Open(_)) {
+            *state = ConnectionState::Released;
         }
     }
 
@@ -180,20 +180,18 @@ impl Store {
 
     /// The database as it is now, on a connection of its own, for a long read that holds nobody up.
     pub(crate) fn snapshot(&self) -> Result<Connection> {
-        if matches!(*self.link.lock(), ConnectionState::Closed) {
+        if matches!(*self.state.lock(), ConnectionState::Closed) {
             return Err(closed());
         }
-        let db = Connection::open_with_flags(
-            self.folder.join(DATABASE_FILE),
-            OpenFlags::SQLITE_OPEN_READ_ONLY,
-        )?;
+        let path = self.folder.join(DATABASE_FILE);
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         db.busy_timeout(BUSY_TIMEOUT)?;
         db.execute_batch("BEGIN")?;
         schema_version(&db)?;
         Ok(db)
     }
 
-    /// Changes when another process commits, or may have.
+    /// A number that changes when another process commits, or may have.
     pub(crate) fn version(&self) -> Result<i64> {
         self.read(|db| {
             // SQLite counts afresh on each connection.
@@ -203,16 +201,13 @@ impl Store {
     }
 
     pub(crate) fn close(&self) {
-        *self.link.lock() = ConnectionState::Closed;
+        *self.state.lock() = ConnectionState::Closed;
     }
 }
 
 /// SQLite does not say why it could not make its files, so a file of our own finds that out.
 fn connect(folder: &Path, flags: OpenFlags) -> Result<Connection> {
-    let probe = || {
-        let mut file = tempfile::tempfile_in(folder)?;
-        file.write_all(&[0; ROOM_TO_OPEN])
-    };
+    let probe = || tempfile::tempfile_in(folder)?.write_all(&[0; ROOM_TO_OPEN]);
     try_connect(&folder.join(DATABASE_FILE), flags).map_err(|failure| match failure.code {
         Code::Storage => probe().map_or_else(disk_error, |()| failure),
         _ => failure,
@@ -279,7 +274,7 @@ fn use_write_ahead_log(db: &Connection) -> Result<()> {
 
 fn migrate(db: &mut Connection) -> Result<()> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Read again: another process may have migrated first.
+    // The version is read again: another process may have migrated first.
     for migration in &MIGRATIONS[schema_version(&transaction)?..] {
         migration(&transaction)?;
     }
@@ -292,7 +287,7 @@ pub(crate) fn closed() -> Error {
     error!(Closed, "the runtime is closed")
 }
 
-/// For the files beside the database. The message holds no path, since plugins can read it.
+/// The error for the files beside the database. It holds no path, since plugins can read it.
 pub(crate) fn disk_error(cause: std::io::Error) -> Error {
     error!(Storage, "cannot use the store's folder: {}", cause.kind())
 }
@@ -305,7 +300,7 @@ impl From<rusqlite::Error> for Error {
             | (_, FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..)) => {
                 error!(StoreDamaged, "{DATABASE_FILE} is damaged: {cause}")
             }
-            // Its own message has the real path, which no plugin may see.
+            // SQLite's own message has the real path, which no plugin may see.
             (Some(ErrorCode::CannotOpen), _) => error!(Storage, "cannot open {DATABASE_FILE}"),
             _ => error!(Storage, "cannot use {DATABASE_FILE}: {cause}"),
         }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use rusqlite::types::FromSql;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::error::Result;
 
 pub(crate) trait Queries {
-    /// Gives the number of rows changed.
+    /// Runs a statement, and gives the number of rows changed.
     fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
 
     /// Hands over the rows one at a time, until the visitor breaks. The others build on it, and
@@ -36,7 +36,7 @@ pub(crate) trait Queries {
         Ok(rows)
     }
 
-    /// For a query that gives at most one row.
+    /// Reads the row of a query that gives at most one.
     fn row<T>(
         &self,
         sql: &str,
@@ -91,11 +91,11 @@ impl<T: Serialize> rusqlite::ToSql for Json<T> {
     }
 }
 
-impl<T: DeserializeOwned> rusqlite::types::FromSql for Json<T> {
-    fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let mut reader = serde_json::Deserializer::from_str(value.as_str()?);
         // What was within the depth limit on its way in may be stored a few levels deeper.
         reader.disable_recursion_limit();
-        T::deserialize(&mut reader).map(Json).map_err(rusqlite::types::FromSqlError::other)
+        T::deserialize(&mut reader).map(Json).map_err(FromSqlError::other)
     }
 }

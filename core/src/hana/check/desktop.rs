@@ -6,10 +6,10 @@ const OWN_FILES: &str = "a plugin sees only its package and its data folder";
 const FOLDER_VARIABLES: [&str; 6] =
     ["APPDATA", "HANA_HOME", "HOME", "LOCALAPPDATA", "ProgramFiles", "USERPROFILE"];
 const DESKTOP_FOLDERS: [&str; 5] = ["/Applications/", "/Users/", "/opt/", "/usr/", "/etc/"];
-/// Without a port, such a URL is mostly a base for parsing.
+/// A local URL counts only with a port: without one, it is mostly a base for parsing.
 const LOCAL_SERVERS: [&str; 2] = ["://127.0.0.1:", "://localhost:"];
 const NATIVE_ENDINGS: [&str; 5] = [".node", ".dll", ".dylib", ".so", ".exe"];
-/// Past this, a string is prose or a page, and no path or address.
+/// A longer string is prose or a page, and no path or address.
 const LONGEST_PATH: usize = 200;
 
 pub(super) const NATIVE_CODE: &str = "native code cannot be loaded or run";

@@ -10,8 +10,8 @@ pub use finding::Finding;
 use std::collections::HashSet;
 
 use super::loader::built_in::{NodeSupport, node_support};
+use super::loader::resolve::resolve;
 use crate::error::{Location, Result, error};
-use crate::hana::loader::resolve::resolve;
 use crate::limits::Limits;
 use crate::package::{Package, Program, decode_text, quote};
 use crate::registry::PackageFiles;
@@ -32,7 +32,7 @@ struct ModuleCheck<'a> {
 /// A reason, and whether it keeps its file from loading.
 type Fault = (String, bool);
 
-/// Follows the imports from each contribution. Blocks.
+/// Checks the modules that each contribution imports. Blocks on the disk.
 pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Finding>> {
     let Program::Modules(modules) = &package.manifest.program else { return Ok(Vec::new()) };
     let staged = services.packages.stage(package)?;
@@ -45,12 +45,12 @@ pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Findin
         &modules.providers,
     ];
     let entries = folders.into_iter().flatten().chain(&modules.lifecycle);
-    let survey =
+    let check =
         ModuleCheck { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let thread = thread
-            .spawn_scoped(scope, || survey.run())
+            .spawn_scoped(scope, || check.run())
             .map_err(|cause| error!(Internal, "cannot start a thread: {cause}"))?;
         thread.join().map_err(|_| error!(Internal, "the check has panicked"))?
     })
@@ -72,12 +72,8 @@ impl ModuleCheck<'_> {
     }
 
     fn note(&mut self, file: &str, (line, column): (u32, u32), (reason, stops_loading): Fault) {
-        let file = file.to_owned();
-        self.findings.push(Finding {
-            location: Location { file, line, column },
-            reason,
-            stops_loading,
-        });
+        let location = Location { file: file.to_owned(), line, column };
+        self.findings.push(Finding { location, reason, stops_loading });
     }
 
     fn read(&mut self, path: &str) -> Result<()> {

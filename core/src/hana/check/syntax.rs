@@ -16,9 +16,9 @@ pub(super) struct Mistake {
 }
 
 /// Compiling resolves a module's imports, so each is given an empty one.
-struct Nothing;
+struct EmptyModules;
 
-impl Resolver for Nothing {
+impl Resolver for EmptyModules {
     fn resolve<'js>(
         &mut self,
         _: &Ctx<'js>,
@@ -30,7 +30,7 @@ impl Resolver for Nothing {
     }
 }
 
-impl Loader for Nothing {
+impl Loader for EmptyModules {
     fn load<'js>(
         &mut self,
         ctx: &Ctx<'js>,
@@ -41,12 +41,12 @@ impl Loader for Nothing {
     }
 }
 
-/// Needs a thread with an engine's stack.
+/// The source's first syntax error. Compiling needs a thread with an engine's stack.
 pub(super) fn mistake(source: &str, heap_bytes: u64) -> Result<Option<Mistake>> {
     let runtime = Runtime::new()?;
     runtime.set_max_stack_size(JS_STACK_BYTES);
     runtime.set_memory_limit(usize::try_from(heap_bytes).unwrap_or(usize::MAX));
-    runtime.set_loader(Nothing, Nothing);
+    runtime.set_loader(EmptyModules, EmptyModules);
     Ok(Context::full(&runtime)?.with(|ctx| {
         Module::declare(ctx.clone(), NAME, source.replace('\0', "\\0")).err()?;
         let thrown = ctx.catch().into_exception();

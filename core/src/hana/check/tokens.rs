@@ -10,12 +10,12 @@ pub(super) enum Token<'a> {
     Pattern,
 }
 
-/// After these, a slash begins a regular expression.
+/// The words after which a slash begins a regular expression.
 const OPERATOR_WORDS: [&str; 12] = [
     "await", "case", "delete", "do", "else", "in", "new", "of", "return", "typeof", "void", "yield",
 ];
 
-/// Each token, and apart from them where each begins.
+/// The source's tokens, and the offset at which each begins.
 pub(super) fn split(source: &str) -> (Vec<Token<'_>>, Vec<usize>) {
     let (bytes, mut at) = (source.as_bytes(), 0);
     let (mut tokens, mut offsets) = (Vec::new(), Vec::new());

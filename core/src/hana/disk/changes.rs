@@ -35,7 +35,7 @@ impl Disk {
         file.persist(target).map(drop).map_err(os_error)
     }
 
-    /// Makes the file if need be. Gives where the bytes end.
+    /// Writes into a file, which is made if need be. Gives the offset at which the bytes end.
     pub(crate) fn write(&self, path: &str, bytes: &[u8], position: Position) -> Result<u64> {
         let target = self.changeable(path)?;
         let (start, seek) = match position {
@@ -77,11 +77,10 @@ impl Disk {
             VirtualPath::Package(path) => {
                 self.package.index.copy_verified(&self.package.folder, &path, copy)
             }
-            _ => copy_within(
-                &mut File::open(self.changeable(from)?).map_err(os_error)?,
-                copy,
-                budget,
-            ),
+            _ => {
+                let mut original = File::open(self.changeable(from)?).map_err(os_error)?;
+                copy_within(&mut original, copy, budget)
+            }
         })
     }
 
@@ -92,7 +91,7 @@ impl Disk {
         fs::create_dir(target).map_err(os_error)
     }
 
-    /// A file, or an empty folder.
+    /// Removes a file, or an empty folder.
     pub(crate) fn remove(&self, path: &str, is_folder: bool) -> Result<()> {
         let target = self.movable(path)?;
         match (is_folder, target.is_dir()) {
@@ -114,7 +113,7 @@ impl Disk {
         fs::rename(source, target).map_err(os_error)
     }
 
-    /// Anything in the data folder, but not that folder.
+    /// The real path of anything in the data folder, but not of that folder.
     fn movable(&self, path: &str) -> Result<PathBuf> {
         match locate(path)? {
             VirtualPath::Data(path) if path.is_empty() => Err(errno(ErrorKind::PermissionDenied)),
@@ -134,6 +133,5 @@ impl Disk {
 
 fn open_in_place(file: &Path, creates: bool) -> Result<File> {
     detach(file)?;
-    let mut options = File::options();
-    options.write(true).create(creates).open(file).map_err(os_error)
+    File::options().write(true).create(creates).open(file).map_err(os_error)
 }

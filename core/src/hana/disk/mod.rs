@@ -3,8 +3,8 @@
 //! Every function here blocks on the disk. Nothing here makes a link, so no path leads outside.
 
 mod changes;
-pub(crate) mod errno;
-pub(crate) mod root;
+mod errno;
+mod root;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
@@ -25,7 +25,7 @@ pub(crate) use root::{Disk, TMP};
 const BYTES_AT_A_TIME: u64 = 1 << 20;
 
 enum VirtualPath {
-    /// The folder that holds the other two.
+    /// The folder that holds `/package` and `/data`.
     Top,
     Package(String),
     Data(String),
@@ -45,7 +45,7 @@ fn locate(path: &str) -> Result<VirtualPath> {
     })
 }
 
-pub(crate) struct Facts {
+pub(super) struct Facts {
     pub is_folder: bool,
     pub size: u64,
     pub modified_ms: f64,
@@ -92,20 +92,20 @@ impl Disk {
         })
     }
 
-    /// Each name, with whether it is a folder.
+    /// Each name in a folder, with whether it is a folder itself.
     pub(crate) fn list(&self, path: &str) -> Result<BTreeMap<String, bool>> {
         match locate(path)? {
             VirtualPath::Top => Ok([("data".into(), true), ("package".into(), true)].into()),
             VirtualPath::Package(path) if self.size_in_package(&path)?.is_some() => {
                 Err(errno(ErrorKind::NotADirectory))
             }
-            VirtualPath::Package(path) => Ok(self
-                .package
-                .index
-                .paths_under(&path)
-                .map(|rest| rest.split_once('/').map_or((rest, false), |(name, _)| (name, true)))
-                .map(|(name, is_folder)| (name.to_owned(), is_folder))
-                .collect()),
+            VirtualPath::Package(path) => {
+                let entry = |rest: &str| match rest.split_once('/') {
+                    Some((folder, _)) => (folder.to_owned(), true),
+                    None => (rest.to_owned(), false),
+                };
+                Ok(self.package.index.paths_under(&path).map(entry).collect())
+            }
             VirtualPath::Data(path) => fs::read_dir(self.real(&path)?)
                 .map_err(os_error)?
                 .map(|entry| {
@@ -146,7 +146,7 @@ impl Disk {
         }
     }
 
-    /// `None` for a folder.
+    /// The size of a file in the package, or `None` for a folder.
     fn size_in_package(&self, path: &str) -> Result<Option<u64>> {
         let index = &self.package.index;
         match index.size_of(path) {

@@ -17,10 +17,10 @@ use crate::services::files::Files;
 use crate::services::{Access, Services};
 use crate::store::Store;
 
-/// This and the next are in the data folder, and exist from their first use. js/node/os.js names them.
+/// `TMP` and `HOME` are in the data folder, and exist from their first use. js/node/os.js has both.
 pub(crate) const TMP: &str = ".tmp";
 const HOME: &str = ".home";
-/// Long enough for a staged file to be opened from its conversation.
+/// A temporary file lives long enough for a staged one to be opened from its conversation.
 const TMP_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// One engine's files.
@@ -33,7 +33,7 @@ pub(crate) struct Disk {
     is_on_trial: bool,
     stand_in: Mutex<Option<TempDir>>,
     tmp_sweep: Once,
-    /// Held from a claim until its bytes are there, since a count in between would miss them.
+    /// The lock from a claim until its bytes are there, since a count in between would miss them.
     pub(super) growing: Mutex<()>,
 }
 
@@ -53,13 +53,13 @@ impl Disk {
         }
     }
 
-    /// Call it before the data folder grows.
+    /// Claims room under the quota, before the data folder grows.
     pub(super) fn claim(&self, bytes: u64, entries: usize) -> Result<()> {
         let claimed = self.files.quota.claim(&self.root()?, bytes, entries);
         claimed.map_err(|cause| cause.during("ENOSPC"))
     }
 
-    /// Takes a normalised path inside the data folder.
+    /// The real path for a normalised path inside the data folder.
     pub(super) fn real(&self, path: &str) -> Result<PathBuf> {
         let root = self.root()?;
         if let Some(top @ (HOME | TMP)) = path.split('/').next() {
@@ -93,7 +93,7 @@ impl Disk {
     }
 }
 
-/// Links to the real files, which may be large. [`detach`] comes before any change in place.
+/// Links the stand-in to the real files, which may be large. [`detach`] precedes a change in place.
 fn mirror(folder: &Path, stand_in: TempDir) -> Result<TempDir> {
     #[cfg(not(unix))]
     use std::fs::copy as link;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// The start of their names. Frames from these files are left out of stacks.
+/// The start of each built-in module's name. Frames from these files are left out of stacks.
 pub(super) const ROOT: &str = "carpel:/";
 
 macro_rules! sources {
@@ -89,7 +89,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "web/writable.js",
 ];
 
-/// For a plugin that does not bundle its own copy.
+/// The npm packages that Carpel brings, for a plugin that does not bundle its own copy.
 const PACKAGES: &[(&str, &str)] = &[
     ("@hana/plugin-runtime", "modules/plugin-runtime.js"),
     ("hono", "hono/index.js"),
@@ -127,13 +127,13 @@ const STUBS: &[(&str, &str, &str)] = &[
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum NodeSupport {
     Present,
-    /// It imports, and its functions throw for this reason.
+    /// The module imports, and its functions throw for this reason.
     Stub(&'static str),
-    /// Also for a specifier that is not Node's at all.
+    /// Carpel lacks the module, or the specifier is not Node's at all.
     Absent,
 }
 
-/// Takes `fs` as well as `node:fs`.
+/// How far a Node module is supported. Takes `fs` as well as `node:fs`.
 pub(crate) fn node_support(specifier: &str) -> NodeSupport {
     let name = specifier.strip_prefix("node:").unwrap_or(specifier);
     match stub(name) {
@@ -143,7 +143,7 @@ pub(crate) fn node_support(specifier: &str) -> NodeSupport {
     }
 }
 
-/// The names of those that import.
+/// The names of the Node modules that import.
 pub(super) fn node_modules() -> Vec<&'static str> {
     let present =
         SOURCES.iter().filter_map(|(path, _)| path.strip_prefix("node/")?.strip_suffix(".js"));
@@ -159,7 +159,7 @@ fn written(path: &str) -> Option<&'static str> {
     found.map(|(_, source)| *source)
 }
 
-/// By its whole name.
+/// A built-in module's source, by the module's whole name.
 pub(super) fn source(name: &str) -> Option<Cow<'static, str>> {
     let path = name.strip_prefix(ROOT)?;
     if let Some(source) = written(path) {

@@ -16,13 +16,13 @@ impl<'js> FromJs<'js> for Bytes {
 }
 
 impl<'js> IntoJs<'js> for Bytes {
-    /// A copy, so that the heap limit counts it.
+    /// Copies the bytes, so that the heap limit counts them.
     fn into_js(self, ctx: &Ctx<'js>) -> rquickjs::Result<Value<'js>> {
         TypedArray::<u8>::new_copy(ctx.clone(), self.0)?.into_js(ctx)
     }
 }
 
-/// Without a copy, since a parser calls it once for each line.
+/// Searches an array without a copy, since a parser does so once for each line.
 #[allow(unsafe_code)]
 pub(super) fn find(within: &TypedArray<'_, u8>, wanted: &[u8], from: usize) -> Option<usize> {
     // SAFETY: no JavaScript runs while the slice is in use.

@@ -22,8 +22,9 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
         "createHash" => |_natives, ctx, name: Text| hasher(ctx, &name.0),
         "pbkdf2" => |natives, ctx, name: Text, password: Bytes, salt: Bytes, rounds: u32, length: usize| {
             natives.serve(&ctx, |access, budget| {
-                let algorithm = keyed(&name.0).ok_or_else(|| error!(InvalidInput, "Invalid digest: {}", name.0))?;
-                pbkdf2(&hmac::Key::new(algorithm, &password.0), &salt.0, (rounds, length), access, budget)
+                let unknown = || error!(InvalidInput, "Invalid digest: {}", name.0);
+                let key = hmac::Key::new(hmac_named(&name.0).ok_or_else(unknown)?, &password.0);
+                pbkdf2(&key, &salt.0, (rounds, length), access, budget)
             })
         },
         "aesGcm" => |_natives, _, seals: bool, key: Bytes, nonce: Bytes, extra: Bytes, data: Bytes| {
@@ -33,7 +34,7 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
     Ok(())
 }
 
-fn keyed(name: &str) -> Option<hmac::Algorithm> {
+fn hmac_named(name: &str) -> Option<hmac::Algorithm> {
     Some(match name {
         "sha1" => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
         "sha256" => hmac::HMAC_SHA256,
@@ -50,7 +51,7 @@ enum Hash {
 
 /// A function that takes more bytes, or without any gives the digest so far.
 fn hasher<'js>(ctx: Ctx<'js>, name: &str) -> rquickjs::Result<Option<Function<'js>>> {
-    let state = RefCell::new(match keyed(name) {
+    let state = RefCell::new(match hmac_named(name) {
         Some(algorithm) => Hash::Sha(digest::Context::new(algorithm.digest_algorithm())),
         None if name == "md5" => Hash::Md5(Md5::new()),
         None => return Ok(None),
@@ -67,7 +68,7 @@ fn hasher<'js>(ctx: Ctx<'js>, name: &str) -> rquickjs::Result<Option<Function<'j
     Function::new(ctx, step).map(Some)
 }
 
-/// RFC 8018. ring has its own, but that could not be stopped at the deadline.
+/// PBKDF2 of RFC 8018. ring has its own, but that could not be stopped at the deadline.
 fn pbkdf2(
     key: &hmac::Key,
     salt: &[u8],
@@ -95,7 +96,7 @@ fn pbkdf2(
     Ok(Bytes(derived))
 }
 
-/// The tag follows the ciphertext. `None` if it is wrong, or a size is.
+/// Seals or opens data, with the tag after the ciphertext. `None` if the tag or a size is wrong.
 fn aes_gcm(
     seals: bool,
     key: &[u8],

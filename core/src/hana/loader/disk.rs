@@ -9,8 +9,7 @@ use rquickjs::{Ctx, Function, Object};
 use super::ModuleNatives;
 use super::bytes::Bytes;
 use crate::error::{Code, Result};
-use crate::hana::disk::Position;
-use crate::hana::disk::errno::os_error;
+use crate::hana::disk::{Position, os_error};
 use crate::sandbox::natives::{Natives, Text, define};
 
 pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs::Result<()> {
@@ -26,7 +25,8 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
             verified(&natives, natives.disk.read(&path.0, start as u64, length as u64)).map(Bytes)
         }),
         "diskReplace" => |natives, ctx, path: Text, bytes: Bytes| natives.serve(&ctx, |_, _| {
-            natives.disk.replace(&path.0, bytes.0.len() as u64, |file| file.write_all(&bytes.0).map_err(os_error))
+            let size = bytes.0.len() as u64;
+            natives.disk.replace(&path.0, size, |file| file.write_all(&bytes.0).map_err(os_error))
         }),
         "diskWrite" => |natives, ctx, path: Text, bytes: Bytes, start: Option<f64>| natives.serve(&ctx, |_, _| {
             let position = start.map_or(Position::End, |start| Position::At(start as u64));

@@ -2,10 +2,8 @@
 
 pub(crate) mod built_in;
 mod bytes;
-
 mod crypto;
 mod disk;
-
 mod imports;
 mod natives;
 mod outside;
@@ -21,7 +19,7 @@ use std::sync::{Arc, Weak};
 use rquickjs::{Context, Object, Persistent};
 use serde_json::json;
 
-use super::disk::root::Disk;
+use super::disk::Disk;
 use super::settings::OwnSettings;
 use crate::bus::Router;
 use crate::error::Result;
@@ -32,7 +30,7 @@ use crate::sandbox::operations::{Operation, Output};
 use crate::services::{Access, Budget};
 use crate::store::closed;
 
-/// The bus holds the pool, and so this, which therefore must not hold the bus.
+/// Sets engines up for modules. Its bus is weak, since the bus holds the pool, which holds this.
 pub(super) struct Loader(pub Weak<Router>);
 
 /// An engine's natives, with what only a program of modules has.

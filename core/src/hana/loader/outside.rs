@@ -12,9 +12,9 @@ use ureq::http::StatusCode;
 
 use super::ModuleNatives;
 use super::bytes::Bytes;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::hana::{network, resources};
-use crate::sandbox::natives::{Text, define};
+use crate::sandbox::natives::{Text, define, parse_request};
 use crate::sandbox::operations::{Operation, OperationId, Output};
 use crate::services::folders::Resource;
 use crate::services::network::{FetchOptions, Request};
@@ -31,11 +31,11 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
                 start(&natives, id, &head.0, size, |access, head, budget| fetch(access, head, body, budget))
             })
         },
-        "startResourceTask" => |natives, ctx, id: OperationId, task: Text, content: Bytes| {
+        "startResourceTask" => |natives, ctx, id: OperationId, request: Text, content: Bytes| {
             natives.serve(&ctx, |_, _| {
                 let (bus, disk) = (natives.bus()?, Arc::clone(&natives.disk));
-                start(&natives, id, &task.0, content.0.len(), move |access, task, budget| {
-                    let done = resources::run(access, &disk, task, &content.0, budget)?;
+                start(&natives, id, &request.0, content.0.len(), move |access, request, budget| {
+                    let done = resources::run(access, &disk, request, &content.0, budget)?;
                     if let Some(Err(failure)) = done.change.map(|change| bus.tell_watchers(&change)) {
                         log::warn!("The watchers of a folder miss a change: {failure}");
                     }
@@ -51,19 +51,13 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
             })
         },
         "resourceKey" => |natives, ctx, resource: Text| {
-            natives.serve(&ctx, |access, _| Ok(parse::<Resource>(access, &resource.0)?.to_string()))
+            natives.serve(&ctx, |access, _| Ok(parse_request::<Resource>(access, &resource.0)?.to_string()))
         },
     }
     Ok(())
 }
 
-fn parse<T: DeserializeOwned>(access: &Access, text: &str) -> Result<T> {
-    json::check_size(text.len(), access.limits(), "the request")?;
-    serde_json::from_str(&json::without_lone_surrogates(text))
-        .map_err(|cause| error!(InvalidInput, "the request is malformed: {cause}"))
-}
-
-/// Runs work that blocks, with the JSON of its request parsed. `bytes` is what else it holds.
+/// Runs work that blocks, with its request's JSON parsed. `bytes` is what else the work holds.
 fn start<T: DeserializeOwned + Send + 'static>(
     natives: &ModuleNatives,
     id: OperationId,
@@ -73,7 +67,7 @@ fn start<T: DeserializeOwned + Send + 'static>(
 ) -> Result<()> {
     let access = Arc::clone(&natives.worker.spec.access);
     let operation = Operation { id, bytes: request.len() + bytes, is_blocking: true };
-    let request = parse(&access, request)?;
+    let request = parse_request(&access, request)?;
     natives.start(operation, |budget| executor::blocking(move || work(&access, request, &budget)))
 }
 
@@ -84,7 +78,7 @@ struct RequestHead {
     url: String,
     headers: Vec<(String, String)>,
     follows_redirects: bool,
-    /// It comes from `ctx.network.fetch`, as do the other two.
+    /// The request comes from `ctx.network.fetch`, which alone sets the next two fields.
     is_declared: bool,
     timeout_ms: Option<f64>,
     max_response_bytes: Option<f64>,

@@ -22,7 +22,6 @@ pub(super) fn register(natives: &Natives, json: &str) -> Result<()> {
         ));
     }
     let json = json::without_lone_surrogates(json);
-
     let mut registrations = read(&json, &access.manifest.traits)?;
     for problem in &mut registrations.problems {
         *problem = access.presentable(problem);

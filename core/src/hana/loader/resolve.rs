@@ -12,7 +12,7 @@ use crate::services::files::PACKAGE_ROOT;
 
 /// The conditions of `exports` that hold here.
 const CONDITIONS: [&str; 4] = ["import", "module", "node", "default"];
-/// Code that was written for a bundler leaves these out.
+/// The endings that code written for a bundler leaves out.
 const ENDINGS: [&str; 4] = ["", ".js", ".mjs", "/index.js"];
 
 pub(crate) fn resolve(files: &PackageFiles, importer: &str, specifier: &str) -> Result<String> {
@@ -63,10 +63,9 @@ fn file(files: &PackageFiles, importer: &str, specifier: &str) -> Result<String,
     }
 }
 
-/// Looks in each `node_modules` from the importer's folder up.
+/// Finds a bundled package's module, in each `node_modules` from the importer's folder up.
 fn bundled(files: &PackageFiles, importer: &str, specifier: &str) -> Result<Option<String>> {
-    let slashes = specifier.match_indices('/').map(|(at, _)| at);
-    let end = slashes.clone().nth(specifier.starts_with('@').into());
+    let end = specifier.match_indices('/').map(|(at, _)| at).nth(specifier.starts_with('@').into());
     let (name, subpath) = specifier.split_at(end.unwrap_or(specifier.len()));
     let folders = importer.rmatch_indices('/');
     let folders = folders.map(|(at, _)| importer.split_at(at + 1).0).chain([""]);
@@ -96,8 +95,8 @@ fn entry(package: &Value, subpath: &str) -> Result<String, &'static str> {
 }
 
 fn exported(exports: &Value, subpath: &str) -> Option<String> {
-    let subpaths = exports.as_object();
-    let Some(subpaths) = subpaths.filter(|map| map.keys().any(|key| key.starts_with('.'))) else {
+    let subpaths = exports.as_object().filter(|map| map.keys().any(|key| key.starts_with('.')));
+    let Some(subpaths) = subpaths else {
         return target(exports).filter(|_| subpath == ".").map(Into::into);
     };
     if let Some(exact) = subpaths.get(subpath) {

@@ -37,7 +37,7 @@ impl Read for Paced<'_> {
     }
 }
 
-/// A reason begins with Node's code for it.
+/// Compresses or decompresses. An error's reason begins with Node's code for it.
 fn convert(
     method: &str,
     input: &[u8],

@@ -17,12 +17,12 @@ use crate::web::bridge::BridgeMessage;
 
 const MOST_OPEN: usize = 256;
 
-/// By the page's own numbers. Taking one out ends it.
+/// The open exchanges, by the page's own numbers. Taking one out ends it.
 pub(super) type Exchanges = HashMap<u64, RouteExchange>;
 
 pub(super) struct RouteExchange {
     rest: Arc<Mutex<Option<RouteBody>>>,
-    /// Dropping it wakes whatever waits for this exchange.
+    /// Dropping this sender wakes whatever waits for the exchange.
     life: watch::Sender<()>,
 }
 
@@ -52,45 +52,44 @@ impl RoutedPage {
 }
 
 impl WebSession {
-    pub(super) async fn answer_frame(
+    pub(super) async fn answer_routed(
         self: &Arc<Self>,
-        frame: &RoutedPage,
+        page: &RoutedPage,
         message: &BridgeMessage,
     ) -> Result<Value> {
         match message.method.as_str() {
-            "parentMessage" => Ok(self.receive(frame, message.text(0)).await),
-            "routeBegin" => self.begin(frame, message).await,
+            "parentMessage" => Ok(self.receive(page, message.text(0)).await),
+            "routeBegin" => self.begin(page, message).await,
             "routeRead" => {
-                let read = frame.step(message.number(0, 0)?, async |rest| {
-                    let piece = rest.as_mut().ok_or_else(ended)?.read().await?;
-                    Ok((json!(piece), piece.is_last))
+                let read = page.step(message.number(0, 0)?, async |rest| {
+                    let chunk = rest.as_mut().ok_or_else(ended)?.read().await?;
+                    Ok((json!(chunk), chunk.is_last))
                 });
                 read.await
             }
             "routeEnd" => {
-                let id = message.number(0, 0)?;
-                frame.exchanges.lock().remove(&id);
+                page.exchanges.lock().remove(&message.number(0, 0)?);
                 Ok(Value::Null)
             }
             _ => Err(error!(NotAvailable, "the Bridge has no such method")),
         }
     }
 
-    /// Takes the exchange's number, the method, the URL, the headers as JSON and the body as Base64.
-    async fn begin(self: &Arc<Self>, frame: &RoutedPage, message: &BridgeMessage) -> Result<Value> {
+    /// Begins an exchange from its number, method, URL, headers as JSON and body as Base64.
+    async fn begin(self: &Arc<Self>, page: &RoutedPage, message: &BridgeMessage) -> Result<Value> {
         let headers = serde_json::from_str(message.text(3))
             .map_err(|cause| error!(InvalidInput, "the headers are malformed: {cause}"))?;
         let plugin = self.blocking(Self::installed).await?;
         let url = Url::parse(message.text(2)).ok();
         let request = url
             .filter(|url| self.is_own(url))
-            .and_then(|url| frame.request(plugin.manifest(), message.text(1), &url, headers));
+            .and_then(|url| page.request(plugin.manifest(), message.text(1), &url, headers));
         let mut request =
             request.ok_or_else(|| error!(InvalidInput, "that is none of this plugin's routes"))?;
         request.body = message.text(4).to_owned();
         let id = message.number(0, 0)?;
         {
-            let mut open = frame.exchanges.lock();
+            let mut open = page.exchanges.lock();
             if open.len() == MOST_OPEN {
                 return Err(error!(
                     LimitExceeded,
@@ -100,15 +99,15 @@ impl WebSession {
             let (rest, life) = (Arc::default(), watch::Sender::new(()));
             open.insert(id, RouteExchange { rest, life });
         }
-        let begun = frame.step(id, async |kept| {
+        let begun = page.step(id, async |kept| {
             let response;
             (response, *kept) = self.route(request).await;
-            Ok((json!(response), response.piece.is_last))
+            Ok((json!(response), response.chunk.is_last))
         });
         begun.await
     }
 
-    /// A failure is a response too. Its cause is in the plugin's log.
+    /// Asks the routes. A failure is a response too, and its cause is in the plugin's log.
     pub(super) async fn route(&self, request: RouteRequest) -> (RouteResponse, Option<RouteBody>) {
         let failure = match self.assistant.toolbox.dispatcher.route(&self.plugin, request).await {
             Ok((response, rest)) => return (response, Some(rest)),
@@ -124,7 +123,7 @@ impl WebSession {
         let response = RouteResponse {
             status,
             headers: vec![("content-type".into(), "application/json".into())],
-            piece: BodyChunk { body: STANDARD.encode(body), is_last: true },
+            chunk: BodyChunk { body: STANDARD.encode(body), is_last: true },
         };
         (response, None)
     }

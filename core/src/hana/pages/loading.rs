@@ -22,7 +22,7 @@ use crate::{executor, limits};
 const THEME: &str = include_str!("theme.css");
 const ASSET_EXTENSIONS: &str =
     "js mjs css json png jpg jpeg gif webp avif svg ico woff woff2 ttf otf wasm mp4 webm mov";
-/// Others, such as `link` and `report-to`, could make the WebView call a host that is not granted.
+/// Other headers, such as `link` and `report-to`, could make the WebView call a host not granted.
 const PASSED_HEADERS: [&str; 4] =
     ["accept-ranges", "content-disposition", "content-language", "content-range"];
 const MOST_REDIRECTS: usize = 10;
@@ -37,7 +37,7 @@ const FRAME: &str = concat!(
 impl WebSession {
     pub(super) async fn load(
         self: &Arc<Self>,
-        frame: &RoutedPage,
+        page: &RoutedPage,
         request: &WebRequest,
         plugin: Installed,
     ) -> Result<WebResponse> {
@@ -46,9 +46,9 @@ impl WebSession {
             return Ok(refusal);
         }
         if url.path().strip_prefix('/') == Some(BRIDGE_PATH) {
-            // A new document asks for this first, and the one before it reads no more.
-            frame.end_exchanges();
-            let setup = json!({ "prefixes": frame.prefixes, "themePath": THEME_PATH });
+            // A new document asks for the Bridge first, and the document before it reads no more.
+            page.end_exchanges();
+            let setup = json!({ "prefixes": page.prefixes, "themePath": THEME_PATH });
             let script = frame_script(&self.host_script, &setup);
             return Ok(WebResponse::new(200, SCRIPT, script));
         }
@@ -57,7 +57,7 @@ impl WebSession {
         }
         let is_document = request.header("accept").is_some_and(|it| it.starts_with("text/html"));
         for _ in 0..MOST_REDIRECTS {
-            if let Some(path) = frame.route(&url).and_then(asset_path) {
+            if let Some(path) = page.route(&url).and_then(asset_path) {
                 let (digest, request) = (plugin.version.digest.clone(), request.clone());
                 let asset = self.blocking(move |it| it.package_file(&digest, &path, &request));
                 if let Some(asset) = asset.await? {
@@ -65,7 +65,7 @@ impl WebSession {
                 }
             }
             let headers = request.headers.clone();
-            let Some(asked) = frame.request(plugin.manifest(), &request.method, &url, headers)
+            let Some(asked) = page.request(plugin.manifest(), &request.method, &url, headers)
             else {
                 return Ok(not_found(&url));
             };
@@ -97,7 +97,7 @@ impl WebSession {
             return Ok(WebResponse::new(501, TEXT, why));
         }
         let time = self.services.limits.tool_timeout;
-        let body = executor::within(time, self.body(&response.piece, rest)).await?;
+        let body = executor::within(time, self.body(&response.chunk, rest)).await?;
         let body = body.ok_or_else(|| {
             let time = limits::seconds(time);
             error!(Timeout, "the route's response did not end within {time}")
@@ -124,9 +124,9 @@ impl WebSession {
 
     async fn body(&self, first: &BodyChunk, rest: Option<RouteBody>) -> Result<Vec<u8>> {
         let (mut body, most) = (Vec::new(), self.services.limits.bridge_bytes);
-        let mut add = |piece: &BodyChunk| {
+        let mut add = |chunk: &BodyChunk| {
             STANDARD
-                .decode_vec(&piece.body, &mut body)
+                .decode_vec(&chunk.body, &mut body)
                 .map_err(|cause| error!(PluginError, "the response is malformed: {cause}"))?;
             if body.len() as u64 > most {
                 let limit = limits::size(most);
@@ -135,7 +135,7 @@ impl WebSession {
                     "the route's response is larger than the limit of {limit}"
                 ));
             }
-            Ok(piece.is_last)
+            Ok(chunk.is_last)
         };
         if let (false, Some(mut rest)) = (add(first)?, rest) {
             while !add(&rest.read().await?)? {}
@@ -144,7 +144,7 @@ impl WebSession {
     }
 }
 
-/// Only a value that every WebView takes.
+/// A header's value, if it is one that every WebView takes.
 fn header<'a>(response: &'a RouteResponse, name: &str) -> Option<&'a str> {
     let (_, value) = response.headers.iter().find(|header| header.0 == name)?;
     let is_plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~'));
@@ -153,8 +153,7 @@ fn header<'a>(response: &'a RouteResponse, name: &str) -> Option<&'a str> {
 
 /// The file in the package that a route's path may be served from.
 fn asset_path(route: &str) -> Option<String> {
-    let name = percent_decode_str(route.strip_prefix("/assets/")?).decode_utf8();
-    let name = name.ok()?;
+    let name = percent_decode_str(route.strip_prefix("/assets/")?).decode_utf8().ok()?;
     let (_, extension) = name.rsplit_once('.')?;
     let is_listed = ASSET_EXTENSIONS.split(' ').any(|it| it.eq_ignore_ascii_case(extension));
     let is_hidden = name.split('/').any(|segment| segment.starts_with('.'));
@@ -164,18 +163,17 @@ fn asset_path(route: &str) -> Option<String> {
 fn not_found(url: &Url) -> WebResponse {
     let other = url.path().strip_prefix(API).and_then(|rest| rest.split('/').next());
     let error = other.map_or("Not found".into(), |id| format!("Plugin \"{id}\" not found"));
-    let body = json!({ "error": error }).to_string();
-    WebResponse::new(404, "application/json", body)
+    WebResponse::new(404, "application/json", json!({ "error": error }).to_string())
 }
 
-/// The app judges that navigation as any other.
+/// A page that navigates to the target. The app judges that navigation as any other.
 fn leading_to(target: &Url) -> WebResponse {
     let target = document::attribute(target.as_str());
     let html = format!(r#"<!doctype html><meta http-equiv="refresh" content="0;url={target}">"#);
     WebResponse::new(200, "text/html; charset=utf-8", html)
 }
 
-/// For a page that comes from routes, which has no `Bridge` object.
+/// The script for a page that comes from routes, which has no `Bridge` object.
 fn frame_script(host_script: &str, setup: &Value) -> String {
     let start = "installParent(channel, setup.themePath);
         const routes = installFetch(channel, setup.prefixes);

@@ -9,6 +9,7 @@ use super::RoutedPage;
 use crate::error::Error;
 use crate::json;
 use crate::package::Surface;
+use crate::services::network::policy::is_web;
 use crate::web::WebSession;
 use crate::web::bridge::devices::ask;
 
@@ -62,15 +63,15 @@ impl RoutedPage {
 }
 
 impl WebSession {
-    /// Gives the message to post back, or null.
-    pub(super) async fn receive(self: &Arc<Self>, frame: &RoutedPage, message: &str) -> Value {
+    /// Takes a page's message, and gives the one to post back, or null.
+    pub(super) async fn receive(self: &Arc<Self>, page: &RoutedPage, message: &str) -> Value {
         let message = json::without_lone_surrogates(message);
         let message: Value = serde_json::from_str(&message).unwrap_or_default();
         let (id, kind) = (&message["id"], message["type"].as_str().unwrap_or_default());
         let payload = &message["payload"];
         let outcome = match (message.get("protocol"), message["kind"].as_str()) {
             (None, _) => {
-                frame.notice(kind, message.get("payload").unwrap_or(&message));
+                page.notice(kind, message.get("payload").unwrap_or(&message));
                 return Value::Null;
             }
             (Some(other), _) if other != PROTOCOL => return Value::Null,
@@ -79,11 +80,11 @@ impl WebSession {
             }
             _ if kind.is_empty() => Err(bad_message("a message needs a type")),
             (_, Some("event")) => {
-                frame.notice(kind, payload);
+                page.notice(kind, payload);
                 return Value::Null;
             }
             (_, Some("response" | "error")) => return Value::Null,
-            (_, Some("request")) if id.is_string() => self.carry_out(frame, kind, payload).await,
+            (_, Some("request")) if id.is_string() => self.carry_out(page, kind, payload).await,
             _ => Err(bad_message("a message is an event, or a request with an id")),
         };
         let (outcome, key, value) = match outcome {
@@ -95,14 +96,14 @@ impl WebSession {
 
     async fn carry_out(
         self: &Arc<Self>,
-        frame: &RoutedPage,
+        page: &RoutedPage,
         kind: &str,
         payload: &Value,
     ) -> Result<Value, Refusal> {
         let Some((_, is_for_cards)) = REQUESTS.iter().find(|request| request.0 == kind) else {
             return Err(Refusal("UNKNOWN_TYPE", "there is no such request".into()));
         };
-        if frame.is_card() && !is_for_cards {
+        if page.is_card() && !is_for_cards {
             return Err(Refusal("SLOT_DENIED", format!("a card cannot use {kind}")));
         }
         let installed = self.blocking(Self::installed).await?;
@@ -114,11 +115,10 @@ impl WebSession {
         let (hosts, limits) = (&self.services.hosts, &self.services.limits);
         let (plugin, limit) = (self.plugin.clone(), limits.prompt_timeout);
         Ok(match kind {
-            // The page draws it, inside its own frame.
+            // The page draws the toast, inside its own frame.
             TOAST => json!({ "shown": !text(payload, "message")?.is_empty() }),
             "external.open" => {
-                let url = Url::parse(text(payload, "url")?).ok();
-                let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+                let url = Url::parse(text(payload, "url")?).ok().filter(is_web);
                 let url = url.ok_or_else(|| bad_message("only http and https links open"))?;
                 let opened = ask(&hosts.links, "link opener", limit, |host| async move {
                     host.open_link(plugin, url.into()).await

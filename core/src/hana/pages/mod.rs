@@ -29,7 +29,7 @@ use state::SurfaceStates;
 
 const API: &str = "/api/plugins/";
 const THEME_PATH: &str = "/api/plugins/theme.css";
-/// Pages send these back to prove who they are. Here native code knows that, so any value serves.
+/// The query keys by which pages prove who they are. Native code knows that, so any value serves.
 const CREDENTIALS: [&str; 2] = ["pluginSurfaceSession", "pluginIframeTicket"];
 const CREDENTIAL_HEADER: &str = "x-hana-plugin-surface-session";
 
@@ -37,7 +37,7 @@ pub(crate) struct RoutedPage {
     surface: Surface,
     /// The paths under which the plugin's routes are, without a slash at the end.
     prefixes: Vec<String>,
-    pub url: Url,
+    url: Url,
     state: SurfaceStates,
     exchanges: Mutex<Exchanges>,
 }
@@ -72,13 +72,8 @@ impl RoutedPage {
             (CREDENTIALS[0], "local"),
             ("token", "local"),
         ]);
-        Ok(Box::new(Self {
-            surface,
-            prefixes,
-            url,
-            state: SurfaceStates::new(),
-            exchanges: Mutex::default(),
-        }))
+        let (state, exchanges) = (SurfaceStates::new(), Mutex::default());
+        Ok(Box::new(Self { surface, prefixes, url, state, exchanges }))
     }
 
     /// The path that the routes see, if the URL is among them.
@@ -140,7 +135,7 @@ impl Frame for RoutedPage {
     }
 
     async fn answer(&self, session: &Arc<WebSession>, message: &BridgeMessage) -> Result<Value> {
-        session.answer_frame(self, message).await
+        session.answer_routed(self, message).await
     }
 
     async fn next_state(&self) -> SurfaceState {

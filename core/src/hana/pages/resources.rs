@@ -15,7 +15,7 @@ use crate::web::WebSession;
 const PICKED_FOLDER: &str = "picked";
 
 impl WebSession {
-    /// In every mode, the user is offered the file to save. Gives whether they took it.
+    /// Offers the user the file to save, whatever the mode. Gives whether they took it.
     pub(super) async fn open_resource(self: &Arc<Self>, resource: &Value) -> Result<bool, Refusal> {
         let staged = resource["fileId"].as_str().and_then(|id| id.strip_prefix("sf_"));
         let path = match (resource["kind"].as_str(), resource["path"].as_str(), staged) {
@@ -23,9 +23,7 @@ impl WebSession {
             (Some("session-file"), _, Some(id)) => {
                 percent_decode_str(id).decode_utf8_lossy().into()
             }
-            _ => {
-                return Err(bad_message("the resource must be a local-file or a session-file"));
-            }
+            _ => return Err(bad_message("the resource must be a local-file or a session-file")),
         };
         let most = self.most_file_bytes();
         let file = self.with_access(false, move |access, _| {

@@ -15,7 +15,7 @@ use crate::sandbox::{Dispatcher, Job, JobOutcome};
 use crate::services::BudgetOptions;
 use crate::{executor, json};
 
-/// A quiet stream gives an empty piece after this long, so that no read meets a deadline.
+/// A quiet stream gives an empty chunk after this long, so that no read meets a deadline.
 const LONGEST_READ: Duration = Duration::from_secs(30);
 /// How often a read looks whether the plugin's engine is being replaced.
 const RETIREMENT_POLL: Duration = Duration::from_millis(250);
@@ -23,36 +23,36 @@ const RETIREMENT_POLL: Duration = Duration::from_millis(250);
 static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Serialize)]
-pub(crate) struct RouteRequest {
+pub(super) struct RouteRequest {
     pub method: String,
-    /// Without the plugin's prefix.
+    /// The URL, without the plugin's prefix.
     pub url: String,
     pub headers: Vec<(String, String)>,
-    /// Base64.
+    /// The body's bytes, as Base64.
     pub body: String,
-    /// What it may activate the lifecycle with.
+    /// The events with which the request may activate the lifecycle.
     pub events: Vec<&'static str>,
 }
 
 /// The head of a response, and as much of its body as was ready.
 #[derive(Deserialize, Serialize)]
-pub(crate) struct RouteResponse {
+pub(super) struct RouteResponse {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     #[serde(flatten)]
-    pub piece: BodyChunk,
+    pub chunk: BodyChunk,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct BodyChunk {
-    /// Base64.
+pub(super) struct BodyChunk {
+    /// The body's bytes, as Base64.
     pub body: String,
     pub is_last: bool,
 }
 
 /// What is left of a response. Dropping it aborts the request's signal and cancels its stream.
-pub(crate) struct RouteBody {
+pub(super) struct RouteBody {
     dispatcher: Arc<Dispatcher>,
     plugin: String,
     id: u64,
@@ -61,7 +61,7 @@ pub(crate) struct RouteBody {
 
 impl Dispatcher {
     /// As on a server, a handler that has begun runs to its end even if this future is dropped.
-    pub(crate) async fn route(
+    pub(super) async fn route(
         self: &Arc<Self>,
         plugin: &str,
         request: RouteRequest,
@@ -91,7 +91,7 @@ impl Dispatcher {
                 never = left => never,
             };
             let response = rest.parsed::<RouteResponse>(result).await;
-            rest.is_over = response.as_ref().is_ok_and(|it| it.piece.is_last);
+            rest.is_over = response.as_ref().is_ok_and(|it| it.chunk.is_last);
             _ = reply.send(response.map(|response| (response, rest)));
         });
         answer.await.map_err(|_| restarted())?
@@ -99,10 +99,9 @@ impl Dispatcher {
 }
 
 impl RouteBody {
-    /// It stays outside the plugin's gate, or an endless stream would hold up an upgrade.
-    pub(crate) async fn read(&mut self) -> Result<BodyChunk> {
-        let worker = self.dispatcher.pool.awake(&self.plugin);
-        let worker = worker.ok_or_else(restarted)?;
+    /// A read stays outside the plugin's gate, or an endless stream would hold up an upgrade.
+    pub(super) async fn read(&mut self) -> Result<BodyChunk> {
+        let worker = self.dispatcher.pool.awake(&self.plugin).ok_or_else(restarted)?;
         let options = self.options(worker.spec.tool_timeout);
         let wait_ms = LONGEST_READ.min(options.time / 2).as_millis() as u64;
         let job = Job::entry("routeRead", &json!({ "id": self.id, "waitMs": wait_ms }))?;
@@ -114,9 +113,9 @@ impl RouteBody {
             JobOutcome::Done(result) = worker.run(job, options, Duration::ZERO) => result,
             () = retired => Err(restarted()),
         };
-        let piece = self.parsed::<BodyChunk>(result).await?;
-        self.is_over = piece.is_last;
-        Ok(piece)
+        let chunk = self.parsed::<BodyChunk>(result).await?;
+        self.is_over = chunk.is_last;
+        Ok(chunk)
     }
 
     fn options(&self, plugins_timeout: Option<Duration>) -> BudgetOptions {
@@ -136,7 +135,7 @@ impl RouteBody {
         parsed
     }
 
-    /// A plugin that sleeps has no streams, so this wakes none.
+    /// Ends the exchange in the engine. A sleeping plugin has no streams, so none is woken.
     fn end(&self) {
         let (worker, options) = (self.dispatcher.pool.awake(&self.plugin), self.options(None));
         if let (Some(worker), Ok(job), Ok(executor)) =

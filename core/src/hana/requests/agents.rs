@@ -16,7 +16,7 @@ fn key(id: &str) -> String {
     format!("{PREFIX}{}]", Value::from(id))
 }
 
-fn apps() -> Value {
+fn default_agent() -> Value {
     json!({ "id": DEFAULT_AGENT, "name": "Assistant", "visibility": "public" })
 }
 
@@ -58,7 +58,7 @@ pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result
 pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     let wants_hidden =
         given["includePluginPrivate"] == true || super::owner(plugin, given) == Some(plugin);
-    let mut agents = vec![apps()];
+    let mut agents = vec![default_agent()];
     for key in services.data.keys(plugin, PREFIX)? {
         let agent = stored(services, plugin, &key)?;
         agents.extend(agent.filter(|agent| wants_hidden || agent["visibility"] == "public"));
@@ -68,13 +68,13 @@ pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<V
 
 pub(super) fn profile(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     let profile = match given["agentId"].as_str().unwrap_or(DEFAULT_AGENT) {
-        DEFAULT_AGENT => apps(),
+        DEFAULT_AGENT => default_agent(),
         id => own(services, plugin, id)?,
     };
     Ok(json!({ "profile": profile }))
 }
 
-/// Empty for an agent that the plugin has not defined.
+/// An agent's system prompt, which is empty for one that the plugin has not defined.
 pub(super) fn prompt(services: &Services, plugin: &str, id: &str) -> Result<String> {
     let Some(agent) = stored(services, plugin, &key(id))? else {
         return Ok(String::new());

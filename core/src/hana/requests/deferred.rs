@@ -1,4 +1,4 @@
-//! Results that reach a conversation after the call that promised them. All of it blocks on the disk.
+//! Results that reach a conversation after the call that promised them. All of it blocks.
 
 use serde_json::{Value, json};
 

@@ -22,7 +22,7 @@ use crate::services::Services;
 use crate::store::closed;
 use sending::TurnLimit;
 
-/// Takes the asking plugin's id and the payload. It blocks on the disk.
+/// Answers from the asking plugin's id and the payload, blocking on the disk.
 type RequestHandler = fn(&Services, &str, &Value) -> Result<Value>;
 
 /// A late result is an injected message, which needs no loop.
@@ -47,7 +47,7 @@ const WITH_MODEL: [&str; 4] =
     ["session:send", "session:abort", "model:sample-text", "utility:call-text"];
 
 pub(super) struct Requests {
-    /// The assistant holds the bus, so the bus must not hold it.
+    /// The assistant holds the bus, so the bus must not hold the assistant.
     pub assistant: Weak<Assistant>,
     pub turns: TurnLimit,
 }

@@ -9,9 +9,8 @@ const MOST_AWAITED: u32 = 1000;
 
 pub(super) fn add(db: &Connection, plugin: &str, id: &str, conversation: &str) -> Result<()> {
     db.run("INSERT OR REPLACE INTO deferred_results VALUES (?, ?, ?)", [plugin, id, conversation])?;
-    if db.value("SELECT count(*) FROM deferred_results WHERE plugin = ?", [plugin])?
-        > Some(MOST_AWAITED)
-    {
+    let sql = "SELECT count(*) FROM deferred_results WHERE plugin = ?";
+    if db.value(sql, [plugin])? > Some(MOST_AWAITED) {
         return Err(error!(
             LimitExceeded,
             "the plugin is at the limit of {MOST_AWAITED} results to come"
@@ -24,7 +23,7 @@ pub(super) fn conversation(db: &Connection, plugin: &str, id: &str) -> Result<Op
     db.value("SELECT conversation FROM deferred_results WHERE plugin = ? AND id = ?", [plugin, id])
 }
 
-/// Gives whether the promise was still there.
+/// Removes a promise, and gives whether it was still there.
 pub(super) fn take(db: &Connection, plugin: &str, id: &str) -> Result<bool> {
     Ok(db.run("DELETE FROM deferred_results WHERE plugin = ? AND id = ?", [plugin, id])? > 0)
 }

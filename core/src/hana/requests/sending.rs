@@ -31,10 +31,10 @@ pub(crate) struct TurnLimit(Mutex<HashMap<String, Arc<Semaphore>>>);
 
 impl TurnLimit {
     pub(super) fn begin(&self, plugin: &str) -> Result<OwnedSemaphorePermit> {
-        let mut places = self.0.lock();
-        let places = places.entry(plugin.to_owned());
-        let places = places.or_insert_with(|| Semaphore::new(MOST_TURNS).into());
-        Arc::clone(places).try_acquire_owned().map_err(|_| {
+        let mut all = self.0.lock();
+        let permits =
+            all.entry(plugin.to_owned()).or_insert_with(|| Semaphore::new(MOST_TURNS).into());
+        Arc::clone(permits).try_acquire_owned().map_err(|_| {
             error!(LimitExceeded, "the plugin is at the limit of {MOST_TURNS} turns at once")
         })
     }
@@ -44,27 +44,24 @@ impl Assistant {
     /// Answers once the turn has been accepted. A later failure goes to the plugin's log.
     pub(super) async fn send_for(
         self: Arc<Self>,
-        place: OwnedSemaphorePermit,
+        permit: OwnedSemaphorePermit,
         plugin: String,
         payload: Value,
         options: ChatOptions,
     ) -> Result<Value> {
         let (assistant, asker) = (Arc::clone(&self), plugin.clone());
         let accept = move |services: &Services| {
-            let store = &services.store;
-            let session = store.read(|db| Record::asked_for(db, &asker, &payload))?;
-            let alone = assistant
-                .turns
-                .of(&session.info.id)
-                .try_write_owned()
-                .map_err(|_| error!(SessionBusy, "session_busy: a turn is going on"))?;
+            let session = services.store.read(|db| Record::asked_for(db, &asker, &payload))?;
+            let alone = assistant.turns.of(&session.info.id).try_write_owned();
+            let alone =
+                alone.map_err(|_| error!(SessionBusy, "session_busy: a turn is going on"))?;
             let opening = opening(services, &asker, &session, &payload)?;
             Ok((session.info.id, opening, alone))
         };
         let (id, opening, alone) = self.services().blocking(accept).await?;
         let answer = json!({ "accepted": true, "sessionId": id, "sessionPath": id });
         executor::handle()?.spawn(async move {
-            let _place = place;
+            let _permit = permit;
             let failure = tokio::select! {
                 answer = self.run_turn(&id, opening, &options, TurnEvents::default(), alone) => answer.err(),
                 failure = self.until_forbidden(&plugin, &id) => Some(failure),
@@ -113,7 +110,7 @@ impl Assistant {
     }
 }
 
-/// In its own conversation a plugin relays the user. In any other, its message is marked as its.
+/// In its own conversation a plugin relays the user. In any other, its message is marked as such.
 fn opening(services: &Services, plugin: &str, session: &Record, given: &Value) -> Result<Opening> {
     let (id, text) = (&session.info.id, given["text"].as_str().unwrap_or_default());
     if text.trim().is_empty() {
@@ -137,7 +134,7 @@ fn opening(services: &Services, plugin: &str, session: &Record, given: &Value) -
     Ok(Opening { text, additions, ..Opening::default() })
 }
 
-/// Takes a text, a `{label, text}`, or a list of those.
+/// The context blocks in a text, a `{label, text}`, or a list of those.
 fn blocks(given: &Value, source: &str) -> Vec<String> {
     let items = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
     let block = |item: &Value| {

@@ -51,7 +51,7 @@ impl Record {
         shown
     }
 
-    /// Only its owner can hide it or change its mode, and never so that fewer calls need a yes.
+    /// Only the owner can hide a conversation or change its mode, and never to need fewer yeses.
     fn change(mut self, db: &Connection, plugin: &str, given: &Value) -> Result<Value> {
         let id = self.info.id.clone();
         json::copy(&["title", "pinned", "thinkingLevel"], given, &mut self.facts);
@@ -74,7 +74,6 @@ pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result
         for_plugins::create(db, plugin, &id, &facts)?;
         Record::asked_for(db, plugin, &json!({ "sessionId": id }))?.change(db, plugin, given)
     })?;
-
     created["ok"] = true.into();
     Ok(created)
 }
@@ -82,11 +81,10 @@ pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result
 pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     let change = |db: &Connection| Record::asked_for(db, plugin, given)?.change(db, plugin, given);
     let session = services.store.change(Topic::Conversations, change)?;
-
     Ok(json!({ "ok": true, "session": session }))
 }
 
-/// Real plugins look here for the messages of their own conversations.
+/// Also gives the messages of the plugin's own conversation, which real plugins look for here.
 pub(super) fn get(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     services.store.read(|db| {
         let Some(session) = for_plugins::find(db, plugin, target(given)?)? else {

@@ -10,7 +10,7 @@ use crate::store::Json;
 const USUAL_PAGE: u64 = 100;
 const LONGEST_PAGE: u64 = 1000;
 
-/// Oldest first. Blocks on the disk.
+/// One page of the usage log, oldest first. Blocks on the disk.
 pub(super) fn list(services: &Services, _plugin: &str, given: &Value) -> Result<Value> {
     let time = |key: &str| {
         crate::json::time_ms(&given[key]).map_err(|cause| error!(InvalidInput, "{key}: {cause}"))

@@ -16,7 +16,7 @@ use crate::services::Budget;
 use crate::services::folders::{FolderChange, Resource};
 use crate::{executor, limits};
 
-/// At the top of the shared folder.
+/// The trash folder, at the top of the shared folder.
 const TRASH: &str = ".trash";
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ impl Resources<'_> {
         let mut file = file.map_err(os_error)?;
         write(&mut file).map_err(os_error)?;
         file.persist(&path).map_err(os_error)?;
-        Ok(done(&resource.clone(), &path, FolderChange::Changed(resource)))
+        Ok(done(&path, FolderChange::Changed(resource)))
     }
 
     pub(super) fn write_if_at(
@@ -82,7 +82,7 @@ impl Resources<'_> {
     pub(super) fn make_folder(&self, resource: Resource) -> Result<Done> {
         let path = self.locate_to_change(&resource)?;
         fs::create_dir_all(&path).map_err(os_error)?;
-        Ok(done(&resource.clone(), &path, FolderChange::Changed(resource)))
+        Ok(done(&path, FolderChange::Changed(resource)))
     }
 
     pub(super) fn delete(&self, resource: Resource) -> Result<Done> {
@@ -91,7 +91,7 @@ impl Resources<'_> {
             true => fs::remove_dir_all(&path).map_err(os_error)?,
             false => fs::remove_file(&path).map_err(os_error)?,
         }
-        Ok(done(&resource.clone(), &path, FolderChange::Deleted(resource)))
+        Ok(done(&path, FolderChange::Deleted(resource)))
     }
 
     pub(super) fn trash(&self, resource: Resource) -> Result<Done> {
@@ -111,10 +111,10 @@ impl Resources<'_> {
         let target = self.vacant(&to, &source)?;
         make_parent(&target)?;
         fs::rename(source, &target).map_err(os_error)?;
-        Ok(done(&to.clone(), &target, FolderChange::Renamed(from, to)))
+        Ok(done(&target, FolderChange::Renamed(from, to)))
     }
 
-    /// Links are left out. The copy appears whole or not at all.
+    /// Copies all but links. The copy appears whole or not at all.
     pub(super) fn copy(&self, from: &Resource, to: Resource, budget: &Budget) -> Result<Done> {
         let source = self.locate(from)?;
         let target = self.vacant(&to, &source)?;
@@ -141,7 +141,7 @@ impl Resources<'_> {
             }
         }
         fs::rename(copy, &target).map_err(os_error)?;
-        Ok(done(&to.clone(), &target, FolderChange::Changed(to)))
+        Ok(done(&target, FolderChange::Changed(to)))
     }
 
     fn locate_to_change(&self, resource: &Resource) -> Result<PathBuf> {
@@ -173,7 +173,9 @@ fn make_parent(path: &Path) -> Result<&Path> {
     fs::create_dir_all(parent).map(|()| parent).map_err(os_error)
 }
 
-fn done(resource: &Resource, path: &Path, change: FolderChange) -> Done {
+fn done(path: &Path, change: FolderChange) -> Done {
+    use FolderChange::{Changed, Deleted, Renamed};
+    let (Changed(resource) | Deleted(resource) | Renamed(_, resource)) = &change;
     let mut answer = described(resource, path);
     answer["ok"] = true.into();
     Done { change: Some(change), ..answer.into() }

@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::disk::root::Disk;
-use super::disk::{Facts, errno, os_error};
+use super::disk::{Disk, Facts, errno, os_error};
 use crate::error::{Result, error};
 use crate::limits::Limits;
 use crate::registry::Permission;
@@ -21,60 +20,29 @@ use crate::services::{Access, Budget};
 /// The files and folders that one listing, search or copy goes through.
 const MOST_ENTRIES: usize = 50_000;
 
+/// A `WriteExpectedVersion` without a version expects no file.
 #[derive(Deserialize)]
 #[serde(tag = "method", rename_all = "camelCase")]
-pub(crate) enum ResourceRequest {
+pub(super) enum ResourceRequest {
     Mounts,
-    Stat {
-        at: Resource,
-    },
-    Read {
-        at: Resource,
-    },
-    List {
-        at: Resource,
-    },
-    Search {
-        at: Resource,
-        search: reading::Search,
-    },
-    Materialize {
-        at: Resource,
-    },
-    Write {
-        at: Resource,
-    },
-    /// Without a version, it expects no file.
-    WriteExpectedVersion {
-        at: Resource,
-        version: Option<FileVersion>,
-    },
-    Edit {
-        at: Resource,
-        edits: Vec<changes::Edit>,
-    },
-    Mkdir {
-        at: Resource,
-    },
-    Delete {
-        at: Resource,
-    },
-    Trash {
-        at: Resource,
-    },
-    Copy {
-        at: Resource,
-        to: Resource,
-    },
-    Move {
-        at: Resource,
-        to: Resource,
-    },
+    Stat { at: Resource },
+    Read { at: Resource },
+    List { at: Resource },
+    Search { at: Resource, search: reading::Search },
+    Materialize { at: Resource },
+    Write { at: Resource },
+    WriteExpectedVersion { at: Resource, version: Option<FileVersion> },
+    Edit { at: Resource, edits: Vec<changes::Edit> },
+    Mkdir { at: Resource },
+    Delete { at: Resource },
+    Trash { at: Resource },
+    Copy { at: Resource, to: Resource },
+    Move { at: Resource, to: Resource },
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct FileVersion {
+pub(super) struct FileVersion {
     mtime_ms: f64,
     size: u64,
 }
@@ -85,13 +53,13 @@ impl FileVersion {
         Some(Self { mtime_ms: facts.modified_ms, size: facts.size })
     }
 
-    /// In whole microseconds, which survive the way through JSON.
+    /// The version with its time in whole microseconds, which survive the way through JSON.
     fn exact(self) -> (i64, u64) {
         ((self.mtime_ms * 1000.0).round() as i64, self.size)
     }
 }
 
-pub(crate) struct Done {
+pub(super) struct Done {
     pub answer: Value,
     pub content: Option<Vec<u8>>,
     pub change: Option<FolderChange>,
@@ -119,21 +87,21 @@ impl ResourceRequest {
 const WRITE: &str = "resource.write";
 
 /// `content` is what the two kinds of write write.
-pub(crate) fn run(
+pub(super) fn run(
     access: &Access,
     disk: &Disk,
-    task: ResourceRequest,
+    request: ResourceRequest,
     content: &[u8],
     budget: &Budget,
 ) -> Result<Done> {
-    access.require(Permission::Capability(task.capability()), budget)?;
+    access.require(Permission::Capability(request.capability()), budget)?;
     let folders = &access.services.folders;
     let resources = Resources { folders, disk, limits: access.limits() };
-    let is_change = task.capability() == WRITE;
+    let is_change = request.capability() == WRITE;
     let _alone = is_change.then(|| folders.turns.write());
     let _shared = (!is_change).then(|| folders.turns.read());
     budget.remaining()?;
-    match task {
+    match request {
         ResourceRequest::Mounts => {
             let item = |name| json!({ "name": name, "isDirectory": true });
             Ok(json!({ "items": Value::from_iter(folders.names().into_iter().map(item)) }).into())
@@ -188,7 +156,7 @@ fn described(resource: &Resource, path: &Path) -> Value {
     })
 }
 
-/// Opening a pipe or a device could block for ever.
+/// Opens a regular file, and gives its size. Opening a pipe or a device could block for ever.
 fn open(path: &Path) -> Result<(fs::File, u64)> {
     match fs::metadata(path).map_err(os_error)? {
         about if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),

@@ -11,8 +11,7 @@ use walkdir::WalkDir;
 
 use super::{Done, MOST_ENTRIES, Resources, described, open, too_many};
 use crate::error::Result;
-use crate::hana::disk::errno::os_error;
-use crate::hana::disk::{Facts, TMP, copy_within};
+use crate::hana::disk::{Facts, TMP, copy_within, os_error};
 use crate::hana::require_fits_heap;
 use crate::package::hex;
 use crate::services::Budget;
@@ -67,7 +66,7 @@ impl Resources<'_> {
         Ok(answer.into())
     }
 
-    /// For plain text, in any case. Hidden files and folders are left out.
+    /// Searches for plain text, in any case. Hidden files and folders are left out.
     pub(super) fn search(&self, at: &Resource, search: &Search, budget: &Budget) -> Result<Done> {
         let (start, root) = (self.locate(at)?, self.folders.get(&at.folder)?.path);
         fs::metadata(&start).map_err(os_error)?;
@@ -113,8 +112,7 @@ impl Resources<'_> {
         let path = self.locate(resource)?;
         let mut answer = described(resource, &path);
         let (file, size) = open(&path)?;
-        let digest = Sha256::digest(resource.to_string());
-        let digest = hex(&digest[..8]);
+        let digest = hex(&Sha256::digest(resource.to_string())[..8]);
         let folder = format!("/data/{TMP}/{digest}");
         if self.disk.stat(&folder).is_err() {
             // Another copy may have just made it. If it is missing, the write fails.

@@ -20,7 +20,7 @@ const PASSES: usize = 64;
 const LEAST_WORK: usize = 1 << 20;
 /// What looking at a schema costs, in the same unit as reading a byte.
 const STEP_WORK: usize = 16;
-/// Schemas within each other, which bounds the stack where a reference leads to itself.
+/// How deeply schemas may nest, which bounds the stack where a reference leads to itself.
 const DEEPEST: usize = 200;
 /// Past this many problems, the rest of a list or a map is not looked at.
 const MOST_PROBLEMS: usize = 10;
@@ -31,7 +31,7 @@ pub(super) type Members<'a> = IndexMap<String, &'a RawValue>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Depth {
-    /// Each argument's own type and choices.
+    /// Only each argument's own type and choices are checked.
     Top,
     Every,
 }
@@ -40,7 +40,7 @@ pub(super) enum Depth {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Whole,
-    /// One of several, so it may require the members that another declares.
+    /// The schema is one of several, so it may require the members that another declares.
     Part,
 }
 
@@ -54,19 +54,14 @@ pub(super) struct Check<'a> {
 
 impl<'a> Check<'a> {
     pub(super) fn new(root: &'a Value, depth: Depth, bytes: usize) -> Self {
-        Self {
-            root,
-            depth,
-            work_left: bytes.saturating_mul(PASSES).saturating_add(LEAST_WORK),
-            nesting: 0,
-            problems: Vec::new(),
-        }
+        let work_left = bytes.saturating_mul(PASSES).saturating_add(LEAST_WORK);
+        Self { root, depth, work_left, nesting: 0, problems: Vec::new() }
     }
 
     /// The arguments and whether they were mended, or their problems.
     pub(super) fn arguments(mut self, given: Members<'_>) -> Result<(String, bool), String> {
         let shape = Shape::of(self.root);
-        // It is always written anew, so that the user approves no name that is given twice.
+        // The object is always written anew, so that the user approves no name that is given twice.
         let members = self.object(&shape, &given, Path::Root, Role::Whole);
         let is_mended = members.is_some();
         let text = match members {
@@ -232,7 +227,7 @@ impl<'a> Check<'a> {
         stated.unwrap_or_else(|| is_required || !Shape::of(schema).has_default)
     }
 
-    /// `None` where the schema says nothing of it.
+    /// Whether the schema allows null, or `None` where it says nothing of that.
     fn allows_null(&mut self, schema: &'a Value) -> Option<bool> {
         let shape = Shape::of(schema);
         if shape.is_nullable || is_never(schema) {

@@ -23,7 +23,7 @@ pub(crate) fn checked(schema: &Value, arguments: &str, limits: &Limits) -> Resul
     checked_to(Depth::Every, schema, arguments, limits)
 }
 
-/// For a call from the plugin's own page. Its author wrote both sides, so what is within an
+/// Checks a call from the plugin's own page. Its author wrote both sides, so what is within an
 /// argument is right as it is, whatever the manifest says.
 pub(super) fn checked_at_top(schema: &Value, arguments: &str, limits: &Limits) -> Result<String> {
     checked_to(Depth::Top, schema, arguments, limits)
@@ -64,7 +64,7 @@ pub(crate) fn decoded(arguments: &str) -> Cow<'_, str> {
     arguments
 }
 
-/// For a function that declares no parameters.
+/// Checks the argument of a function that declares no parameters.
 pub(super) fn any_json(argument: &str, limits: &Limits) -> Result<String> {
     json::check_limits(argument, limits, "the arguments' JSON")?;
     let argument = Some(argument.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");

@@ -30,7 +30,7 @@ fn is_among(json: &str, choices: &[Value]) -> bool {
     })
 }
 
-/// `"3"` as `3`, or `3` as `"3"`.
+/// The value in its other spelling: `"3"` as `3`, or `3` as `"3"`.
 pub(super) fn respelt(json: &str) -> Option<String> {
     if json.starts_with('"') {
         let text: String = serde_json::from_str(json).ok()?;

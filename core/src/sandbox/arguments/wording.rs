@@ -52,13 +52,12 @@ fn quoted(json: &str) -> String {
     quote
 }
 
-/// Such as `{city: string, days?: integer}`, or one such for each variant.
+/// The parameters in words, such as `{city: string, days?: integer}`, once for each variant.
 pub(super) fn parameters(root: &Value) -> String {
     let mut room = MOST_SCHEMAS;
     let common = with_parts(root, root, &mut room);
-    let variants = common.iter().flat_map(Shape::variants);
     let mut forms = IndexSet::new();
-    for variant in variants {
+    for variant in common.iter().flat_map(Shape::variants) {
         let own = with_parts(root, variant, &mut room);
         if !own.is_empty() {
             forms.insert(form(root, common.iter().chain(&own)));

@@ -12,7 +12,7 @@ use crate::store::{Json, Queries};
 
 const MOST_OF_A_PLUGIN: u32 = 1000;
 
-/// One that the plugin may not know of is not there.
+/// Finds a conversation. One that the plugin may not know of is not there.
 pub(crate) fn find(db: &Connection, plugin: &str, id: &str) -> Result<Option<Record>> {
     if !may_know(db, plugin, id)? {
         return Ok(None);
@@ -21,9 +21,8 @@ pub(crate) fn find(db: &Connection, plugin: &str, id: &str) -> Result<Option<Rec
 }
 
 pub(crate) fn create(db: &Connection, plugin: &str, id: &str, facts: &Value) -> Result<()> {
-    if db.value("SELECT count(*) FROM conversations WHERE owner = ?", [plugin])?
-        >= Some(MOST_OF_A_PLUGIN)
-    {
+    let sql = "SELECT count(*) FROM conversations WHERE owner = ?";
+    if db.value(sql, [plugin])? >= Some(MOST_OF_A_PLUGIN) {
         return Err(error!(
             LimitExceeded,
             "the plugin is at the limit of {MOST_OF_A_PLUGIN} conversations"
@@ -37,7 +36,7 @@ pub(crate) fn create(db: &Connection, plugin: &str, id: &str, facts: &Value) -> 
     Ok(())
 }
 
-/// `None` leaves a column as it is.
+/// Changes a conversation. `None` leaves a column as it is.
 pub(crate) fn update(
     db: &Connection,
     id: &str,

@@ -50,8 +50,7 @@ pub(crate) fn check_id(id: &str) -> Result<()> {
 
 pub(crate) fn create(db: &Connection, id: &str) -> Result<()> {
     check_id(id)?;
-    db.run("INSERT OR IGNORE INTO conversations (id) VALUES (?)", [id])?;
-    Ok(())
+    db.run("INSERT OR IGNORE INTO conversations (id) VALUES (?)", [id]).map(drop)
 }
 
 pub(crate) struct Conversations {
@@ -63,21 +62,15 @@ impl Conversations {
     pub(crate) fn settings(&self, id: &str) -> Result<ConversationSettings> {
         check_id(id)?;
         let sql = "SELECT private, permission_mode FROM conversations WHERE id = ?";
-        let settings = self.store.read(|db| {
-            db.row(sql, [id], |row| {
-                let mode: Option<String> = row.get(1)?;
-                Ok(ConversationSettings {
-                    is_private: row.get(0)?,
-                    permission_mode: mode.as_deref().and_then(PermissionMode::named),
-                })
-            })
-        })?;
-        Ok(settings.unwrap_or_default())
+        let row = self.store.read(|db| db.row(sql, [id], |row| row.try_into()))?;
+        let (is_private, mode): (bool, Option<String>) = row.unwrap_or_default();
+        let permission_mode = mode.as_deref().and_then(PermissionMode::named);
+        Ok(ConversationSettings { is_private, permission_mode })
     }
 
     pub(crate) fn is_a_plugins(&self, id: &str) -> Result<bool> {
-        self.store
-            .read(|db| db.has("SELECT 1 FROM conversations WHERE id = ? AND owner NOT NULL", [id]))
+        let sql = "SELECT 1 FROM conversations WHERE id = ? AND owner NOT NULL";
+        self.store.read(|db| db.has(sql, [id]))
     }
 
     pub(crate) fn is_hidden_by(&self, id: &str, plugin: &str) -> Result<bool> {
@@ -85,12 +78,12 @@ impl Conversations {
         self.store.read(|db| db.has(sql, [id, plugin]))
     }
 
-    /// The most recently changed first.
+    /// Every conversation, the most recently changed first.
     pub(crate) fn list(&self) -> Result<Vec<ConversationInfo>> {
         Ok(self.store.read(Record::all)?.into_iter().map(|record| record.info).collect())
     }
 
-    /// Plugins' settings for the conversation go with it. Delete their secrets first.
+    /// Deletes a conversation with plugins' settings for it. Delete those settings' secrets first.
     pub(crate) fn delete(&self, id: &str) -> Result<()> {
         let plugins = self.store.write(|db| {
             self.audit.write(db, None)?;
@@ -99,11 +92,9 @@ impl Conversations {
             settings::rows::delete_in_conversation(db, id)
         })?;
         let topics = [Topic::Conversations, Topic::Messages(id.to_owned()), Topic::Inventory];
-        plugins
-            .into_iter()
-            .map(Topic::Data)
-            .chain(topics)
-            .for_each(|topic| self.store.notify(topic));
+        for topic in plugins.into_iter().map(Topic::Data).chain(topics) {
+            self.store.notify(topic);
+        }
         self.store.forget_deleted()
     }
 
@@ -118,15 +109,13 @@ impl Conversations {
     }
 
     pub(crate) fn set_private(&self, id: &str, is_private: bool) -> Result<()> {
-        self.store.write(|db| {
+        self.store.change(Topic::Inventory, |db| {
             create(db, id)?;
             if is_private {
                 erasure::withdraw_events_of_conversation(db, id)?;
             }
-            let sql = "UPDATE conversations SET private = ? WHERE id = ?";
-            db.run(sql, params![is_private, id])
+            db.run("UPDATE conversations SET private = ? WHERE id = ?", params![is_private, id])
         })?;
-        self.store.notify(Topic::Inventory);
         self.store.forget_deleted()
     }
 
@@ -159,7 +148,7 @@ pub(crate) enum Note {
 }
 
 impl Note {
-    /// `None` if nothing is stored for the conversation.
+    /// The note, or `None` if nothing is stored for the conversation.
     pub(crate) fn get<T: DeserializeOwned>(self, db: &Connection, id: &str) -> Result<Option<T>> {
         let sql = format!("SELECT {} FROM conversations WHERE id = ?", self.column());
         Ok(db.value(&sql, [id])?.map(|Json(value)| value))

@@ -35,7 +35,7 @@ pub struct ConversationInfo {
 
 pub(crate) struct Record {
     pub info: ConversationInfo,
-    /// What plugins have said of it.
+    /// What plugins have said of the conversation.
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub facts: Value,
 }
@@ -44,19 +44,13 @@ impl Record {
     pub(super) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let (id, owner_plugin_id, is_hidden, Json::<Value>(facts), updated_at_ms) =
             row.try_into()?;
-        let info = ConversationInfo {
-            id,
-            title: facts["title"].as_str().map(str::to_owned),
-            owner_plugin_id,
-            is_hidden,
-            updated_at_ms,
-        };
+        let title = facts["title"].as_str().map(str::to_owned);
+        let info = ConversationInfo { id, title, owner_plugin_id, is_hidden, updated_at_ms };
         Ok(Self { info, facts })
     }
 
     pub(crate) fn all(db: &Connection) -> Result<Vec<Self>> {
-        let sql = format!("{RECORDS} ORDER BY modified DESC, id");
-        db.rows(&sql, [], Self::from_row)
+        db.rows(&format!("{RECORDS} ORDER BY modified DESC, id"), [], Self::from_row)
     }
 }
 

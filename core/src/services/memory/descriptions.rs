@@ -4,12 +4,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
 use super::MemoryBank;
 use super::embedding::{Embedded, shortened};
 use super::filler::{Filler, LARGEST_BATCH};
+use super::vector::Vector;
 use crate::error::Result;
 use crate::executor;
 use crate::store::Queries;
@@ -56,15 +57,14 @@ impl MemoryBank {
                 let cosine = |row: &rusqlite::Row<'_>| {
                     Ok(query.cosine(row.get_ref(0)?.as_blob()?, row.get(1)?))
                 };
-                let cosines = keyed.iter().map(|(key, _)| db.row(sql, [key], cosine));
-                cosines.collect()
+                keyed.iter().map(|(key, _)| db.row(sql, [key], cosine)).collect()
             })
         })
         .await
     }
 
     async fn cache_vectors(self: Arc<Self>, model: String, keyed: Arc<[Keyed]>) -> Result<()> {
-        // Whoever is at it already has the same descriptions, or nearly.
+        // Whoever holds the lock is embedding the same descriptions, or nearly.
         let Ok(_alone) = self.describing.try_lock() else {
             return Ok(());
         };
@@ -72,26 +72,13 @@ impl MemoryBank {
         let (filler, limit) = (self.filler()?, self.limits.embedding_timeout);
         for batch in uncached.await?.chunks(LARGEST_BATCH) {
             let texts = Vec::from_iter(batch.iter().map(|(_, text)| text.as_str()));
-            let embedded = embed_shortening(filler, texts, limit);
-            let embedded = filler.until_closed(embedded).await?;
+            let embedded = filler.until_closed(embed_shortening(filler, texts, limit)).await?;
             if embedded.model != model {
                 break;
             }
             let keys = Vec::from_iter(batch.iter().map(|(key, _)| key.clone()));
-            self.blocking(move |bank| {
-                bank.store.write(|db| {
-                    for (key, vector) in keys.iter().zip(&embedded.vectors) {
-                        let (bytes, unit) = vector.for_storing();
-                        let sql =
-                            "INSERT OR IGNORE INTO description_vectors VALUES (NULL, ?, ?, ?)";
-                        db.run(sql, params![key, unit, bytes])?;
-                    }
-                    let sql = "DELETE FROM description_vectors
-                               WHERE id <= (SELECT max(id) FROM description_vectors) - ?";
-                    db.run(sql, [MOST_CACHED])
-                })
-            })
-            .await?;
+            let store = move |db: &Connection| store_vectors(db, &keys, &embedded.vectors);
+            self.blocking(|bank| bank.store.write(store)).await?;
         }
         Ok(())
     }
@@ -108,6 +95,17 @@ impl MemoryBank {
             Ok(uncached)
         })
     }
+}
+
+fn store_vectors(db: &Connection, keys: &[Vec<u8>], vectors: &[Vector]) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO description_vectors VALUES (NULL, ?, ?, ?)";
+    for (key, vector) in keys.iter().zip(vectors) {
+        let (bytes, unit) = vector.for_storing();
+        db.run(sql, params![key, unit, bytes])?;
+    }
+    let sql = "DELETE FROM description_vectors
+        WHERE id <= (SELECT max(id) FROM description_vectors) - ?";
+    db.run(sql, [MOST_CACHED]).map(drop)
 }
 
 /// After a refusal, every text is held to half the length of the longest.

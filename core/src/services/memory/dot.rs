@@ -11,7 +11,7 @@ pub(super) type QueryBlock = [i8; BLOCK];
 pub(super) type Nibbles = [u8; BLOCK / 2];
 pub(super) type Dot = fn(&[QueryBlock], &[Nibbles]) -> i32;
 
-/// The quickest one that this processor runs.
+/// The quickest dot product that this processor runs.
 pub(super) fn fastest() -> Dot {
     #[cfg(target_arch = "x86_64")]
     if std::arch::is_x86_feature_detected!("avx2") {
@@ -26,7 +26,7 @@ pub(super) fn fastest() -> Dot {
     portable
 }
 
-/// Takes the low four bits of each value.
+/// Packs the low four bits of each of a block's values.
 pub(super) fn pack(value_at: impl Fn(usize) -> u8) -> Nibbles {
     std::array::from_fn(|at| value_at(at) & 15 | value_at(at + BLOCK / 2) << 4)
 }

@@ -15,14 +15,15 @@ use super::rows::Usage;
 use super::spaces::{self, Space};
 use super::vector::Vector;
 use super::{MemoryBank, Scope};
+use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::store::{self, Queries};
 
 pub(super) const LARGEST_BATCH: usize = 32;
-/// An embedder that fails on this is down; one that does not has refused something in the batch.
+/// An embedder that fails on this text is down; another has refused something in the batch.
 const HARMLESS_TEXT: &str = "hello";
-/// An embedder that keeps changing would otherwise be followed for ever.
+/// Bounds the changes of model, since an embedder that keeps changing would be followed for ever.
 const MOST_CHANGES: u32 = 3;
 
 /// How many memories can be recalled by meaning.
@@ -47,7 +48,7 @@ pub(super) struct Filler {
     /// The model and the size of the vectors in the embedder's last sound answer.
     last_seen: Mutex<Option<(String, usize)>>,
     last_error: Mutex<Option<Error>>,
-    /// Whoever holds it is filling, so that no text is sent twice. Nothing else waits for it.
+    /// Whoever holds the cursor is filling, so that no text is sent twice. Nothing else waits.
     cursor: tokio::sync::Mutex<Cursor>,
 }
 
@@ -163,7 +164,7 @@ impl MemoryBank {
 
     pub(crate) async fn embedding_progress(self: &Arc<Self>) -> Result<EmbeddingProgress> {
         let (mut model, mut failure) = (None, None);
-        if let Some(filler) = self.filler.as_ref() {
+        if let Some(filler) = &self.filler {
             let asked = filler.source.model_id(self.limits.recall_timeout).await;
             let last_model = filler.last_seen.lock().clone().map(|(model, _)| model);
             failure = asked.clone().err().or(filler.last_error.lock().clone());
@@ -180,7 +181,7 @@ impl MemoryBank {
         self.on_snapshot(count).await
     }
 
-    /// `None` without an embedder, and when it fails or is slow. Recall then goes by words.
+    /// A query's model and vector. `None` if the embedder is absent, failing or slow.
     pub(super) async fn embed_query(&self, query: &str) -> Option<(String, Vector)> {
         let filler = self.filler.as_ref()?;
         let embedded = filler.embed_query(query, self.limits.recall_timeout);
@@ -207,7 +208,7 @@ impl MemoryBank {
         let was_failing = std::mem::replace(&mut *filler.last_error.lock(), failure).is_some();
         // An observer that recalls whenever it wakes must not be woken by its own failure.
         if is_failing != was_failing {
-            self.note_change();
+            self.store.notify(Topic::Memories);
         }
     }
 
@@ -323,13 +324,9 @@ impl MemoryBank {
     }
 
     async fn store_vectors(self: &Arc<Self>, ids: Vec<i64>, embedded: Embedded) -> Result<i64> {
-        self.blocking(move |bank| {
-            let Embedded { model, vectors } = &embedded;
-            let space = bank.store.write(|db| spaces::store(db, model, &ids, vectors))?;
-            bank.note_change();
-            Ok(space)
-        })
-        .await
+        let Embedded { model, vectors } = embedded;
+        let store = move |db: &Connection| spaces::store(db, &model, &ids, &vectors);
+        self.blocking(|bank| bank.store.change(Topic::Memories, store)).await
     }
 
     async fn drop_unused_spaces(self: &Arc<Self>, cursor: &Cursor) -> Result<()> {

@@ -5,7 +5,7 @@ pub(super) struct Hit {
     pub score: f32,
 }
 
-/// The `count` best, in order. Of two equals, the newer comes first.
+/// The `count` best hits, in order. Of two equals, the newer comes first.
 pub(super) fn top(mut hits: Vec<Hit>, count: usize) -> Vec<Hit> {
     let best_first = |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
     if count < hits.len() {

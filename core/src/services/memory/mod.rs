@@ -9,12 +9,11 @@ mod embedding;
 mod filler;
 mod hits;
 mod nearest;
-pub(crate) mod plugin;
+mod plugin;
 mod recall;
 pub(crate) mod rows;
 mod spaces;
 pub(crate) mod terms;
-
 mod vector;
 mod words;
 
@@ -58,7 +57,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// It gets its id when it is stored.
+    /// A new memory, which gets its id when it is stored.
     fn new(content: String, plugin: Option<&str>) -> Self {
         Self {
             id: 0,
@@ -90,9 +89,9 @@ impl<'a> Scope<'a> {
 pub(crate) struct MemoryBank {
     store: Arc<Store>,
     limits: Arc<Limits>,
-    /// `None` without an embedder.
+    /// Makes the vectors. `None` without an embedder.
     filler: Option<filler::Filler>,
-    /// Loaded by the first recall that needs it. Lock it before the store.
+    /// The vectors in RAM, loaded by the first recall that needs them. Lock them before the store.
     vectors: Mutex<nearest::VectorIndex>,
     /// Held while descriptions are embedded, so that none is sent twice.
     describing: tokio::sync::Mutex<()>,
@@ -105,13 +104,8 @@ impl MemoryBank {
         embedder: Option<EmbeddingSource>,
     ) -> Arc<Self> {
         let filler = embedder.map(filler::Filler::new);
-        Arc::new(Self {
-            store,
-            limits,
-            filler,
-            vectors: Mutex::default(),
-            describing: Default::default(),
-        })
+        let (vectors, describing) = Default::default();
+        Arc::new(Self { store, limits, filler, vectors, describing })
     }
 
     pub(crate) fn blocking<T: Send + 'static>(
@@ -129,13 +123,13 @@ impl MemoryBank {
     }
 
     pub(crate) fn close(&self) {
-        if let Some(filler) = self.filler.as_ref() {
+        if let Some(filler) = &self.filler {
             filler.close();
         }
         self.release();
     }
 
-    /// It is committed when this returns. Its vector comes later.
+    /// Saves a memory, and commits it before returning. Its vector comes later.
     pub(crate) fn save(&self, content: String, plugin: Option<&str>) -> Result<Memory> {
         let mut memory = Memory::new(content, plugin);
         memory.id = self.store.write(|db| {
@@ -148,8 +142,8 @@ impl MemoryBank {
 
     /// Tells observers, and has the new memories embedded.
     pub(crate) fn note_additions(&self) {
-        self.note_change();
-        if let Some(filler) = self.filler.as_ref() {
+        self.store.notify(Topic::Memories);
+        if let Some(filler) = &self.filler {
             filler.wake();
         }
     }
@@ -179,22 +173,17 @@ impl MemoryBank {
     }
 
     pub(crate) fn has_embedder(&self) -> bool {
-        self.filler.as_ref().is_some()
+        self.filler.is_some()
     }
 
-    /// Gives whether there was such a memory in the scope.
+    /// Deletes a memory, and gives whether the scope had it.
     pub(crate) fn delete(&self, scope: Scope<'_>, id: i64) -> Result<bool> {
-        let store = &self.store;
-        let existed = store.write(|db| rows::delete(db, scope, id))?;
+        let existed = self.store.write(|db| rows::delete(db, scope, id))?;
         if existed {
-            self.note_change();
-            store.forget_deleted()?;
+            self.store.notify(Topic::Memories);
+            self.store.forget_deleted()?;
         }
         Ok(existed)
-    }
-
-    fn note_change(&self) {
-        self.store.notify(Topic::Memories);
     }
 }
 

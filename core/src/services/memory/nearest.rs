@@ -1,6 +1,6 @@
 //! Finds the vectors nearest to a query, by scanning a coarse copy of one space in RAM.
 //!
-//! A scan takes as long as its bytes take to arrive. So the high and the low four bits of the values
+//! A scan takes as long as its bytes take to arrive. So the values' high and low four bits
 //! lie apart, and the low ones are read only for a vector that may be among the nearest.
 
 use std::collections::HashMap;
@@ -30,7 +30,7 @@ pub(super) struct VectorIndex {
     /// The `sequence` of the last stored vector that has been read.
     read_through: i64,
     entries: Vec<IndexedVector>,
-    /// These two hold a row of blocks for each entry.
+    /// `high` and `low` each hold a row of blocks for each entry.
     high: Vec<Nibbles>,
     low: Vec<Nibbles>,
     /// Numbers the plugins from 1. The app is 0.
@@ -47,7 +47,7 @@ struct IndexedVector {
 /// What a scan found.
 #[derive(Default)]
 pub(super) struct Nearest {
-    /// With cosines that are off by about a thousandth.
+    /// The nearest memories, with cosines that are off by about a thousandth.
     pub hits: Vec<Hit>,
     /// The mean and the standard deviation of the cosines over the whole scope.
     pub mean: f32,
@@ -108,7 +108,7 @@ impl VectorIndex {
         entry * blocks..(entry + 1) * blocks
     }
 
-    /// Runs on one snapshot of the store. Gives whether the copy now matches it.
+    /// Reads on from one snapshot of the store. Gives whether the copy now matches it.
     fn catch_up(&mut self, db: &Connection) -> Result<bool> {
         let sql = "SELECT vectors FROM memory_spaces WHERE id = ?";
         let stored = db.value(sql, [self.space])?.unwrap_or(0);
@@ -148,7 +148,7 @@ impl VectorIndex {
         Ok(self.entries.len() - before)
     }
 
-    /// Grows by a sixteenth, where a `Vec` would double.
+    /// Grows the copy by a sixteenth, where a `Vec` would double.
     fn make_room(&mut self, stored: usize) {
         let held = self.entries.len();
         if held == self.entries.capacity() {

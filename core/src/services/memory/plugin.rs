@@ -11,7 +11,7 @@ use super::{Memory, MemoryBank, Scope, check_request, words};
 use crate::error::Result;
 use crate::registry::{Grants, Permission, Principal};
 
-/// Above every real id, and still exact as a JavaScript number.
+/// Ids on trial lie above every real id, and are still exact as JavaScript numbers.
 const FIRST_TRIAL_ID: i64 = 1 << 52;
 
 pub(crate) struct PluginMemory {
@@ -84,13 +84,13 @@ impl PluginMemory {
             return self.bank.search(scope, keyword, Some(kind), limit);
         };
         check_request(keyword, limit, &self.bank.limits)?;
-        let (filter, enough) =
-            (Filter::new(keyword, Some(kind)), limit as usize + trial.deleted.len());
+        let filter = Filter::new(keyword, Some(kind));
+        let enough = limit as usize + trial.deleted.len();
         let stored = self.bank.store.read(|db| rows::newest(db, scope, &filter, enough))?;
         Ok(trial.over(stored, limit as usize, |memory| filter.accepts(memory)))
     }
 
-    /// Another's memory is as good as missing.
+    /// Deletes a memory. One outside the plugin's scope is as good as missing.
     pub(crate) fn delete(&self, id: i64) -> Result<bool> {
         let scope = self.scope()?;
         let Some(mut trial) = self.trial() else { return self.bank.delete(scope, id) };

@@ -28,7 +28,7 @@ pub(crate) struct RecallQuery {
 }
 
 impl MemoryBank {
-    /// For the app, which sees every memory.
+    /// Recalls for the app, which sees every memory.
     pub(crate) async fn recall(self: &Arc<Self>, text: &str, count: u32) -> Result<Vec<Memory>> {
         let query = self.with_meaning(self.query(text, count)?).await;
         self.blocking(move |bank| bank.rank(Scope::All, &query)).await
@@ -46,7 +46,7 @@ impl MemoryBank {
         query
     }
 
-    /// Best first.
+    /// The memories that fit the query, best first.
     pub(super) fn rank(&self, scope: Scope<'_>, query: &RecallQuery) -> Result<Vec<Memory>> {
         let candidates = query.count + SPARE_CANDIDATES;
         let mut by_meaning = None;
@@ -75,7 +75,7 @@ impl MemoryBank {
             Ok((space, Usage::of(db, Scope::All)?))
         })?;
         if space.map_or(0, |space| space.vectors) < usage.memories
-            && let Some(filler) = self.filler.as_ref()
+            && let Some(filler) = &self.filler
         {
             filler.wake();
         }

@@ -23,11 +23,10 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn of(db: &Connection, scope: Scope<'_>) -> Result<Self> {
-        let mut statement = db.prepare_cached(
-            "SELECT ifnull(sum(memories), 0), ifnull(sum(bytes), 0) FROM memory_usage
-             WHERE ?1 IS NULL OR plugin = ?1",
-        )?;
-        let (memories, bytes) = statement.query_row([scope.plugin()], |row| row.try_into())?;
+        let sql = "SELECT ifnull(sum(memories), 0), ifnull(sum(bytes), 0) FROM memory_usage
+            WHERE ?1 IS NULL OR plugin = ?1";
+        let (memories, bytes) =
+            db.row(sql, [scope.plugin()], |row| row.try_into())?.unwrap_or_default();
         Ok(Self { memories, bytes })
     }
 
@@ -78,7 +77,7 @@ pub(crate) fn check_content(content: &str, limits: &Limits) -> Result<()> {
     check_length(content, "the memory", limits)
 }
 
-/// Gives the id that the memory gets, whatever it had.
+/// Stores a memory, and gives the id that it gets, whatever it had.
 pub(super) fn insert(db: &Connection, memory: &Memory, limits: &Limits) -> Result<i64> {
     let (content, plugin) = (&memory.content, memory.plugin_id.as_deref());
     check_content(content, limits)?;
@@ -101,7 +100,7 @@ pub(crate) fn restore(db: &Connection, memory: &Memory, limits: &Limits) -> Resu
                WHERE plugin IS ? AND created_at = ? AND kind = ? AND role IS ? AND content = ?";
     let Memory { kind, role, content, .. } = memory;
     let same = params![memory.plugin_id, memory.created_at_ms, kind, role, content];
-    if db.prepare_cached(sql)?.exists(same)? {
+    if db.has(sql, same)? {
         return Ok(false);
     }
     insert(db, memory, limits).map(|_| true)
@@ -178,13 +177,7 @@ fn scan(
         Scope::Plugin(_) => "plugin = ?1",
     };
     let sql = format!("{SELECT} WHERE {condition} ORDER BY created_at {direction}, id {direction}");
-    let mut statement = db.prepare_cached(&sql)?;
-    for memory in statement.query_map([scope.plugin()], from_row)? {
-        if visitor(memory?)?.is_break() {
-            break;
-        }
-    }
-    Ok(())
+    db.each(&sql, [scope.plugin()], &mut |row| visitor(from_row(row)?))
 }
 
 #[cfg(test)]
@@ -223,9 +216,7 @@ mod tests {
             assert_eq!(restore(db, &huge, &limits).unwrap_err().code(), "limit_exceeded");
             Ok(())
         };
-        Store::open(folder.path(), crate::changes::Observers::new().into())
-            .unwrap()
-            .write(check)
-            .unwrap();
+        let store = Store::open(folder.path(), crate::changes::Observers::new().into()).unwrap();
+        store.write(check).unwrap();
     }
 }

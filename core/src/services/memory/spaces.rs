@@ -13,7 +13,7 @@ pub(super) struct Space {
     pub vectors: u64,
 }
 
-/// Without `dimensions`, the model's newest space.
+/// The model's space of that size, or without `dimensions` its newest.
 pub(super) fn find(
     db: &Connection,
     model: &str,
@@ -40,7 +40,7 @@ pub(super) fn missing(
     db.rows(sql, params![space, after, count], |row| row.try_into())
 }
 
-/// Gives the space's id. A memory that was deleted or embedded meanwhile is passed over.
+/// Stores vectors and gives their space's id. A memory deleted or embedded meanwhile is skipped.
 pub(super) fn store(db: &Connection, model: &str, ids: &[i64], vectors: &[Vector]) -> Result<i64> {
     let dimensions = vectors.first().map(Vector::dimensions);
     let space = match find(db, model, dimensions)? {
@@ -53,11 +53,9 @@ pub(super) fn store(db: &Connection, model: &str, ids: &[i64], vectors: &[Vector
     };
     for (id, vector) in ids.iter().zip(vectors) {
         let (values, unit) = vector.for_storing();
-        db.run(
-            "INSERT OR IGNORE INTO memory_vectors (space, memory, unit, vector)
-             SELECT ?, id, ?, ? FROM memories WHERE id = ?",
-            params![space, unit, values, id],
-        )?;
+        let sql = "INSERT OR IGNORE INTO memory_vectors (space, memory, unit, vector)
+            SELECT ?, id, ?, ? FROM memories WHERE id = ?";
+        db.run(sql, params![space, unit, values, id])?;
     }
     Ok(space)
 }
@@ -71,7 +69,7 @@ pub(super) fn drop_unused(db: &Connection, current: i64) -> Result<()> {
     db.run(sql, [current]).map(drop)
 }
 
-/// `None` if the memory has no vector in the space.
+/// A memory's cosine with the query, or `None` if it has no vector in the space.
 pub(super) fn cosine(db: &Connection, space: i64, id: i64, query: &Vector) -> Result<Option<f32>> {
     let sql = "SELECT vector, unit FROM memory_vectors WHERE memory = ? AND space = ?";
     db.row(sql, [id, space], |row| Ok(query.cosine(row.get_ref(0)?.as_blob()?, row.get(1)?)))

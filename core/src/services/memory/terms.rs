@@ -24,7 +24,7 @@ pub(crate) enum Term<'a> {
 }
 
 impl Term<'_> {
-    /// The same for all forms of a word. The index holds these in place of text.
+    /// The term's key, the same for all forms of a word. The index holds keys in place of text.
     pub(crate) fn key(self) -> u32 {
         match self {
             Self::Word(word) => hash(stem(word).chars()),
@@ -43,7 +43,7 @@ impl Term<'_> {
     }
 }
 
-/// FNV-1a. It is stored, so it cannot be the standard library's, which may change.
+/// FNV-1a. Hashes are stored, so this cannot be the standard library's, which may change.
 pub(crate) fn hash(text: impl IntoIterator<Item = char>) -> u32 {
     let bytes = text.into_iter().flat_map(|c| u32::from(c).to_le_bytes());
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
@@ -58,7 +58,7 @@ fn is_unspaced(character: char) -> bool {
     )
 }
 
-/// Without case, accents and full-width forms.
+/// The text without case, accents and full-width forms.
 pub(crate) fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();

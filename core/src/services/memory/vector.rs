@@ -10,7 +10,7 @@ pub(super) const ZERO: i32 = 136;
 /// The largest stored magnitude, which becomes the byte 255.
 const STORED_PEAK: f32 = (255 - ZERO) as f32 * 256.0;
 
-/// Of length one, so that a dot product is a cosine.
+/// A vector of length one, so that a dot product is a cosine.
 pub(super) struct Vector(Vec<f32>);
 
 impl Vector {
@@ -38,7 +38,7 @@ impl Vector {
         self.0.len()
     }
 
-    /// As a query: 8-bit integers, and their unit.
+    /// The vector as a query: 8-bit integers, and their unit.
     pub(super) fn for_scanning(&self) -> (Vec<QueryBlock>, f32) {
         let (values, unit) = self.rounded(i8::MAX.into());
         let padded =
@@ -46,7 +46,7 @@ impl Vector {
         (values.chunks(BLOCK).map(padded).collect(), unit)
     }
 
-    /// Little-endian 16-bit integers, and their unit.
+    /// The vector as little-endian 16-bit integers, and their unit.
     pub(super) fn for_storing(&self) -> (Vec<u8>, f32) {
         let (values, unit) = self.rounded(STORED_PEAK);
         (values.into_iter().flat_map(i16::to_le_bytes).collect(), unit)

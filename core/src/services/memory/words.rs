@@ -16,14 +16,14 @@ use crate::error::Result;
 use crate::package::hex;
 use crate::store::Queries;
 
-/// A query's terms past these are ignored.
+/// The most terms of a query that count.
 const MOST_TERMS: usize = 512;
 /// How many of the newest memories with a term are looked at. A term in more than these says
 /// little by itself, and still counts for the memories that the other terms bring up.
 const MOST_MATCHES: usize = 1000;
 /// A lone character says less than a word or a pair.
 const CHARACTER_WEIGHT: f32 = 0.25;
-/// Enough to find "to be or not to be", and too little to outweigh a real word.
+/// A function word weighs enough to find "to be or not to be", and never outweighs a real word.
 const FUNCTION_WORD_WEIGHT: f32 = 0.05;
 /// BM25's parameters. A term counts once however often a memory repeats it.
 const K1: f32 = 1.2;
@@ -73,8 +73,7 @@ pub(super) fn best(
         let sum: f32 = shared.map(|(_, weight)| weight).sum();
         let length = memory.content.len() as f32 / mean_length;
         let bm25 = sum * (K1 + 1.0) / (1.0 + K1 * (1.0 - B + B * length));
-        let score = bm25 * (sum / whole).sqrt();
-        hits.push(Hit { id, score });
+        hits.push(Hit { id, score: bm25 * (sum / whole).sqrt() });
     }
     Ok(top(hits, count))
 }
@@ -90,7 +89,7 @@ fn keys(text: &str) -> BTreeSet<u32> {
     BTreeSet::from_iter(keys)
 }
 
-/// Letters and digits only, so that no text can become FTS5 syntax.
+/// A key's token has only letters and digits, so that no text can become FTS5 syntax.
 fn token(key: u32) -> String {
     format!("{key:x}")
 }
@@ -121,10 +120,9 @@ fn newest_with(db: &Connection, scope: Scope<'_>, key: u32) -> Result<Vec<i64>> 
         Scope::All => token(key),
         Scope::Plugin(id) => format!("{} AND {}", token(key), owner_token(id)),
     };
-    let sql = "SELECT rowid FROM memory_words WHERE memory_words MATCH ? ORDER BY rowid DESC";
-    let mut statement = db.prepare_cached(sql)?;
-    let ids = statement.query_map([expression], |row| row.get(0))?;
-    Ok(ids.take(MOST_MATCHES).collect::<rusqlite::Result<_>>()?)
+    let sql =
+        "SELECT rowid FROM memory_words WHERE memory_words MATCH ? ORDER BY rowid DESC LIMIT ?";
+    db.column(sql, params![expression, MOST_MATCHES])
 }
 
 /// How many memories have a term. For a list that was cut short, its density stands for the rest.
@@ -139,7 +137,7 @@ fn frequency(db: &Connection, ids: &[i64], total: f32) -> Result<f32> {
     Ok((found / share_read).min(total))
 }
 
-/// BM25's inverse document frequency, scaled to one for a term in a single memory. Squaring it keeps
+/// BM25's inverse document frequency, scaled to one for a term in a single memory. Squaring keeps
 /// an everyday word such as "like" from outweighing the meaning.
 fn rarity(frequency: f32, total: f32) -> f32 {
     let inverse = |frequency: f32| ((total + 1.0) / (frequency + 0.5)).ln();

@@ -16,7 +16,7 @@ const USER_AGENT: &str = concat!("Carpel/", env!("CARGO_PKG_VERSION"));
 /// The app's proxy and extra roots, checked.
 #[derive(Clone)]
 pub(crate) struct Setup {
-    /// Shared by all clones, since it changes with the phone's network.
+    /// All clones share the proxy, since it changes with the phone's network.
     proxy: Arc<Mutex<Option<Proxy>>>,
     extra_roots: Vec<Certificate<'static>>,
     /// The app, not a plugin, chooses the hosts, so a name may lead to its own network.

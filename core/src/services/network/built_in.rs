@@ -32,7 +32,7 @@ impl Drop for AbortOnDrop {
     }
 }
 
-/// The agent goes to `idle` when the response has ended, with its connection.
+/// Sends a hop. The agent goes to `idle` with its connection when the response has ended.
 pub(super) fn open(agent: Agent, idle: &AgentSlot, hop: HttpRequest) -> Result<Feed> {
     let uri = hop.url.parse::<http::Uri>();
     let uri = uri.map_err(|cause| error!(InvalidInput, "Invalid URL: {cause}"))?;
@@ -95,8 +95,7 @@ struct Relay(mpsc::Sender<Part>);
 
 impl Relay {
     fn send(&self, part: Part) -> io::Result<()> {
-        let sent = self.0.blocking_send(part);
-        sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        self.0.blocking_send(part).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 }
 
@@ -116,8 +115,7 @@ fn relay(response: http::Response<Body>, is_head: bool, mut relay: Relay) -> io:
     let encoding = head.headers.get("content-encoding");
     let is_gzip = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
     let is_bodiless = is_head || matches!(head.status.as_u16(), 204 | 304);
-    let length = head.headers.get("content-length");
-    let is_empty = length.is_some_and(|length| length == "0");
+    let is_empty = head.headers.get("content-length").is_some_and(|length| length == "0");
     if is_gzip && !is_bodiless && !is_empty {
         head.headers.remove("content-encoding");
         head.headers.remove("content-length");

@@ -13,7 +13,7 @@ use ureq::unversioned::transport::{
     TcpConnector, Transport,
 };
 
-/// Long enough for a lost first packet to be sent again.
+/// An address's first try is long enough for a lost first packet to be sent again.
 const FIRST_TRY: Duration = Duration::from_secs(2);
 
 /// As ureq's default chain, with [`EachAddress`] for its TCP.
@@ -63,7 +63,7 @@ impl<In: Transport> Connector<In> for EachAddress {
     }
 }
 
-/// The two families take turns, and each keeps its order.
+/// Orders addresses so that IPv4 and IPv6 take turns, and each keeps its order.
 fn alternating(addresses: &[SocketAddr]) -> Vec<SocketAddr> {
     let mut counts = [0, 0];
     let with_turn = |address: &SocketAddr| {
@@ -99,7 +99,7 @@ mod tests {
     use super::super::resolver::tests::Fixed;
     use super::*;
 
-    /// Its queue is full, so the system ignores new connections, as a dead route does.
+    /// A listener whose queue is full, so the system ignores new connections, as a dead route does.
     fn silent_listener() -> TcpListener {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();

@@ -13,23 +13,23 @@ type Overdue = Arc<dyn Fn(&str, &str) -> Error + Send + Sync>;
 #[derive(Clone)]
 pub(super) struct NetworkDeadline {
     limit: Duration,
-    /// The clock, and its reading at the start. Without it, each wait has the whole limit.
+    /// The stopwatch, and its reading at the start. Without one, each wait has the whole limit.
     since: Option<(Arc<Stopwatch>, Duration)>,
     overdue: Option<Overdue>,
 }
 
 impl NetworkDeadline {
-    /// Covers every hop and the body, on a clock that may stand still.
+    /// A deadline for every hop and the body together, on a stopwatch that may stand still.
     pub(super) fn overall(
         limit: Duration,
-        clock: Arc<Stopwatch>,
+        stopwatch: Arc<Stopwatch>,
         overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
     ) -> Self {
-        let started = clock.now();
-        Self { since: Some((clock, started)), ..Self::each_wait(limit, overdue) }
+        let started = stopwatch.now();
+        Self { since: Some((stopwatch, started)), ..Self::each_wait(limit, overdue) }
     }
 
-    /// Covers the wait for the head, and then each silence in the body.
+    /// A deadline for the wait for the head, and then for each silence in the body.
     pub(super) fn each_wait(
         limit: Duration,
         overdue: impl Fn(&str, &str) -> Error + Send + Sync + 'static,
@@ -37,14 +37,14 @@ impl NetworkDeadline {
         Self { overdue: Some(Arc::new(overdue)), ..Self::kept_by_caller(limit) }
     }
 
-    /// For a request that is one step of longer work. The limit is only passed on to the transport.
+    /// No deadline, for one step of longer work. The limit is only passed on to the transport.
     pub(super) fn kept_by_caller(limit: Duration) -> Self {
         Self { limit, since: None, overdue: None }
     }
 
     pub(super) fn remaining(&self) -> Duration {
         let spent = self.since.as_ref();
-        let spent = spent.map(|(clock, started)| clock.now().saturating_sub(*started));
+        let spent = spent.map(|(stopwatch, started)| stopwatch.now().saturating_sub(*started));
         self.limit.saturating_sub(spent.unwrap_or_default())
     }
 

@@ -27,7 +27,7 @@ pub(crate) struct Download<'a> {
 }
 
 impl Download<'_> {
-    /// Any status but 200 is an error. Dropping the future aborts the request.
+    /// Downloads the body. Any status but 200 is an error. Dropping the future aborts the request.
     pub(crate) async fn run(self, client: Client) -> Result<Fetched> {
         let request = Request::new("GET", self.url.as_str(), Vec::new(), None)?;
         let first_host = self.url.host_str().unwrap_or_default().to_owned();

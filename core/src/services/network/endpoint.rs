@@ -64,11 +64,10 @@ impl Endpoint {
         timeout: Duration,
     ) -> Result<Response> {
         let request = self.request(method, &url, headers, body)?;
-        let deadline = NetworkDeadline::each_wait(timeout, overdue);
-        self.send(request, deadline).await
+        self.send(request, NetworkDeadline::each_wait(timeout, overdue)).await
     }
 
-    /// `path` is below the base URL.
+    /// The URL of a path below the base URL.
     pub(crate) fn url(&self, path: &str) -> Result<Url> {
         let url = self.model.base_url.trim().parse().ok();
         let mut url: Url = url.filter(policy::is_web).ok_or_else(|| {

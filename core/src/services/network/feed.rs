@@ -18,7 +18,7 @@ pub(super) enum Part {
     Chunk(Vec<u8>),
 }
 
-/// Dropping it drops the reader's future, which aborts the request.
+/// One hop's response. Dropping the feed drops the reader's future, which aborts the request.
 pub(super) struct Feed {
     parts: mpsc::Receiver<Part>,
     reader: Option<BoxFuture<'static, Result<()>>>,
@@ -34,7 +34,7 @@ impl Feed {
         Self { parts, reader: Some(read(sender)), outcome: Ok(()) }
     }
 
-    /// `None` if the reader has handed the request back.
+    /// The response's head, or `None` if the reader has handed the request back.
     pub(super) async fn head(&mut self) -> Result<Option<Head>> {
         match self.next().await? {
             Some(Part::Head(head)) => Ok(Some(head)),
@@ -43,7 +43,7 @@ impl Feed {
         }
     }
 
-    /// Never an empty chunk. What was read before a failure comes before the failure.
+    /// The next chunk, never empty. What was read before a failure comes before the failure.
     pub(super) async fn chunk(&mut self) -> Result<Option<Vec<u8>>> {
         loop {
             match self.next().await? {

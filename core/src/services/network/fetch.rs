@@ -47,7 +47,7 @@ pub(crate) fn fetch(
         principal: Some(access.id()),
         admit: &admit,
         follows_redirects: options.follows_redirects,
-        deadline: NetworkDeadline::overall(limit, Arc::clone(&budget.clock), |host, limit| {
+        deadline: NetworkDeadline::overall(limit, Arc::clone(&budget.stopwatch), |host, limit| {
             error!(Timeout, "the request to {host} timed out at the fetch limit of {limit}")
         }),
         response_bytes: access.limits().response_bytes.min(options.response_bytes),

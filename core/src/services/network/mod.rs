@@ -5,7 +5,6 @@ mod agent;
 mod built_in;
 mod connector;
 mod deadline;
-
 mod download;
 mod endpoint;
 mod feed;

@@ -27,7 +27,7 @@ pub(super) struct Policy<'a> {
     pub admit: &'a Admit<'a>,
     pub follows_redirects: bool,
     pub deadline: NetworkDeadline,
-    /// Counted after decoding.
+    /// The largest body, counted after decoding.
     pub response_bytes: u64,
     /// The audit entry of the hop under way. The sender ends the last, once it has read the body.
     pub contact: Option<Audited<'a>>,
@@ -44,7 +44,7 @@ impl Policy<'_> {
 /// One user's connections. Nobody shares them, since aborting a request ends its whole agent.
 pub(crate) struct Client {
     setup: Setup,
-    /// Each is offered a hop in turn, before the built-in client.
+    /// The app's transports. Each is offered a hop in turn, before the built-in client.
     transports: Vec<Arc<dyn StreamingTransport>>,
     idle_agent: Arc<Mutex<Option<Agent>>>,
 }
@@ -58,7 +58,7 @@ impl Client {
         Self { setup: setup.clone(), transports, idle_agent: Arc::default() }
     }
 
-    /// For endpoints that the app itself has configured.
+    /// Lets names lead to private addresses, for endpoints that the app itself has configured.
     pub(super) fn trusting_names(mut self) -> Self {
         self.setup.trusts_names = true;
         self
@@ -107,8 +107,8 @@ impl Client {
         }
         let idle = self.idle_agent.lock().take();
         let mut feed = built_in::open(self.setup.agent(idle), &self.idle_agent, hop)?;
-        let head = feed.head().await?;
-        let head = head.ok_or_else(|| error!(Internal, "the response's head was lost"))?;
+        let head =
+            feed.head().await?.ok_or_else(|| error!(Internal, "the response's head was lost"))?;
         Ok((head, feed))
     }
 }

@@ -9,7 +9,7 @@ pub(crate) fn is_web(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
 
-/// A name such as `*` or `*.example.com` is none: it would turn one yes into a grant for many hosts.
+/// A web URL's host. `*` or `*.example.com` is none: one yes would become a grant for many hosts.
 pub(crate) fn web_host(url: &Url) -> Option<String> {
     host_pattern::host_of(url)
         .filter(|host| is_web(url) && !host.contains('*'))

@@ -7,8 +7,7 @@ use super::deadline::NetworkDeadline;
 use super::pipeline::Policy;
 use super::{Client, Request, Response, policy};
 use crate::error::Result;
-use crate::registry::grants::Grant;
-use crate::registry::{Permission, Principal, Verdict};
+use crate::registry::{Grant, Permission, Principal, Verdict};
 use crate::services::Services;
 use crate::services::audit::{AuditEntry, AuditKind, Audited};
 
@@ -16,11 +15,11 @@ use crate::services::audit::{AuditEntry, AuditKind, Audited};
 #[derive(Clone)]
 pub(crate) struct Remote {
     pub services: Arc<Services>,
-    /// As the audit log has it.
+    /// The server's id, as the audit log has it.
     pub id: String,
     pub grants: Vec<Grant>,
     pub conversation: Option<String>,
-    /// The caller keeps the deadline. This only tells the transport of it.
+    /// The caller's deadline, which is only passed on to the transport.
     pub timeout: Duration,
     pub is_audited: bool,
 }

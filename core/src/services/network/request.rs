@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::error::{Result, error};
 
-/// These frame the message or steer the connection, which is the transport's business. `Host`
+/// Headers that frame the message or steer the connection are the transport's business. `Host`
 /// would also reach another site behind an allowed address.
 const TRANSPORT_HEADERS: &[&str] = &[
     "accept-encoding",
@@ -37,7 +37,7 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    /// Messages repeat neither the URL nor a header's value, which often hold a key.
+    /// Checks a request. Errors repeat neither the URL nor a header's value, which may hold a key.
     pub(crate) fn new(
         method: &str,
         url: &str,
@@ -97,11 +97,10 @@ impl Request {
         _ = (self.url.set_password(None), self.url.set_username(""));
     }
 
-    /// Turns this into the next hop, as a browser would.
+    /// Turns the request into the next hop, as a browser would.
     pub(super) fn follow(&mut self, status: u16, location: &str) -> Result<()> {
-        let mut next = self
-            .url
-            .join(location)
+        let next = self.url.join(location);
+        let mut next = next
             .map_err(|cause| error!(NetworkError, "a redirect leads to an invalid URL: {cause}"))?;
         next.set_fragment(None);
         let becomes_get = match status {

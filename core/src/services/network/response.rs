@@ -13,7 +13,7 @@ use crate::hosts::HttpResponse;
 use crate::limits;
 use crate::package::host_pattern::host_of;
 
-/// Dropping it aborts the request.
+/// A response whose body is still to be read. Dropping it aborts the request.
 pub(crate) struct Response {
     pub status: u16,
     headers: Vec<(String, String)>,
@@ -79,8 +79,7 @@ impl Response {
     /// Where this response sends the client on to, if it does.
     pub(super) fn redirect(&self) -> Option<String> {
         let is_redirect = matches!(self.status, 301..=303 | 307 | 308);
-        let location = self.header("location").filter(|_| is_redirect);
-        location.map(str::to_owned)
+        self.header("location").filter(|_| is_redirect).map(str::to_owned)
     }
 
     /// The next decoded bytes, as soon as there are any, or `None` at the end. Dropping this future

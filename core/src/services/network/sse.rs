@@ -6,9 +6,9 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Debug, Eq, PartialEq)]
 pub(crate) struct SseEvent {
-    /// `message`, unless the server names it.
+    /// The event's name: `message`, unless the server gives one.
     pub name: String,
-    /// Its `data` lines, joined with line feeds.
+    /// The event's `data` lines, joined with line feeds.
     pub data: String,
 }
 

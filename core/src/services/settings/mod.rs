@@ -55,7 +55,7 @@ pub struct SavedSettings {
 pub(crate) type SettingChange = (String, bool, Option<Value>);
 
 impl ConfigField {
-    /// As listings show it: some packages ship a key as a default.
+    /// The field as listings show it, since some packages ship a key as a default.
     pub(crate) fn masked(mut self) -> Self {
         if self.secret {
             self.default = self.default.map(|_| MASK.into());
@@ -82,7 +82,7 @@ impl Settings {
         self.store.read(|db| rows::saved(db, id))
     }
 
-    /// Never opens the secret store.
+    /// Each setting with its value, without opening the secret store.
     pub(crate) fn list(&self, manifest: &Manifest) -> Result<Vec<Setting>> {
         let all_saved = self.saved(&manifest.id)?;
         let setting = |field: &ConfigField| {
@@ -102,7 +102,7 @@ impl Settings {
         Ok(manifest.config.iter().map(setting).collect())
     }
 
-    /// Saves what the user has entered, all of it or none. The plugin's next call starts a fresh engine.
+    /// Saves all that the user has entered, or none. The plugin's next call starts a fresh engine.
     pub(crate) async fn save(
         self: &Arc<Self>,
         manifest: Manifest,
@@ -152,7 +152,7 @@ impl Settings {
         committed.map(drop)
     }
 
-    /// Gives the secret store's keys that are no longer used.
+    /// Writes the new values, and gives the secret store's keys that are no longer used.
     fn commit(
         &self,
         id: &str,
@@ -185,7 +185,7 @@ impl Settings {
     }
 }
 
-/// Names every bad value at once.
+/// Checks the values against their settings, and names every bad one at once.
 fn check_all(
     settings: &[Setting],
     values: Map<String, Value>,

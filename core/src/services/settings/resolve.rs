@@ -10,9 +10,8 @@ use crate::error::Result;
 use crate::hosts;
 use crate::package::{ConfigField, ConfigKind};
 use crate::registry::Permission;
-use crate::services::Access;
-use crate::services::budget::Budget;
 use crate::services::logs::LogLevel;
+use crate::services::{Access, Budget};
 
 /// The settings as a plugin gets them.
 #[derive(Default, Serialize)]
@@ -27,7 +26,7 @@ struct Revealed {
     secret: bool,
 }
 
-/// Also learns which values to mask. Fails rather than leave out a secret that is locked away.
+/// A script's settings, whose secrets are then masked. Fails rather than omit a locked-away secret.
 pub(crate) fn for_script(access: &Access, budget: &Budget) -> Result<ResolvedSettings> {
     let all_saved = reveal_saved(access, budget)?;
     let (mut resolved, mut secrets) = (ResolvedSettings::default(), Vec::new());
@@ -53,7 +52,7 @@ pub(crate) fn for_script(access: &Access, budget: &Budget) -> Result<ResolvedSet
     Ok(resolved)
 }
 
-/// As a page gets them: with secrets, and with a `model` setting as its reference.
+/// The settings as a page gets them: with secrets, and with a `model` setting as its reference.
 pub(crate) fn for_page(access: &Access, budget: &Budget) -> Result<Map<String, Value>> {
     let all_saved = reveal_saved(access, budget)?;
     let values = access.manifest.config.iter().filter_map(|field| {
@@ -73,11 +72,9 @@ fn reveal_saved(access: &Access, budget: &Budget) -> Result<HashMap<String, Reve
             let Some(saved) = all_saved.get(name) else {
                 continue;
             };
-            if let Some(value) =
-                access.wait(budget, access.services.secrets.reveal(&saved.place))?
-            {
-                let secret = saved.secret;
-                revealed.insert(name.clone(), Revealed { value, secret });
+            let value = access.wait(budget, access.services.secrets.reveal(&saved.place))?;
+            if let Some(value) = value {
+                revealed.insert(name.clone(), Revealed { value, secret: saved.secret });
                 continue;
             }
             let saved_now = access.services.settings.saved(access.id())?;

@@ -17,7 +17,7 @@ pub(crate) struct Saved {
     pub place: Place,
 }
 
-/// All but the metered ones. It includes values for fields that the installed version does not declare.
+/// The saved settings but the metered ones, also those that the installed version does not declare.
 pub(super) fn saved(db: &Connection, id: &str) -> Result<BTreeMap<String, Saved>> {
     let sql = "SELECT name, secret, value, secret_key FROM config WHERE plugin = ? AND NOT metered";
     let read = |row: &Row<'_>| {
@@ -40,7 +40,7 @@ pub(crate) fn metered_value(db: &Connection, id: &str, name: &str) -> Result<Opt
     db.value("SELECT value FROM config WHERE plugin = ? AND name = ? AND metered", [id, name])
 }
 
-/// `None` clears the value. Gives the secret store's key that the old value had.
+/// Replaces a value, or with `None` clears it. Gives the secret store's key of the old value.
 pub(super) fn replace(
     db: &Connection,
     id: &str,
@@ -57,16 +57,14 @@ pub(super) fn replace(
             data::check_entry(name, json, limits)?;
             put_metered(db, id, name, json, limits)?;
         } else {
-            db.run(
-                "INSERT INTO config VALUES (?, ?, ?, ?, ?, 0)",
-                params![id, name, secret, json, place.key()],
-            )?;
+            let sql = "INSERT INTO config VALUES (?, ?, ?, ?, ?, 0)";
+            db.run(sql, params![id, name, secret, json, place.key()])?;
         }
     }
     Ok(unused)
 }
 
-/// Gives `false`, and changes nothing, if a secret has that name.
+/// Stores a metered value. Gives `false`, and changes nothing, if a secret has that name.
 pub(crate) fn put_metered(
     db: &Connection,
     id: &str,
@@ -93,7 +91,7 @@ pub(crate) fn keys_in_conversation(db: &Connection, conversation: &str) -> Resul
     db.column(sql, scope::names_in(conversation))
 }
 
-/// Gives the plugin of each setting that it deletes.
+/// Deletes a conversation's settings, and gives the plugin of each.
 pub(crate) fn delete_in_conversation(db: &Connection, conversation: &str) -> Result<Vec<String>> {
     let sql = "DELETE FROM config WHERE name BETWEEN ? AND ? RETURNING plugin";
     db.column(sql, scope::names_in(conversation))

@@ -1,4 +1,4 @@
-//! The names of the settings that a plugin saves itself, for the whole app, an agent or a conversation.
+//! The names of the settings that a plugin saves itself, for the app, an agent or a conversation.
 //!
 //! Such a value is stored as `["config", scope, owner, key]`. One that the settings page shows has
 //! its bare key.
