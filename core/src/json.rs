@@ -152,15 +152,14 @@ pub(crate) fn approximate_size(value: &Value) -> usize {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(approximate_size).sum(),
         Value::Object(members) => {
-            let sizes = members.iter().map(|(name, it)| name.len() + approximate_size(it));
-            sizes.sum()
+            members.iter().map(|(name, it)| name.len() + approximate_size(it)).sum()
         }
         _ => 0,
     };
     contents + 2
 }
 
-/// A field that a request cannot do without.
+/// Reads a text field that a request cannot do without.
 pub(crate) fn required_text<'a>(object: &'a Value, key: &str) -> Result<&'a str> {
     let text = object[key].as_str();
     text.filter(|text| (1..=LONGEST_NAME).contains(&text.len()))
@@ -175,7 +174,7 @@ pub(crate) fn time_ms(value: &Value) -> Result<Option<i64>, jiff::Error> {
     }
 }
 
-/// Copies those of the fields that are there. `to` must be an object.
+/// Copies the fields that `from` has. `to` must be an object.
 pub(crate) fn copy(keys: &[&str], from: &Value, to: &mut Value) {
     for key in keys.iter().filter(|key| !from[key].is_null()) {
         to[key] = from[key].clone();

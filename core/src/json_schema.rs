@@ -42,13 +42,13 @@ pub(crate) fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> 
 /// The keywords that give a value its shape. One pass finds them sooner than a look-up for each.
 #[derive(Default)]
 pub(crate) struct Shape<'a> {
-    /// Empty where any type will do, as it will for a type that nobody knows.
+    /// The allowed types. Empty where any will do, as it will for a type that nobody knows.
     pub types: Vec<&'static str>,
     /// Whether `type` is there at all, known or not.
     pub states_type: bool,
     /// OpenAPI's `nullable`.
     pub is_nullable: bool,
-    /// From `enum` or `const`.
+    /// The values that `enum` or `const` allows.
     pub choices: &'a [Value],
     pub has_default: bool,
     pub properties: Option<&'a Map<String, Value>>,
@@ -61,7 +61,7 @@ pub(crate) struct Shape<'a> {
     pub other_items: Option<&'a Value>,
     pub reference: Option<&'a str>,
     pub all_of: &'a [Value],
-    /// `anyOf` and `oneOf`.
+    /// The variants of `anyOf` and of `oneOf`.
     pub unions: [&'a [Value]; 2],
 }
 
@@ -102,14 +102,12 @@ impl<'a> Shape<'a> {
         shape
     }
 
-    /// Whether it states its type, and involves no other schema of the same value.
+    /// Whether the schema states its type, and involves no other schema of the same value.
     pub(crate) fn is_simple(&self) -> bool {
-        let [any_of, one_of] = self.unions;
         !self.types.is_empty()
             && self.reference.is_none()
             && self.all_of.is_empty()
-            && any_of.is_empty()
-            && one_of.is_empty()
+            && self.variants().next().is_none()
     }
 
     /// The other schemas that a value must fit too: the reference's target, and `allOf`.

@@ -92,6 +92,10 @@ impl MessagePart {
         }
     }
 
+    pub(crate) fn is_tool_call(&self) -> bool {
+        matches!(self, Self::ToolCall { .. })
+    }
+
     /// The media type and the bytes of a picture that providers take. One in any other format
     /// would fail every later request of its conversation.
     pub(crate) fn as_model_image(&self) -> Option<(&'static str, &[u8])> {

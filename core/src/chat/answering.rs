@@ -52,11 +52,11 @@ impl Assistant {
                 opening.replaces = replaces.map_or(Replaces::Nothing, Replaces::From);
             }
         }
-        let alone = self.turns.of(conversation).write_owned().await;
-        self.run_turn(conversation, opening, options, events, alone).await
+        let turn_lock = self.turns.of(conversation).write_owned().await;
+        self.run_turn(conversation, opening, options, events, turn_lock).await
     }
 
-    /// Gives each picture the media type that its bytes show.
+    /// Checks a message, and gives each of its pictures the media type that its bytes show.
     fn checked_images(
         &self,
         text: &str,
@@ -84,12 +84,11 @@ impl Assistant {
         opening: Opening,
         options: &ChatOptions,
         events: TurnEvents,
-        alone: OwnedRwLockWriteGuard<()>,
+        turn_lock: OwnedRwLockWriteGuard<()>,
     ) -> Result<String> {
         let model = self.models.choose(self.services(), options)?;
-        let observers = &self.services().observers;
-        let mut stop = observers.watch(Topic::Stop(conversation.to_owned()));
-        let turn = Turn::new(self, conversation, options, events.clone(), alone);
+        let mut stop = self.services().observers.watch(Topic::Stop(conversation.to_owned()));
+        let turn = Turn::new(self, conversation, options, events.clone(), turn_lock);
         let outcome = tokio::select! {
             outcome = Box::pin(turn.run(model, opening)) => outcome,
             is_open = stop.next() => Err(if is_open {

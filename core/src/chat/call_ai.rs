@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::context::{Context, Entry};
-use super::models::chat_model;
+use super::models::{chat_model, timed_out};
 use super::requester::{Requester, Step};
 use super::{Assistant, ChatOptions};
 use crate::error::{Result, error};
 use crate::hosts::{AiRequest, ModelMessage, ModelRequest, ModelRole};
 use crate::registry::{Permission, disabled};
 use crate::services::{Access, Budget, BudgetOptions};
-use crate::{executor, json, limits};
+use crate::{executor, json};
 
 impl Assistant {
     pub(crate) async fn call_ai(
@@ -22,10 +22,12 @@ impl Assistant {
         let services = self.services();
         let (all, id) = (Arc::clone(services), plugin.to_owned());
         let allowed = executor::blocking(move || {
-            let plugin =
-                Some(all.registry.get(&id)?).filter(|it| it.enabled).ok_or_else(disabled)?;
-            let budget =
-                Budget::apart(BudgetOptions::background(all.limits.model_timeout, "model"));
+            let plugin = all.registry.get(&id)?;
+            if !plugin.enabled {
+                return Err(disabled());
+            }
+            let options = BudgetOptions::background(all.limits.model_timeout, "model");
+            let budget = Budget::apart(options);
             Access::of(all, plugin.version)?.require(Permission::AiChat, &budget)
         });
         allowed.await?;
@@ -41,10 +43,7 @@ impl Assistant {
             };
             let answer = chat_model::complete(model, request);
             let limit = services.limits.model_timeout;
-            return executor::within(limit, answer).await?.ok_or_else(|| {
-                let limit = limits::seconds(limit);
-                error!(ModelFailed, "the model did not answer within {limit}")
-            })?;
+            return executor::within(limit, answer).await?.ok_or_else(|| timed_out(limit))?;
         }
         let request = ModelRequest {
             messages: vec![ModelMessage::of_text(ModelRole::User, prompt)],
@@ -70,15 +69,13 @@ impl Assistant {
             last.parts.extend(next.parts.extract_if(.., |_| is_run));
             is_run
         });
-        let messages = messages.into_iter();
         let mut context = Context {
             system_prompt: instructions.to_owned(),
-            current: messages.map(|message| Entry::new(0, message)).collect(),
+            current: messages.into_iter().map(|message| Entry::new(0, message)).collect(),
             ..Context::default()
         };
         let model = self.models.choose(self.services(), options)?;
         let mut requester = Requester::new(self, model, request, &drop);
-        let reply = Box::pin(requester.ask(&mut context, Step::CallOrAnswer)).await?;
-        Ok(reply.text())
+        Ok(Box::pin(requester.ask(&mut context, Step::CallOrAnswer)).await?.text())
     }
 }

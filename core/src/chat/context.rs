@@ -5,9 +5,9 @@
 
 use std::borrow::Cow;
 
+use super::history::HistoryWindow;
 use super::models::openai::wire::REASONING_DATA;
 use super::{ContextTrim, repair, tokens};
-use crate::chat::history::HistoryWindow;
 use crate::hosts::{ModelMessage, ModelRole, ModelTool};
 use crate::parts::{self, MessagePart};
 use crate::tools::fit;
@@ -33,7 +33,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// Leaves out the media that no model takes.
+    /// Measures a message, and leaves out the media that no model takes.
     pub(super) fn new(sequence: u64, message: ModelMessage) -> Self {
         let mut entry =
             Self { sequence, message, chars: 0, tokens: 0, is_shortened: false, omitted_images: 0 };
@@ -43,8 +43,7 @@ impl Entry {
     }
 
     pub(super) fn images(&self) -> impl Iterator<Item = &MessagePart> {
-        let parts = self.message.parts.iter();
-        parts.filter(|part| matches!(part, MessagePart::Image { .. }))
+        self.message.parts.iter().filter(|part| matches!(part, MessagePart::Image { .. }))
     }
 
     fn is_result(&self) -> bool {
@@ -72,7 +71,7 @@ impl Entry {
         self.tokens = tokens::of_message(&self.message);
     }
 
-    /// A result's text has placeholders already. Any other message gets them here.
+    /// Keeps `most` pictures, and puts placeholders for other media. A result has those already.
     fn keep_images(&mut self, mut most: usize) {
         let is_result = self.is_result();
         for part in std::mem::take(&mut self.message.parts) {
@@ -91,9 +90,9 @@ impl Entry {
     /// Makes a message of an earlier turn small.
     pub(super) fn shorten(&mut self) {
         self.keep_images(0);
-        let is_reasoning_data = |part: &MessagePart| matches!(part, MessagePart::Other { kind, .. } if kind == REASONING_DATA);
-        self.message.parts.retain(|part| !is_reasoning_data(part));
-        for part in &mut self.message.parts {
+        let parts = &mut self.message.parts;
+        parts.retain(|it| !matches!(it, MessagePart::Other { kind, .. } if kind == REASONING_DATA));
+        for part in parts {
             // Strict servers want the field back, but not all of its text.
             if let MessagePart::Reasoning { text } = part {
                 fit::cut(text, Some(OLD_REASONING_CHARS));
@@ -102,18 +101,18 @@ impl Entry {
         }
         self.measure();
         if self.is_result() && !self.is_shortened {
-            self.cut_result(OLD_RESULT_TOKENS);
+            self.cut_to(OLD_RESULT_TOKENS);
         }
     }
 
     /// A message that went unanswered for its size would otherwise push out every turn before it.
     pub(super) fn shorten_unanswered(&mut self, budget: u64) {
         if self.tokens > budget / 2 {
-            self.cut_result(OLD_RESULT_TOKENS);
+            self.cut_to(OLD_RESULT_TOKENS);
         }
     }
 
-    fn cut_result(&mut self, most: u64) {
+    fn cut_to(&mut self, most: u64) {
         if self.tokens <= most {
             return;
         }
@@ -157,8 +156,7 @@ impl Context {
     }
 
     pub(super) fn whole_messages(&self) -> impl Iterator<Item = &ModelMessage> {
-        let entries = self.earlier.iter().chain(&self.current);
-        entries.map(|entry| &entry.message)
+        self.earlier.iter().chain(&self.current).map(|entry| &entry.message)
     }
 
     fn sent(&self) -> impl Iterator<Item = Cow<'_, Entry>> {
@@ -168,7 +166,7 @@ impl Context {
                 && entry.is_result()
                 && entry.tokens > cap
             {
-                entry.to_mut().cut_result(cap);
+                entry.to_mut().cut_to(cap);
             }
             entry
         });

@@ -9,14 +9,13 @@ use crate::hosts::{ModelMessage, ModelRole};
 use crate::json;
 use crate::parts::MessagePart;
 use crate::services::{Services, conversations};
+use crate::store::Store;
 
 impl Assistant {
     pub(crate) async fn truncate(&self, conversation: &str, from: u64) -> Result<()> {
-        self.between_turns(conversation, move |services, id| {
-            services
-                .store
-                .change(Topic::Messages(id.to_owned()), |db| history::truncate(db, id, from))?;
-            services.store.forget_deleted()
+        self.between_turns(conversation, move |store, id| {
+            store.change(Topic::Messages(id.to_owned()), |db| history::truncate(db, id, from))?;
+            store.forget_deleted()
         })
         .await
     }
@@ -33,8 +32,8 @@ impl Assistant {
             json::check_size(bytes, &self.services().limits, &place)?;
             stored.extend(to_stored(message).map_err(|cause| cause.during(place))?);
         }
-        self.between_turns(conversation, move |services, id| {
-            services.store.change(Topic::Messages(id.to_owned()), |db| {
+        self.between_turns(conversation, move |store, id| {
+            store.change(Topic::Messages(id.to_owned()), |db| {
                 conversations::create(db, id)?;
                 let insert = |message| history::insert(db, id, Audience::Both, message).map(drop);
                 stored.iter().try_for_each(insert)
@@ -46,21 +45,20 @@ impl Assistant {
     async fn between_turns(
         &self,
         conversation: &str,
-        work: impl FnOnce(&Services, &str) -> Result<()> + Send + 'static,
+        work: impl FnOnce(&Store, &str) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         conversations::check_id(conversation)?;
-        let alone = self.turns.of(conversation).write_owned().await;
+        let turn_lock = self.turns.of(conversation).write_owned().await;
         let id = conversation.to_owned();
-        self.services()
-            .blocking(move |services| {
-                let _alone = alone;
-                work(services, &id)
-            })
-            .await
+        let locked = move |services: &Services| {
+            let _held = turn_lock;
+            work(&services.store, &id)
+        };
+        self.services().blocking(locked).await
     }
 }
 
-/// `None` for instructions, which belong to the options and not to a history.
+/// A message as it is stored. `None` for instructions, which belong to the options.
 fn to_stored(message: ModelMessage) -> Result<Option<StoredMessage>> {
     let role = match message.role {
         ModelRole::System => return Ok(None),
@@ -69,10 +67,9 @@ fn to_stored(message: ModelMessage) -> Result<Option<StoredMessage>> {
         ModelRole::Tool if message.tool_call_id.is_some() => ChatRole::Tool,
         ModelRole::Tool => return Err(error!(InvalidInput, "a result needs its call's id")),
     };
-    let failure = Code::PluginError.as_str();
     Ok(Some(StoredMessage {
         tool_call_id: message.tool_call_id,
-        error_code: message.is_error.then(|| failure.to_owned()),
+        error_code: message.is_error.then(|| Code::PluginError.as_str().to_owned()),
         ..StoredMessage::new(role, message.parts)
     }))
 }

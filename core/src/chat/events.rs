@@ -78,7 +78,7 @@ pub struct ContextTrim {
 pub(crate) struct TurnEvents {
     queue: Option<mpsc::UnboundedSender<Result<TurnEvent>>>,
     unread: Arc<AtomicUsize>,
-    /// Stores the start of a cancelled reply. The app hears of the cancellation only after it.
+    /// The task that stores a cancelled reply's start. The app hears of the cancellation after it.
     pub(super) last_write: Arc<parking_lot::Mutex<Option<JoinHandle<()>>>>,
 }
 
@@ -119,7 +119,7 @@ impl Drop for CancelOnDrop {
 }
 
 struct Stream {
-    unbegun: Option<BoxFuture<'static, ()>>,
+    unstarted: Option<BoxFuture<'static, ()>>,
     queue: mpsc::UnboundedReceiver<Result<TurnEvent>>,
     /// The answer or the failure, once it has been read.
     outcome: Option<Result<String>>,
@@ -150,14 +150,14 @@ impl ChatTurn {
                 _ = sender.send(Err(failure));
             }
         };
-        let stream = Mutex::new(Stream { unbegun: Some(Box::pin(work)), queue, outcome: None });
+        let stream = Mutex::new(Stream { unstarted: Some(Box::pin(work)), queue, outcome: None });
         Self { stream, unread, cancelled: CancelOnDrop(cancelled) }
     }
 
     /// Waits for the next event. Gives `None` after the last one, and after the turn's failure.
     pub async fn next(&self) -> Result<Option<TurnEvent>> {
         let mut stream = self.stream.lock().await;
-        if let Some(work) = stream.unbegun.take() {
+        if let Some(work) = stream.unstarted.take() {
             executor::handle()?.spawn(CallbackContext::current().scope(work));
         }
         if stream.outcome.is_some() {

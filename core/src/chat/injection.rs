@@ -2,6 +2,7 @@
 
 use super::history::{self, Audience};
 use super::message::{ChatMessage, ChatRole, StoredMessage};
+use super::quoted_lines;
 use crate::error::{Result, error};
 use crate::json;
 use crate::package::{Manifest, quote};
@@ -14,14 +15,10 @@ pub(crate) fn source(manifest: &Manifest) -> String {
 
 /// Every line is quoted, so that none can pass for the user's words, which may follow.
 pub(crate) fn marked(what: &str, text: &str) -> String {
-    let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
-    let text = text.replace("\r\n", "\n");
-    let lines = text.trim().split(breaks).flat_map(|line| ["\n> ", line]);
-    let lines = String::from_iter(lines);
-    format!("[{what}. The user did not write the quoted lines.]{lines}")
+    format!("[{what}. The user did not write the quoted lines.]{}", quoted_lines(text.trim()))
 }
 
-/// Blocks on the disk, and not on a turn, so that a running tool can use it.
+/// Stores a plugin's message. It waits for the disk but for no turn, so a running tool can use it.
 pub(crate) fn inject(
     services: &Services,
     conversation: &str,

@@ -117,7 +117,7 @@ impl StoredMessage {
         }
     }
 
-    /// A malformed field, which a backup can bring, does not cost the rest of the message.
+    /// Reads a row's JSON. A malformed field, which a backup can bring, does not cost the rest.
     pub(super) fn read(stored: &Value) -> Self {
         let text = |key: &str| stored[key].as_str().map(str::to_owned);
         Self {

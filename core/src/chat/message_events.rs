@@ -1,7 +1,5 @@
 //! Tells plugins' hooks and subscribers about a conversation's messages.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
 use super::Assistant;
@@ -62,9 +60,9 @@ impl Assistant {
             payload: payload.to_string(),
         };
         let mut emitted = self.events.emit(event).await?;
-        let (bus, id) = (Arc::clone(&self.bus), conversation.to_owned());
-        executor::blocking(move || {
-            for event in on_the_bus(&message) {
+        let id = conversation.to_owned();
+        executor::blocking_on(&self.bus, move |bus| {
+            for event in bus_events(&message) {
                 let more = bus.emit(&event.to_string(), Some(id.clone()))?;
                 emitted.queued_for.extend(more.queued_for);
                 emitted.refused_for.extend(more.refused_for);
@@ -79,7 +77,7 @@ impl Assistant {
     }
 }
 
-fn on_the_bus(message: &MessageEvent) -> Vec<Value> {
+fn bus_events(message: &MessageEvent) -> Vec<Value> {
     let text = &message.text;
     if message.role == MessageRole::User {
         return vec![json!({ "type": "session_user_message", "message": { "text": text } })];

@@ -17,7 +17,6 @@ mod reasoning;
 mod repair;
 mod reply;
 mod requester;
-
 mod template;
 mod text_calls;
 mod tokens;
@@ -44,7 +43,6 @@ pub use message::{ChatMessage, ChatRole};
 pub use message_events::{MessageEvent, MessageRole};
 pub(crate) use models::Models;
 pub use options::{ChatOptions, ModelOptions, ToolCallMode};
-
 pub use text_calls::{TextReply, TextTools};
 
 pub(crate) struct Assistant {
@@ -62,6 +60,12 @@ impl Assistant {
     pub(crate) fn services(&self) -> &Arc<Services> {
         &self.toolbox.dispatcher.services
     }
+}
+
+/// Puts each line on a new one after `> `, at whatever character a model may take for a line break.
+fn quoted_lines(text: &str) -> String {
+    let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+    text.replace("\r\n", "\n").split(breaks).flat_map(|line| ["\n> ", line]).collect()
 }
 
 /// Joins the texts that are not blank.

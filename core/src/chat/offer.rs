@@ -9,15 +9,15 @@ use crate::error::Result;
 use crate::hosts::ModelTool;
 use crate::services::Services;
 use crate::tools::catalog::Catalog;
-use crate::tools::selection::{Candidates, Claim, Ranked};
+use crate::tools::selection::{Candidates, Priority, RankedTool};
 
-/// OpenAI refuses a request with more.
+/// OpenAI refuses a request with more tools.
 const MOST_TOOLS: usize = 128;
-/// How many of the best matches a turn must have: one for each thousand tokens, within these bounds.
+/// The bounds on how many of the best matches a turn has, at one for each thousand tokens.
 const MATCHES: (u64, u64) = (4, 32);
 
 /// How much of a request the tools may take.
-pub(super) struct Room {
+pub(super) struct ToolLimits {
     pub max_tools: Option<u32>,
     pub budget: Option<TokenBudget>,
 }
@@ -31,7 +31,7 @@ pub(super) struct OfferedTools {
     pub omitted: u32,
 }
 
-impl Room {
+impl ToolLimits {
     fn holds<'a>(&self, tools: impl ExactSizeIterator<Item = &'a ModelTool>) -> bool {
         let share = self.budget.map(|budget| budget.usual * 2 / 5);
         tools.len() <= self.max_tools.map_or(MOST_TOOLS, |most| most as usize)
@@ -50,43 +50,47 @@ impl OfferedTools {
         services: &Arc<Services>,
         (candidates, all): (Candidates, Vec<ModelTool>),
         message: &str,
-        room: &Room,
+        limits: &ToolLimits,
         earlier: &[String],
     ) -> Result<Self> {
-        let holds_all = room.holds(all.iter());
+        let holds_all = limits.holds(all.iter());
         // Where all fit, the ranks matter only if a long message crowds some out.
-        let (mut catalog, ranked) = match (holds_all, room.budget) {
+        let (mut catalog, ranked) = match (holds_all, limits.budget) {
             (true, None) => (candidates.catalog, Vec::new()),
-            (true, Some(_)) => candidates.ranked_by_words(message).await?,
+            (true, Some(_)) => candidates.ranked_with(message, None).await?,
             (false, _) => candidates.ranked(services, message).await?,
         };
         let count = all.len();
         let tools = match holds_all {
             true => all,
-            false => choose(&all, &ranked, room, earlier),
+            false => choose(&all, &ranked, limits, earlier),
         };
         let is_offered = |name: &str| holds_all || tools.iter().any(|tool| tool.name == name);
         catalog.retain(is_offered);
-        let names = ranked.into_iter().map(|it| it.name);
         Ok(Self {
             catalog,
-            by_rank: names.filter(|name| is_offered(name)).collect(),
+            by_rank: ranked.into_iter().map(|it| it.name).filter(|name| is_offered(name)).collect(),
             omitted: (count - tools.len()) as u32,
             tools,
         })
     }
 }
 
-fn choose(all: &[ModelTool], ranked: &[Ranked], room: &Room, earlier: &[String]) -> Vec<ModelTool> {
-    let places = all.iter().enumerate();
-    let places: HashMap<_, _> = places.map(|(place, it)| (&it.name, place)).collect();
-    let holds = |chosen: &[usize]| room.holds(chosen.iter().map(|place| &all[*place]));
+fn choose(
+    all: &[ModelTool],
+    ranked: &[RankedTool],
+    limits: &ToolLimits,
+    earlier: &[String],
+) -> Vec<ModelTool> {
+    let places: HashMap<_, _> =
+        all.iter().enumerate().map(|(place, it)| (&it.name, place)).collect();
+    let holds = |chosen: &[usize]| limits.holds(chosen.iter().map(|place| &all[*place]));
     // The best tool is taken however large it is, and a smaller one may follow one that is not.
-    let take = |wanted: &mut dyn Iterator<Item = &Ranked>| {
+    let take = |wanted: &mut dyn Iterator<Item = &RankedTool>| {
         let mut chosen = Vec::new();
         for place in wanted.filter_map(|it| places.get(&it.name)) {
             chosen.push(*place);
-            if !holds(&chosen) && (chosen.len() > 1 || room.max_tools == Some(0)) {
+            if !holds(&chosen) && (chosen.len() > 1 || limits.max_tools == Some(0)) {
                 chosen.pop();
             }
         }
@@ -95,24 +99,25 @@ fn choose(all: &[ModelTool], ranked: &[Ranked], room: &Room, earlier: &[String])
     let kept_and = |most: usize, takes_any: bool| {
         let mut others = 0;
         take(&mut ranked.iter().filter(|it| {
-            let is_other = it.claim == Claim::Matched || takes_any && it.claim == Claim::None;
+            let is_other =
+                it.priority == Priority::Matched || takes_any && it.priority == Priority::None;
             others += usize::from(is_other);
-            it.claim == Claim::Kept || is_other && others <= most
+            it.priority == Priority::Kept || is_other && others <= most
         }))
     };
 
     let mut chosen = Vec::from_iter(earlier.iter().filter_map(|name| places.get(name).copied()));
     let had_any = !chosen.is_empty();
-    for place in kept_and(room.matches(), false) {
+    for place in kept_and(limits.matches(), false) {
         if !chosen.contains(&place) {
             chosen.push(place);
         }
     }
     if !had_any || !holds(&chosen) {
         // Each tool slows a small model and may mislead it, so a budget is not filled up.
-        let fresh = match (room.max_tools, room.budget) {
+        let fresh = match (limits.max_tools, limits.budget) {
             (Some(most), _) => most as usize,
-            (None, Some(_)) => room.matches(),
+            (None, Some(_)) => limits.matches(),
             (None, None) => MOST_TOOLS,
         };
         chosen = kept_and(fresh, true);

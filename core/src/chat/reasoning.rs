@@ -13,8 +13,7 @@ pub(super) struct UntilMarker {
 
 impl UntilMarker {
     pub(super) fn new(marker: String) -> Self {
-        let held = String::new();
-        Self { marker, held }
+        Self { marker, held: String::new() }
     }
 
     /// Gives the text that is surely before the marker, and once that is found, the text after it.
@@ -36,7 +35,7 @@ impl UntilMarker {
     }
 }
 
-/// Text, sorted.
+/// A reply's text, parted into its reasoning and its answer.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Split {
     pub reasoning: String,
@@ -54,7 +53,7 @@ pub(super) enum ReasoningSplitter {
         tag: String,
     },
     Thinking(UntilMarker),
-    /// The white space after the block belongs to neither.
+    /// The white space after the block is neither reasoning nor answer.
     AfterThinking,
     /// The reply has opened no block, but its template may have.
     PerhapsAnswering,
@@ -75,14 +74,13 @@ impl ReasoningSplitter {
         let mut split = Split::default();
         match self {
             Self::AtStart => {
-                let (blank, tag) = Default::default();
-                *self = Self::Undecided { blank, tag };
                 if let Some((reasoning, answer)) = split_at_lone_closing_tag(text) {
                     *self = Self::AfterThinking;
                     split.reasoning = reasoning.to_owned();
                     split.answer = self.push(answer).answer;
                     return split;
                 }
+                *self = Self::Undecided { blank: String::new(), tag: String::new() };
                 return self.push(text);
             }
             Self::Undecided { blank, tag } => {

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::message::calls_in;
 use crate::error::error;
 use crate::hosts::{ModelMessage, ModelRole};
 use crate::parts::MessagePart;
@@ -56,16 +55,14 @@ fn with_every_call_answered(messages: impl Iterator<Item = ModelMessage>) -> Vec
             results.push(result);
         }
         if message.role != ModelRole::Assistant {
-            let is_call = |part: &MessagePart| matches!(part, MessagePart::ToolCall { .. });
-            message.parts.retain(|part| !is_call(part));
+            message.parts.retain(|part| !part.is_tool_call());
         }
         let mut answers = Vec::new();
         for part in &mut message.parts {
             let MessagePart::ToolCall { id, name, arguments_json } = part else {
                 continue;
             };
-            let is_its = |result: &ModelMessage| result.tool_call_id.as_ref() == Some(id);
-            let place = results.iter().position(is_its);
+            let place = results.iter().position(|it| it.tool_call_id.as_ref() == Some(id));
             let mut answer = place.map_or_else(interrupted, |place| results.remove(place));
             while !(1..=LONGEST_ID).contains(&id.len()) || !ids.insert(id.clone()) {
                 *id = new_call_id(&mut random);
@@ -89,28 +86,18 @@ fn interrupted() -> ModelMessage {
 }
 
 fn legal_name(name: &str) -> String {
-    let legal = |letter: char| match letter {
-        '-' => letter,
-        _ if letter.is_ascii_alphanumeric() => letter,
-        _ => '_',
-    };
+    let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     match name.trim() {
         "" => NO_NAME.to_owned(),
         name => name.chars().map(legal).take(LONGEST_NAME).collect(),
     }
 }
 
-/// Servers parse the history's arguments. The call's result says what was wrong with them.
+/// Makes arguments a JSON object, since servers parse a history's. The result says what was wrong.
 pub(super) fn as_object(arguments: &str) -> String {
     match serde_json::from_str(arguments) {
         Ok(Value::Object(_)) => arguments.to_owned(),
         Ok(Value::String(encoded_twice)) => as_object(&encoded_twice),
         _ => "{}".to_owned(),
     }
-}
-
-/// The ids of the calls in these messages.
-pub(super) fn call_ids<'a>(messages: impl Iterator<Item = &'a ModelMessage>) -> HashSet<String> {
-    let calls = messages.flat_map(|message| calls_in(&message.parts));
-    calls.map(|call| call.id).collect()
 }

@@ -1,12 +1,13 @@
 //! Reads a model's deltas: passes on what can be shown at once, and makes the whole reply.
 
+use std::collections::HashSet;
+
 use encoding_rs::{Decoder, UTF_8};
 
 use super::TurnEvent;
 use super::context::Context;
-use super::message::{ChatRole, StoredMessage};
+use super::message::{ChatRole, StoredMessage, calls_in};
 use super::reasoning::{ReasoningSplitter, UntilMarker};
-use super::repair::call_ids;
 use super::text_calls::{self, CallReader};
 use crate::error::{Result, error};
 use crate::hosts::{Delta, ModelRole, StopReason, TokenUsage};
@@ -93,7 +94,7 @@ impl<'a> ReplyReader<'a> {
         }
     }
 
-    /// Gives whether the reply goes on.
+    /// Takes a delta, and gives whether the reply goes on.
     pub(super) fn take(&mut self, delta: Delta) -> bool {
         match delta {
             Delta::Text(bytes) => return self.take_text(&bytes),
@@ -175,21 +176,17 @@ impl<'a> ReplyReader<'a> {
             return (answer, false);
         }
         let has_declined = read.declined && read.text.trim().is_empty();
-        if self.parts.iter().all(|part| !is_call(part)) {
-            let calls = read.calls.into_iter();
-            self.parts.extend(calls.map(|(name, arguments_json)| MessagePart::ToolCall {
-                id: String::new(),
-                name,
-                arguments_json,
-            }));
+        if !self.parts.iter().any(MessagePart::is_tool_call) {
+            for (name, arguments_json) in read.calls {
+                self.parts.push(MessagePart::ToolCall { id: String::new(), name, arguments_json });
+            }
         }
         (read.text, has_declined)
     }
 
     /// A model that quotes a result must not thereby make the call that the result spells out.
     fn repeats_a_result(&self, calls: &[(String, String)]) -> bool {
-        let messages = self.context.whole_messages();
-        let mut results = messages.filter(|message| message.role == ModelRole::Tool);
+        let mut results = self.context.whole_messages().filter(|it| it.role == ModelRole::Tool);
         !calls.is_empty() && results.any(|result| text_calls::spells_out(&result.text(), calls))
     }
 
@@ -197,13 +194,14 @@ impl<'a> ReplyReader<'a> {
     fn mend_calls(&mut self) -> Result<usize> {
         // A call that the limit cut off would run without some of its arguments.
         if self.stop == StopReason::Length
-            && let Some(last) = self.parts.iter().rposition(is_call)
+            && let Some(last) = self.parts.iter().rposition(MessagePart::is_tool_call)
             && let MessagePart::ToolCall { arguments_json, .. } = &self.parts[last]
             && serde_json::from_str::<serde::de::IgnoredAny>(arguments_json).is_err()
         {
             self.parts.truncate(last);
         }
-        let (mut ids, mut count) = (call_ids(self.context.whole_messages()), 0);
+        let earlier = self.context.whole_messages().flat_map(|message| calls_in(&message.parts));
+        let (mut ids, mut count) = (earlier.map(|call| call.id).collect::<HashSet<_>>(), 0);
         for part in &mut self.parts {
             if let MessagePart::ToolCall { id, arguments_json, .. } = part {
                 while id.is_empty() || !ids.insert(id.clone()) {
@@ -231,8 +229,4 @@ impl<'a> ReplyReader<'a> {
         };
         Err(error!(ModelFailed, "the model gave no answer: {why}"))
     }
-}
-
-fn is_call(part: &MessagePart) -> bool {
-    matches!(part, MessagePart::ToolCall { .. })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::models::openai::wire;
-use super::models::{ChosenModel, Failure, Remedy};
+use super::models::{ChosenModel, Failure, Remedy, timed_out};
 use super::reply::{CallsInText, Reply, ReplyReader};
 use super::tokens::{self, TokenBudget};
 use super::{Assistant, ContextTrim, TurnEvent, text_calls};
@@ -24,22 +24,24 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// How often a request is changed to suit what a server has said of it.
 const MOST_AMENDMENTS: u32 = 6;
 const MOST_TRIMS: u32 = 16;
+/// The events in which extensions can change a request.
+const REQUEST_EVENTS: [&str; 2] = ["context", "before_provider_request"];
 
 /// What the model is to do next.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Step {
     CallOrAnswer,
-    /// Its steps are used up.
+    /// The model's steps are used up.
     Answer,
-    /// It has written that it needs no tool, and nothing else.
+    /// The model has written that it needs no tool, and nothing else.
     AnswerAfterDeclining,
 }
 
 pub(super) struct Requester<'a> {
     assistant: &'a Assistant,
     model: ChosenModel,
-    /// Holds who asks, and the sampling options.
-    blank: ModelRequest,
+    /// What every request has: who asks, and the sampling options.
+    base_request: ModelRequest,
     notify: &'a (dyn Fn(TurnEvent) + Sync),
     /// The size that a server's refusal has shown its context to be under.
     learnt_context: Option<u32>,
@@ -58,14 +60,14 @@ impl<'a> Requester<'a> {
     pub(super) fn new(
         assistant: &'a Assistant,
         model: ChosenModel,
-        mut blank: ModelRequest,
+        mut base_request: ModelRequest,
         notify: &'a (dyn Fn(TurnEvent) + Sync),
     ) -> Self {
-        blank.max_tokens = blank.max_tokens.or(model.options.max_output_tokens);
+        base_request.max_tokens = base_request.max_tokens.or(model.options.max_output_tokens);
         Self {
             assistant,
             model,
-            blank,
+            base_request,
             notify,
             learnt_context: None,
             omits_images: false,
@@ -76,9 +78,8 @@ impl<'a> Requester<'a> {
     /// What the model can do, and the budget of a request.
     pub(super) async fn describe(&self) -> Result<(ModelInfo, Option<TokenBudget>)> {
         let info = self.model.describe().await?;
-        let sizes = [info.context_tokens, self.learnt_context].into_iter();
-        let budget = sizes.flatten().min();
-        let budget = budget.map(|tokens| TokenBudget::new(tokens, self.blank.max_tokens));
+        let size = [info.context_tokens, self.learnt_context].into_iter().flatten().min();
+        let budget = size.map(|tokens| TokenBudget::new(tokens, self.base_request.max_tokens));
         Ok((info, budget))
     }
 
@@ -92,7 +93,7 @@ impl<'a> Requester<'a> {
             let prepared = self.fit(context, &info, budget, step).await;
             let prepared =
                 prepared.map_err(|failure| too_long_refusal.take().unwrap_or(failure))?;
-            self.tell_of(context.trim_so_far());
+            self.report_trim(context.trim_so_far());
             let Failure { error, remedy } = match self.generate(context, &info, &prepared).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
@@ -109,10 +110,9 @@ impl<'a> Requester<'a> {
                     self.omits_images = true;
                 }
                 Remedy::Shrink if amendments < MOST_AMENDMENTS => {
-                    let (request, unbounded) =
-                        (&prepared.request, TokenBudget::new(u32::MAX, None));
+                    let unbounded = TokenBudget::new(u32::MAX, None);
                     let tokenizer = info.token_counter.as_ref();
-                    let refused = tokens::of_request(request, tokenizer, unbounded).await;
+                    let refused = tokens::of_request(&prepared.request, tokenizer, unbounded).await;
                     self.learnt_context = u32::try_from(refused * 3 / 4).ok();
                     too_long_refusal = Some(error);
                     amendments += 1;
@@ -131,7 +131,7 @@ impl<'a> Requester<'a> {
         executor::sleep(wait).await
     }
 
-    fn tell_of(&mut self, trim: ContextTrim) {
+    fn report_trim(&mut self, trim: ContextTrim) {
         if std::mem::replace(&mut self.last_trim, trim) != trim {
             log::info!("A request to the model leaves some of its context out: {trim:?}");
             (self.notify)(TurnEvent::Trimmed(trim));
@@ -171,8 +171,8 @@ impl<'a> Requester<'a> {
         Err(too_long("the request", used, budget))
     }
 
-    /// Also gives whether the request is as it will be sent, with nothing left for extensions to do.
-    /// They are spared the drafts that are too long anyway. What they change holds for this request.
+    /// Makes a request, and gives whether it is final, with nothing left for extensions to do. They
+    /// are spared the drafts that are too long anyway. What they change holds for this request.
     async fn prepare(
         &self,
         context: &Context,
@@ -181,7 +181,7 @@ impl<'a> Requester<'a> {
         with_extensions: bool,
     ) -> Result<(PreparedRequest, bool)> {
         let (toolbox, mut messages) = (&self.assistant.toolbox, context.messages());
-        let conversation = self.blank.conversation_id.as_deref();
+        let conversation = self.base_request.conversation_id.as_deref();
         let listening = conversation.filter(|_| with_extensions);
         if let Some(id) = listening {
             let event = || json!({ "messages": wire::messages(&messages) });
@@ -215,7 +215,7 @@ impl<'a> Requester<'a> {
             messages,
             tools: context.tools.clone(),
             must_answer: step != Step::CallOrAnswer,
-            ..self.blank.clone()
+            ..self.base_request.clone()
         };
         let mut instructions = context.system_prompt.clone();
         if !info.calls_tools {
@@ -291,18 +291,11 @@ impl<'a> Requester<'a> {
                     deltas.close();
                 }
                 Some(Err(None)) => return outcome.unwrap_or(Ok(())),
-                None => {
-                    let limit = limits::seconds(limits.model_timeout);
-                    return Err(
-                        error!(ModelFailed, "the model did not answer within {limit}").into()
-                    );
-                }
+                None => return Err(timed_out(limits.model_timeout).into()),
             }
         }
     }
 }
-
-const REQUEST_EVENTS: [&str; 2] = ["context", "before_provider_request"];
 
 pub(super) fn too_long(what: &str, tokens: u64, budget: TokenBudget) -> Error {
     let context = budget.context;

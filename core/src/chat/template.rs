@@ -4,7 +4,7 @@ use super::paragraphs;
 use crate::hosts::{ChatTemplate, ModelMessage, ModelRole};
 
 impl ChatTemplate {
-    /// The text ends where the model's reply is to begin.
+    /// Makes the prompt, which ends where the model's reply is to begin.
     pub(super) fn render(&self, messages: &[ModelMessage]) -> String {
         let (mut prompt, mut instructions) = (String::new(), String::new());
         for message in messages {

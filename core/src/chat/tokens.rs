@@ -35,11 +35,11 @@ impl TokenBudget {
     }
 }
 
-/// Errs on the high side for small models' tokenizers, which split digits and spend more than a
-/// token on a Chinese character.
+/// Estimates tokens. It errs on the high side for small models' tokenizers, which split digits and
+/// spend more than a token on a Chinese character.
 #[derive(Default)]
 struct Estimator {
-    /// In twelfths of a token.
+    /// The cost so far, in twelfths of a token.
     cost: u64,
     previous: char,
     word_length: u32,
@@ -90,8 +90,7 @@ pub(super) fn of_message(message: &ModelMessage) -> u64 {
 }
 
 pub(super) fn of_tool(tool: &ModelTool) -> u64 {
-    let texts = texts_of_tool(tool).into_iter();
-    texts.map(of_text).sum::<u64>() + 2 * WRAPPER
+    texts_of_tool(tool).into_iter().map(of_text).sum::<u64>() + 2 * WRAPPER
 }
 
 fn texts_of_tool(tool: &ModelTool) -> [&str; 3] {
@@ -114,7 +113,7 @@ fn gather<'a>(message: &'a ModelMessage, texts: &mut Vec<&'a str>, extra: &mut u
     }
 }
 
-/// By the tokenizer, unless there is none, it fails, or the request is too long to need it.
+/// Counts with the tokenizer, unless there is none, it fails, or the request is far too long.
 pub(super) async fn of_request(
     request: &ModelRequest,
     tokenizer: Option<&Arc<dyn TokenCounter>>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Assistant, usage_log};
 use crate::executor::now_ms;
@@ -14,7 +14,7 @@ use crate::services::Services;
 pub(crate) const DEFAULT_AGENT: &str = "default";
 
 impl Assistant {
-    /// The chat goes on even if this fails.
+    /// Logs a request's tokens and tells the bus. The chat goes on even if that fails.
     pub(super) async fn note_usage(&self, model: &str, request: &ModelRequest, used: TokenUsage) {
         let (prompt, output, cached) = (used.input_tokens, used.output_tokens, used.cached_tokens);
         let usage = json!({
@@ -44,8 +44,9 @@ impl Assistant {
                 return Ok(());
             }
             services.store.write(|db| usage_log::add(db, at, &entry))?;
-            let emit = |event: &Value| bus.emit(&event.to_string(), conversation.clone());
-            events.iter().try_for_each(|event| emit(event).map(drop))
+            events
+                .iter()
+                .try_for_each(|it| bus.emit(&it.to_string(), conversation.clone()).map(drop))
         };
         if let Err(cause) = self.services().blocking(note).await {
             log::warn!("The model's usage was not recorded: {cause}");

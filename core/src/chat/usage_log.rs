@@ -13,7 +13,7 @@ pub(super) fn add(db: &Connection, at_ms: i64, entry: &Value) -> Result<()> {
     db.run("DELETE FROM usage WHERE id <= last_insert_rowid() - ?", [MOST_KEPT]).map(drop)
 }
 
-/// The entries with their ids, oldest first. A filter that is `None` lets all through.
+/// The usage entries with their ids, oldest first. A filter that is `None` lets all through.
 #[cfg(feature = "hana")]
 pub(crate) fn list(
     db: &Connection,

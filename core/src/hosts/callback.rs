@@ -40,7 +40,7 @@ impl CallbackContext {
         CURRENT.scope(self, future).await
     }
 
-    /// The chain grows, so that a cycle through several plugins is seen too.
+    /// Adds a plugin to the waiting ones, so that a cycle through several plugins is seen too.
     pub(crate) fn with(&self, blocked: &Arc<Blocked>) -> Self {
         let mut chain = self.clone();
         chain.0.push(Arc::downgrade(blocked));
@@ -80,7 +80,7 @@ pub(crate) async fn run<T: Send + 'static>(
     }
 }
 
-/// Not generic, which keeps the library small.
+/// The part of [`run`] that is not generic, which keeps the library small.
 fn start(work: BoxFuture<'static, ()>) -> Result<()> {
     let (handle, work) = (executor::handle()?, CallbackContext::current().scope(work));
     handle.spawn_blocking(move || handle.block_on(work));

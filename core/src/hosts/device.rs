@@ -48,8 +48,7 @@ pub struct UserFile {
 impl UserFile {
     /// A file whose media type is taken from its name.
     pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
-        let name = name.into();
-        Self { name, bytes }
+        Self { name: name.into(), bytes }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The interface through which an app runs a language model itself.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use serde::{Serialize, Serializer};
@@ -266,8 +266,7 @@ pub struct ModelOutput {
 impl ModelOutput {
     pub(crate) fn channel(most_bytes: u64) -> (Self, mpsc::UnboundedReceiver<Delta>) {
         let (deltas, receiver) = mpsc::unbounded_channel();
-        let bytes_left = Arc::new(most_bytes.into());
-        (Self { deltas, bytes_left }, receiver)
+        (Self { deltas, bytes_left: Arc::new(most_bytes.into()) }, receiver)
     }
 
     /// Adds to the reply's text. Carpel takes `<think>` blocks and calls out of it.
@@ -309,7 +308,7 @@ impl ModelOutput {
         self.send(part.size(), Delta::Part(part))
     }
 
-    /// `held_bytes` have come, and are kept until their call or block is whole.
+    /// Counts bytes that have come, but are held back until their call or block is whole.
     pub(crate) fn heartbeat(&self, held_bytes: usize) {
         self.send(held_bytes, Delta::Heartbeat);
     }
@@ -317,8 +316,7 @@ impl ModelOutput {
     /// An empty delta counts as a byte, so that an endless run of them ends too.
     fn send(&self, bytes: usize, delta: Delta) -> bool {
         let spend = |left: u64| left.checked_sub(bytes.max(1) as u64);
-        let order = Ordering::Relaxed;
-        let fits = self.bytes_left.fetch_update(order, order, spend).is_ok();
+        let fits = self.bytes_left.fetch_update(Relaxed, Relaxed, spend).is_ok();
         let delta = if fits { delta } else { Delta::Overflow };
         self.deltas.send(delta).is_ok() && fits
     }

@@ -15,7 +15,7 @@ const SHORTEST_PAUSE_MS: u64 = 100;
 /// A stream that ends with its answer leaves a connection that can be used again.
 const TIME_TO_END: Duration = Duration::from_millis(50);
 
-pub(super) enum Answer {
+pub(super) enum RpcOutcome {
     Result(Value),
     /// A JSON-RPC error's code and message.
     Error(i64, String),
@@ -45,17 +45,17 @@ impl<'a> ResponseReader<'a> {
         Duration::from_millis(wish.max(SHORTEST_PAUSE_MS))
     }
 
-    /// `None` if the response ends without the answer.
-    pub(super) async fn read(&mut self, mut response: Response) -> Result<Option<Answer>> {
+    /// Reads a response up to the request's answer. `None` if it ends without one.
+    pub(super) async fn read(&mut self, mut response: Response) -> Result<Option<RpcOutcome>> {
         let status = response.status;
         if !(200..300).contains(&status) {
             let body = parse(&response.collect().await?.response.text());
             let message = body["error"]["message"].as_str().unwrap_or_default().to_owned();
             return Ok(Some(match body["error"]["code"].as_i64() {
                 Some(code @ INVALID_PARAMS) if body["id"] == self.id => {
-                    Answer::Error(code, message)
+                    RpcOutcome::Error(code, message)
                 }
-                _ => Answer::Refused(status, message),
+                _ => RpcOutcome::Refused(status, message),
             }));
         }
         let kind = response.header("content-type").unwrap_or_default();
@@ -72,7 +72,7 @@ impl<'a> ResponseReader<'a> {
         Ok(self.events.finish().and_then(|event| self.take(&event.data)))
     }
 
-    fn take(&self, text: &str) -> Option<Answer> {
+    fn take(&self, text: &str) -> Option<RpcOutcome> {
         let mut message = parse(text);
         let is_progress = message["method"] == "notifications/progress";
         if is_progress && message["params"]["progressToken"] == self.id {
@@ -84,14 +84,14 @@ impl<'a> ResponseReader<'a> {
         }
         let failure = &message["error"];
         if failure.is_null() {
-            return Some(Answer::Result(message["result"].take()));
+            return Some(RpcOutcome::Result(message["result"].take()));
         }
         let text = failure["message"].as_str().unwrap_or("it failed");
-        Some(Answer::Error(failure["code"].as_i64().unwrap_or(0), text.to_owned()))
+        Some(RpcOutcome::Error(failure["code"].as_i64().unwrap_or(0), text.to_owned()))
     }
 }
 
-impl Answer {
+impl RpcOutcome {
     pub(super) fn into_result(self, method: &str) -> Result<Value> {
         match self {
             Self::Result(result) => Ok(result),

@@ -20,7 +20,7 @@ use crate::{executor, json, limits};
 const MOST_OPEN: usize = 32;
 const MOST_PAGES: usize = 1000;
 
-/// By server id, the least recently used first. Nothing is opened before it is needed.
+/// The links by server id, the least recently used first. None is opened before it is needed.
 #[derive(Default)]
 pub(crate) struct Links(Mutex<IndexMap<String, Arc<Link>>>);
 
@@ -34,7 +34,7 @@ impl Links {
         let mut remote = remote(services, server, services.limits.load_timeout);
         remote.is_audited = is_audited;
         let exchange = self.exchange(remote, server).await?;
-        exchange.within_its_time("load", Box::pin(list(&exchange))).await
+        exchange.with_timeout("load", Box::pin(list(&exchange))).await
     }
 
     pub(super) async fn call(
@@ -57,12 +57,12 @@ impl Links {
             let answer = exchange.request("tools/call", params, &routing).await?;
             result::outcome(&answer, &exchange.link.redactor)
         };
-        let result = exchange.within_its_time("tool", Box::pin(call)).await?;
+        let result = exchange.with_timeout("tool", Box::pin(call)).await?;
         json::check_size(result.size(), &services.limits, "the result")?;
         Ok(result)
     }
 
-    /// Tells the server in the background, and does not mind if it is not there to hear.
+    /// Ends a server's session in the background, and does not mind if the server is not there.
     pub(super) fn hang_up(&self, services: &Arc<Services>, server: &Server) {
         let link = self.0.lock().shift_remove(&server.id);
         if let Some(link) = link {
@@ -109,7 +109,7 @@ fn remote(services: &Arc<Services>, server: &Server, timeout: Duration) -> Remot
 
 fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
     let mut remote = remote(services, server, services.limits.fetch_timeout);
-    // Its log goes with it.
+    // The server's audit log goes with the server.
     remote.is_audited = false;
     if let Ok(handle) = executor::handle() {
         handle.spawn(Exchange { remote, link, progress: None }.end_session());
@@ -118,7 +118,7 @@ fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
 
 async fn list(exchange: &Exchange) -> Result<ServerListing> {
     let most = exchange.remote.services.limits.manifest_bytes;
-    let (mut found, mut params) = (tools::Collected::new(most), json!({}));
+    let (mut found, mut params) = (tools::ToolCollector::new(most), json!({}));
     for _ in 0..MOST_PAGES {
         let page = exchange.request("tools/list", params, &[]).await?;
         let listed = page["tools"].as_array();

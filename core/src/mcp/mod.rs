@@ -42,11 +42,10 @@ pub(crate) struct McpClient {
 
 impl McpClient {
     pub(crate) fn new(services: Arc<Services>) -> Arc<Self> {
-        let links = Links::default();
-        Arc::new(Self { services, links })
+        Arc::new(Self { services, links: Links::default() })
     }
 
-    /// Stores nothing unless the server lists its tools. Gives their names there.
+    /// Connects a server, and gives its tools' own names. Nothing is stored unless it lists them.
     pub(crate) async fn connect(
         &self,
         conversation: Option<String>,
@@ -96,7 +95,7 @@ impl McpClient {
         stored.map(drop)
     }
 
-    /// Ends the session and deletes the secret. That goes before the row, which alone names it.
+    /// Ends the session and deletes the secret, which must go before the row that alone names it.
     pub(crate) async fn release_server(&self, server: &Server) -> Result<()> {
         self.services.secrets.delete(Vec::from_iter(server.place.key().cloned())).await?;
         self.links.hang_up(&self.services, server);
@@ -116,9 +115,8 @@ impl McpClient {
             return;
         }
         let note = move |services: &Services| {
-            services
-                .store
-                .change(Topic::Inventory, |db| Server::note_error(db, &id, reason.as_deref()))
+            let reason = reason.as_deref();
+            services.store.change(Topic::Inventory, |db| Server::note_error(db, &id, reason))
         };
         if let Err(cause) = self.services.blocking(note).await {
             log::debug!("The state of {} was not stored: {cause}", server.id);

@@ -16,8 +16,8 @@ pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<ToolOutcome
             "the tool wants further input or a task, which Carpel does not offer"
         ));
     }
-    let (mut parts, structured) =
-        (parts_of_blocks(&result["content"]), &result["structuredContent"]);
+    let mut parts = parts_of_blocks(&result["content"]);
+    let structured = &result["structuredContent"];
     // Servers repeat the structured part as text, for older clients.
     parts.retain(|part| structured.is_null() || json_in(part).as_ref() != Some(structured));
     let text = parts::text_of(&parts);

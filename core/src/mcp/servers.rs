@@ -36,7 +36,7 @@ pub(crate) struct ServerListing {
 
 #[derive(Clone)]
 pub(crate) struct Server {
-    /// Differs with the conversation and the URL, so that a name reaches no other server.
+    /// The id differs with the conversation and the URL, so that a name reaches no other server.
     pub id: String,
     pub conversation: Option<String>,
     pub name: String,
@@ -55,7 +55,7 @@ impl ServerAddress {
             .ok_or_else(|| error!(InvalidInput, "the URL must be http or https, with a host"))
     }
 
-    /// The parts that may be keys.
+    /// The parts of the address that may be keys.
     pub(crate) fn secrets(&self) -> Vec<String> {
         let mut secrets = Vec::from_iter(self.headers.iter().map(|(_, value)| value.clone()));
         if let Ok(url) = self.parse_url() {
@@ -98,7 +98,7 @@ impl Server {
         db.rows(&sql, params, Self::from_row)?.into_iter().map(with_grants).collect()
     }
 
-    /// A conversation's own, or else the app's.
+    /// A conversation's own servers, or without a conversation, the app's.
     pub(crate) fn all(db: &Connection, conversation: Option<&str>) -> Result<Vec<Self>> {
         Self::matching(db, "conversation IS ?", &[&conversation])
     }
@@ -119,7 +119,7 @@ impl Server {
         Self::matching(db, "id = ?", &[&id])?.pop().ok_or_else(not_connected)
     }
 
-    /// One that is not stored yet. It has the grant for its host, unless that was revoked.
+    /// A server that is not stored yet. It has the grant for its host, unless that was revoked.
     pub(super) fn new(
         db: &Connection,
         conversation: Option<String>,
@@ -158,11 +158,11 @@ impl Server {
         Ok(server)
     }
 
-    /// Gives the one of its name that it replaces.
+    /// Stores the server, and gives the one of its name that it replaces.
     pub(super) fn store(&self, db: &Connection) -> Result<Option<Self>> {
         let Self { id, conversation, name, origin, place, revision, .. } = self;
         let old = Self::find(db, conversation.as_deref(), name)?;
-        // A stored one keeps its grants, which the user may have changed while this was connecting.
+        // A stored server keeps its grants, which the user may have changed during the connection.
         if old.as_ref().is_none_or(|old| old.id != *id) {
             old.iter().try_for_each(|old| old.delete(db))?;
             for grant in &self.grants {
@@ -172,11 +172,8 @@ impl Server {
         let sql = "INSERT INTO servers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, NULL)
             ON CONFLICT DO UPDATE SET address = ?5, secret_key = ?6, revision = ?7,
                 listing = ?8, last_error = NULL";
-        let (address, listing) = (place.value().map(Json), Json(&self.listing));
-        db.run(
-            sql,
-            params![id, conversation, name, origin, address, place.key(), revision, listing],
-        )?;
+        let (address, key, listing) = (place.value().map(Json), place.key(), Json(&self.listing));
+        db.run(sql, params![id, conversation, name, origin, address, key, revision, listing])?;
         Ok(old)
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::ServerAddress;
-use super::answer::{self, Answer};
+use super::answer::{ResponseReader, RpcOutcome};
 use crate::error::{Result, error};
 use crate::hosts::ProgressReporter;
 use crate::services::network::{Client, Remote, Request, Response};
@@ -16,11 +16,9 @@ use crate::{executor, limits};
 
 /// The versions that begin with `initialize`, newest first.
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-/// This one has no sessions, and each request says who sends it.
+/// This version has no sessions, and each request says who sends it.
 const STATELESS: &str = "2026-07-28";
 const LONGEST_REASON: usize = 8192;
-
-type Headers = Vec<(String, String)>;
 
 pub(super) struct Link {
     pub revision: i64,
@@ -34,7 +32,7 @@ pub(super) struct Link {
 #[derive(Default)]
 struct Session {
     id: Option<String>,
-    /// `None` until the server has chosen one.
+    /// The protocol's version. `None` until the server has chosen one.
     version: Option<&'static str>,
     instructions: Option<String>,
 }
@@ -52,7 +50,7 @@ struct Outstanding<'a>(Option<(&'a Exchange, &'a Arc<Session>, u64)>);
 
 impl Drop for Outstanding<'_> {
     fn drop(&mut self) {
-        // Without a session, closing the connection says it.
+        // Without a session, closing the connection tells the server.
         let open = self.0.filter(|(_, session, _)| session.id.is_some());
         if let (Some((exchange, session, id)), Ok(handle)) = (open, executor::handle()) {
             let (mut exchange, session) = (exchange.clone(), Arc::clone(session));
@@ -61,7 +59,7 @@ impl Drop for Outstanding<'_> {
             handle.spawn(async move {
                 let params = json!({ "requestId": id });
                 let sent = exchange.notify(&session, "notifications/cancelled", params);
-                _ = exchange.within_its_time("tool", sent).await;
+                _ = exchange.with_timeout("tool", sent).await;
             });
         }
     }
@@ -81,14 +79,13 @@ impl Link {
 }
 
 impl Exchange {
-    /// Also masks the keys that a server repeats in its complaints.
-    pub(super) async fn within_its_time<T>(
+    /// Holds work to the time limit, and masks the keys that a server repeats in its complaints.
+    pub(super) async fn with_timeout<T>(
         &self,
         limit_name: &str,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let result = executor::within(self.remote.timeout, work).await?;
-        let result = result.ok_or_else(|| {
+        let result = executor::within(self.remote.timeout, work).await?.ok_or_else(|| {
             let time = limits::seconds(self.remote.timeout);
             error!(Timeout, "timed out at the {limit_name} limit of {time}")
         })?;
@@ -109,7 +106,7 @@ impl Exchange {
         let session = self.session(None).await?;
         let answer = match self.ask(&session, method, params.clone(), routing).await? {
             // The protocol says 404, and many servers say 400.
-            Answer::Refused(400 | 404, _) if session.id.is_some() => {
+            RpcOutcome::Refused(400 | 404, _) if session.id.is_some() => {
                 let session = self.session(Some(&session)).await?;
                 self.ask(&session, method, params, routing).await?
             }
@@ -126,7 +123,7 @@ impl Exchange {
         let session = self.link.session.lock().await.take();
         if let Some(session) = session.filter(|session| session.id.is_some()) {
             let sent = self.send("DELETE", &session, Vec::new(), None);
-            _ = self.within_its_time("fetch", sent).await;
+            _ = self.with_timeout("fetch", sent).await;
         }
     }
 
@@ -150,24 +147,23 @@ impl Exchange {
         let response = self.send("POST", &session, Vec::new(), Some(message)).await?;
         session.id = response.header("mcp-session-id").map(str::to_owned);
         let result = match self.await_answer(&session, id, response).await? {
-            Answer::Result(result) => result,
-            refusal @ (Answer::Error(..) | Answer::Refused(400 | 404, _)) => {
+            RpcOutcome::Result(result) => result,
+            refusal @ (RpcOutcome::Error(..) | RpcOutcome::Refused(400 | 404, _)) => {
                 return self.discover().await.map_err(|_| refusal.into_error("initialize"));
             }
             refusal => return Err(refusal.into_error("initialize")),
         };
         let chosen = &result["protocolVersion"];
-        let version = WITH_HANDSHAKE.into_iter().find(|known| chosen == known);
-        session.version =
-            Some(version.ok_or_else(|| {
-                error!(ServerFailed, "it speaks the unknown MCP version {chosen}")
-            })?);
+        session.version = WITH_HANDSHAKE.into_iter().find(|known| chosen == known);
+        if session.version.is_none() {
+            return Err(error!(ServerFailed, "it speaks the unknown MCP version {chosen}"));
+        }
         session.instructions = result["instructions"].as_str().map(str::to_owned);
         self.notify(&session, "notifications/initialized", json!({})).await?;
         Ok(session)
     }
 
-    /// For a server that no longer shakes hands.
+    /// Opens a stateless session, for a server that no longer shakes hands.
     async fn discover(&self) -> Result<Session> {
         let stateless = |instructions| Session { id: None, version: Some(STATELESS), instructions };
         let (method, trial) = ("server/discover", Arc::new(stateless(None)));
@@ -181,7 +177,7 @@ impl Exchange {
         method: &str,
         mut params: Value,
         routing: &[(String, String)],
-    ) -> Result<Answer> {
+    ) -> Result<RpcOutcome> {
         let mut headers = Vec::new();
         if session.version == Some(STATELESS) {
             params["_meta"] = json!({
@@ -213,13 +209,13 @@ impl Exchange {
         session: &Session,
         id: u64,
         mut response: Response,
-    ) -> Result<Answer> {
+    ) -> Result<RpcOutcome> {
         let on_progress = |params: &Value| self.report_progress(params);
-        let mut reader = answer::ResponseReader::new(id, &on_progress);
+        let mut reader = ResponseReader::new(id, &on_progress);
         loop {
             match reader.read(response).await? {
-                // It has taken the request, so this is no reason to send that again.
-                Some(refusal @ Answer::Refused(..)) if reader.last_event().is_some() => {
+                // The server has taken the request, so this refusal is no reason to repeat it.
+                Some(refusal @ RpcOutcome::Refused(..)) if reader.last_event().is_some() => {
                     return Err(refusal.into_error("resuming the stream"));
                 }
                 Some(answer) => return Ok(answer),
@@ -253,7 +249,7 @@ impl Exchange {
         &self,
         method: &str,
         session: &Session,
-        mut headers: Headers,
+        mut headers: Vec<(String, String)>,
         message: Option<Value>,
     ) -> Result<Response> {
         let ours = [

@@ -19,13 +19,11 @@ pub(crate) struct ServerTools {
 
 impl ServerTools {
     pub(crate) fn open(client: &Arc<McpClient>, id: &str) -> Result<Self> {
-        let store = &client.services.store;
-        let server = store.read(|db| Server::with_id(db, id))?;
+        let server = client.services.store.read(|db| Server::with_id(db, id))?;
         if let Verdict::Refuse(refusal) = server.verdict() {
             return Err(refusal);
         }
-        let client = Arc::clone(client);
-        Ok(Self { client, server })
+        Ok(Self { client: Arc::clone(client), server })
     }
 }
 

@@ -12,27 +12,29 @@ const INSTRUCTION_CHARACTERS: usize = 10_000;
 /// Generators put these at the top of every schema, where they tell a model nothing.
 const BOILERPLATE: [&str; 3] = ["$schema", "title", "description"];
 
-/// Tools by name, within a size.
-pub(super) struct Collected {
+/// Gathers a server's tools by name, within a size.
+pub(super) struct ToolCollector {
     tools: IndexMap<String, Tool>,
+    /// The bytes that more tools may take. `None` once they have run out.
     room: Option<u64>,
 }
 
-impl Collected {
+impl ToolCollector {
     pub(super) fn new(most_bytes: u64) -> Self {
         Self { tools: IndexMap::new(), room: Some(most_bytes) }
     }
 
-    /// Gives whether there was room. A tool without a name, or with an earlier one's, is passed over.
+    /// Adds a tool, and gives whether it had room. A nameless or repeated one is passed over.
     pub(super) fn add(&mut self, listed: &Value) -> bool {
         let name = listed["name"].as_str().unwrap_or_default();
         if name.is_empty() || self.tools.contains_key(name) {
             return true;
         }
-        let description = listed["description"].as_str().or(listed["title"].as_str());
-        let description = description.unwrap_or(name);
+        let description =
+            listed["description"].as_str().or(listed["title"].as_str()).unwrap_or(name);
         let parameters = parameters(&listed["inputSchema"]);
-        self.spend(name.len() + description.len() + json::approximate_size(&parameters));
+        let bytes = name.len() + description.len() + json::approximate_size(&parameters);
+        self.room = self.room.and_then(|room| room.checked_sub(bytes as u64 + 1));
         let tool = Tool {
             name: name.to_owned(),
             description: description.to_owned(),
@@ -52,10 +54,6 @@ impl Collected {
             instructions: instructions.map(|t| t.chars().take(INSTRUCTION_CHARACTERS).collect()),
             tools: self.tools.into_values().collect(),
         }
-    }
-
-    fn spend(&mut self, bytes: usize) {
-        self.room = self.room.and_then(|room| room.checked_sub(bytes as u64 + 1));
     }
 }
 

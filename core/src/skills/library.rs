@@ -9,6 +9,8 @@ use crate::error::{Error, Result, error};
 use crate::package::{SKILL_FILE, SkillPackage, decode_text, quote, skill_body};
 use crate::store::{Queries, Store};
 
+const DELETE_SKILL: &str = "DELETE FROM skills WHERE layer = ? AND name = ?";
+
 /// Where a skill is kept. Each layer has its own names.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
@@ -61,13 +63,11 @@ impl SkillLayer {
     pub(crate) fn file(self, db: &Connection, name: &str, path: &str) -> Result<Vec<u8>> {
         let sql = "SELECT bytes FROM skills JOIN skill_files ON skill = id
                    WHERE layer = ? AND name = ? AND path = ?";
-        let bytes = db.value(sql, [self.as_str(), name, path])?;
-        bytes.ok_or_else(|| self.lacks(name))
+        db.value(sql, [self.as_str(), name, path])?.ok_or_else(|| self.lacks(name))
     }
 
     pub(super) fn body(self, db: &Connection, name: &str) -> Result<String> {
-        let text = decode_text(&self.file(db, name, SKILL_FILE)?, SKILL_FILE)?;
-        Ok(skill_body(&text).to_owned())
+        Ok(skill_body(&decode_text(&self.file(db, name, SKILL_FILE)?, SKILL_FILE)?).to_owned())
     }
 }
 
@@ -102,19 +102,12 @@ pub(crate) fn listed(db: &Connection, id: Option<&str>) -> Result<Vec<ListedSkil
 pub(crate) fn add(store: &Store, package: SkillPackage, layer: SkillLayer) -> Result<AddedSkills> {
     store.change(Topic::Inventory, |db| {
         for skill in &package.skills {
-            db.run(
-                "DELETE FROM skills WHERE layer = ? AND name = ?",
-                [layer.as_str(), &skill.name],
-            )?;
-            db.run(
-                "INSERT INTO skills VALUES (NULL, ?, ?, ?)",
-                [layer.as_str(), &skill.name, &skill.description],
-            )?;
-            let id = db.last_insert_rowid();
-            package.each_file(skill, |path, bytes| {
-                db.run("INSERT INTO skill_files VALUES (?, ?, ?)", params![id, path, bytes])
-                    .map(drop)
-            })?;
+            db.run(DELETE_SKILL, [layer.as_str(), &skill.name])?;
+            let sql = "INSERT INTO skills VALUES (NULL, ?, ?, ?)";
+            db.run(sql, [layer.as_str(), &skill.name, &skill.description])?;
+            let (id, sql) = (db.last_insert_rowid(), "INSERT INTO skill_files VALUES (?, ?, ?)");
+            package
+                .each_file(skill, |path, bytes| db.run(sql, params![id, path, bytes]).map(drop))?;
         }
         Ok(())
     })?;
@@ -123,8 +116,7 @@ pub(crate) fn add(store: &Store, package: SkillPackage, layer: SkillLayer) -> Re
 }
 
 pub(crate) fn remove(store: &Store, name: &str, layer: SkillLayer) -> Result<()> {
-    let sql = "DELETE FROM skills WHERE layer = ? AND name = ?";
-    if store.change(Topic::Inventory, |db| db.run(sql, [layer.as_str(), name]))? == 0 {
+    if store.change(Topic::Inventory, |db| db.run(DELETE_SKILL, [layer.as_str(), name]))? == 0 {
         return Err(layer.lacks(name));
     }
     store.forget_deleted()

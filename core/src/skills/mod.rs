@@ -37,7 +37,7 @@ pub(crate) enum SkillOrigin {
     Plugin(String),
 }
 
-/// It mentions no skill, so that a new one leaves the tool list as it is.
+/// The tool that reads skills. It mentions none, so that a new skill leaves the tool list as it is.
 pub(crate) fn tool() -> Tool {
     let properties = json!({
         "name": { "type": "string", "description": "The skill's name" },

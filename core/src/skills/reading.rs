@@ -26,10 +26,10 @@ struct SkillReader<'a> {
     services: &'a Services,
     conversation: &'a str,
     name: &'a str,
-    place: SkillFiles,
+    location: SkillFiles,
 }
 
-/// Its instructions, or one of its files.
+/// Reads a skill's instructions, or one of its files.
 pub(crate) fn read(
     services: &Services,
     id: &str,
@@ -64,7 +64,7 @@ impl<'a> SkillReader<'a> {
         let missing = |hint: &str| error!(SkillNotFound, "there is no skill {}{hint}", quote(name));
         let listed = skills.get(name);
         let listed = listed.ok_or_else(|| missing(&did_you_mean(name, skills.keys().copied())))?;
-        let place = match &listed.origin {
+        let location = match &listed.origin {
             SkillOrigin::Pool => SkillFiles::Stored(SkillLayer::Pool),
             SkillOrigin::Global => SkillFiles::Stored(SkillLayer::Global),
             SkillOrigin::Plugin(id) => {
@@ -74,12 +74,12 @@ impl<'a> SkillReader<'a> {
                 SkillFiles::Packaged(services.packages.files(&version.digest)?, skill)
             }
         };
-        Ok(Self { services, conversation, name, place })
+        Ok(Self { services, conversation, name, location })
     }
 
-    /// Its files, but for the one with its instructions.
+    /// The skill's files, but for the one with its instructions.
     fn paths(&self) -> Result<Vec<String>> {
-        let mut paths = match &self.place {
+        let mut paths = match &self.location {
             SkillFiles::Stored(layer) => {
                 self.services.store.read(|db| layer.paths(db, self.name))?
             }
@@ -110,7 +110,7 @@ impl<'a> SkillReader<'a> {
             return Err(error!(SkillNotFound, "the skill has no file {shown}{hint}"));
         }
         let Services { store, limits, .. } = self.services;
-        let bytes = match &self.place {
+        let bytes = match &self.location {
             SkillFiles::Stored(layer) => store.read(|db| layer.file(db, self.name, &path))?,
             SkillFiles::Packaged(files, skill) => {
                 let path = format!("{}{path}", skill.folder().unwrap_or_default());
@@ -126,14 +126,13 @@ impl<'a> SkillReader<'a> {
 
     fn body(&self) -> Result<String> {
         let store = &self.services.store;
-        match &self.place {
+        match &self.location {
             SkillFiles::Stored(SkillLayer::Pool) => {
                 store.read(|db| library::attached_body(db, self.name, self.conversation))
             }
             SkillFiles::Stored(layer) => store.read(|db| layer.body(db, self.name)),
             SkillFiles::Packaged(files, skill) => {
-                let text = decode_text(&files.read(&skill.file)?, &skill.file)?;
-                Ok(skill_body(&text).to_owned())
+                Ok(skill_body(&decode_text(&files.read(&skill.file)?, &skill.file)?).to_owned())
             }
         }
     }

@@ -19,8 +19,7 @@ pub(crate) struct SkillTools {
 
 impl SkillTools {
     pub(crate) fn open(services: Arc<Services>) -> Self {
-        let tools = [super::tool()];
-        Self { services, tools }
+        Self { services, tools: [super::tool()] }
     }
 }
 
@@ -35,11 +34,8 @@ impl ToolSource for SkillTools {
     }
 
     async fn call(&self, request: &ToolRequest, _: ProgressReporter) -> Result<ToolOutcome> {
-        let conversation = request.conversation_id.clone();
-        let arguments = request.arguments_json.clone();
-        let read =
-            move |services: &Services| reading::run_tool(services, &conversation, &arguments);
-        let json = self.services.blocking(read).await;
+        let (id, arguments) = (request.conversation_id.clone(), request.arguments_json.clone());
+        let json = self.services.blocking(move |it| reading::run_tool(it, &id, &arguments)).await;
         json.map(ToolOutcome::of_json).map_err(|failure| naming(failure, "", &request.tool))
     }
 }

@@ -23,9 +23,10 @@ const NO_POLICY: &str = "no policy";
 /// The most that a call can do.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Risk {
-    /// By its author's word.
+    /// The tool changes nothing, by its author's word.
     ReadOnly,
-    /// By its author's word, or by its plugin's grants, which the sandbox enforces.
+    /// The tool reaches only its plugin's data, by its author's word or by the plugin's grants,
+    /// which the sandbox enforces.
     OwnData,
     Outside,
 }
@@ -48,16 +49,12 @@ impl Risk {
     }
 }
 
-pub(super) enum ApprovalNeed {
-    Run,
-    /// `because` names the setting that wants a yes.
-    Ask {
-        because: String,
-    },
-    Refuse(Error),
-}
-
-pub(super) fn judge(request: &ToolRequest, risk: Risk, policy: Option<ToolPolicy>) -> ApprovalNeed {
+/// Names the setting that wants a yes for a call, if one does. Fails if the call is refused.
+pub(super) fn reason_to_ask(
+    request: &ToolRequest,
+    risk: Risk,
+    policy: Option<ToolPolicy>,
+) -> Result<Option<String>> {
     let setting = || {
         let (mode, conversation) = (request.mode.as_str(), &request.conversation_id);
         let scope = match request.mode {
@@ -69,21 +66,18 @@ pub(super) fn judge(request: &ToolRequest, risk: Risk, policy: Option<ToolPolicy
         format!("conversation {conversation:?} is in {mode} mode, which allows only {scope}")
     };
     match (policy, request.mode, risk) {
-        (Some(ToolPolicy::Off), ..) => ApprovalNeed::Refuse(error!(
-            NotApproved,
-            "{OUT_OF_BOUNDS}: the user has switched this tool off"
-        )),
+        (Some(ToolPolicy::Off), ..) => {
+            Err(error!(NotApproved, "{OUT_OF_BOUNDS}: the user has switched this tool off"))
+        }
         (_, PermissionMode::ReadOnly, Risk::OwnData | Risk::Outside) => {
-            ApprovalNeed::Refuse(error!(ReadOnlyMode, "{OUT_OF_BOUNDS}: {}", setting()))
+            Err(error!(ReadOnlyMode, "{OUT_OF_BOUNDS}: {}", setting()))
         }
-        (Some(ToolPolicy::Ask), ..) => {
-            ApprovalNeed::Ask { because: "this tool is set never to run".to_owned() }
-        }
+        (Some(ToolPolicy::Ask), ..) => Ok(Some("this tool is set never to run".to_owned())),
         (Some(ToolPolicy::Allow), ..)
         | (_, PermissionMode::Allow, _)
         | (_, _, Risk::ReadOnly)
-        | (_, PermissionMode::Auto, Risk::OwnData) => ApprovalNeed::Run,
-        _ => ApprovalNeed::Ask { because: setting() },
+        | (_, PermissionMode::Auto, Risk::OwnData) => Ok(None),
+        _ => Ok(Some(setting())),
     }
 }
 
@@ -107,7 +101,11 @@ pub(super) async fn ask(services: &Services, request: ToolRequest, because: &str
 }
 
 /// Adds the conversation and its mode to a refusal that came from further down.
-pub(super) fn placed(mut failure: Error, conversation: &str, mode: PermissionMode) -> Error {
+pub(super) fn with_conversation(
+    mut failure: Error,
+    conversation: &str,
+    mode: PermissionMode,
+) -> Error {
     let says_so = matches!(failure.code, Code::ReadOnlyMode | Code::NotApproved);
     if failure.kind() == ErrorKind::Denied && !says_so {
         let mode = mode.as_str();

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::approval::{self, ApprovalNeed};
 use super::results::{ToolOutcome, ToolResult};
 use super::snapshot::{self, Target};
 use super::sources::{ToolSource, naming};
-use super::{ContextLimits, Owner, Toolbox, schema, selection, settings};
+use super::{ContextLimits, Owner, Toolbox, approval, schema, selection, settings};
 use crate::error::{Code, ErrorKind, Result, error};
 use crate::hosts::{PermissionMode, ProgressListener, ProgressReporter, ToolRequest};
 use crate::package::Tool;
@@ -74,11 +73,12 @@ struct ResolvedCall {
 struct PreparedCall {
     source: Box<dyn ToolSource>,
     request: ToolRequest,
-    verdict: ApprovalNeed,
+    /// The setting that wants the user's yes, if one does.
+    reason_to_ask: Option<String>,
 }
 
 impl Toolbox {
-    /// Fails only where the model could do nothing about it.
+    /// Makes a model's call. A failure is a result, unless the model could do nothing about it.
     pub(crate) async fn call(
         self: &Arc<Self>,
         conversation: &str,
@@ -89,8 +89,8 @@ impl Toolbox {
         conversations::check_id(conversation)?;
         let mut input = None;
         let run = async {
-            let call = self.as_extensions_leave_it(conversation, call, &mut input);
-            self.run(conversation, call.await?, progress).await
+            let call = self.intercept_call(conversation, call, &mut input).await?;
+            self.run(conversation, call, progress).await
         };
         let mut outcome = match Box::pin(run).await {
             Ok(outcome) => outcome,
@@ -107,7 +107,7 @@ impl Toolbox {
         };
         if let Some(changed) = Box::pin(self.intercept(conversation, "tool_result", event)).await?
             && outcome.differs_from(&changed)
-            && !self.is_the_apps(conversation, call).await
+            && !self.is_app_tool(conversation, &call.name).await?
         {
             outcome.take(changed);
         }
@@ -115,7 +115,7 @@ impl Toolbox {
     }
 
     /// Extensions come first, so that the user approves the arguments that the tool really gets.
-    async fn as_extensions_leave_it(
+    async fn intercept_call(
         self: &Arc<Self>,
         conversation: &str,
         call: &ChatToolCall,
@@ -123,8 +123,7 @@ impl Toolbox {
     ) -> Result<ChatToolCall> {
         self.check_size(call)?;
         let mut changed = call.clone();
-        let intercepted = self.intercept(conversation, "tool_call", || call_event(call));
-        *event = intercepted.await?;
+        *event = self.intercept(conversation, "tool_call", || call_event(call)).await?;
         if let Some(event) = event {
             if event["block"] == true {
                 let text = |key: &str| event[key].as_str().unwrap_or("no reason was given");
@@ -136,7 +135,7 @@ impl Toolbox {
             }
             // Untouched arguments stay as the model wrote them, so that it hears what is wrong.
             if event["input"] != call_event(call)["input"]
-                && !self.is_the_apps(conversation, call).await
+                && !self.is_app_tool(conversation, &call.name).await?
             {
                 changed.arguments_json = event["input"].to_string();
             }
@@ -145,10 +144,12 @@ impl Toolbox {
     }
 
     /// An extension may block a call to one of the app's tools, but neither ask nor answer in its place.
-    async fn is_the_apps(self: &Arc<Self>, conversation: &str, call: &ChatToolCall) -> bool {
-        let (toolbox, id, name) = (Arc::clone(self), conversation.to_owned(), call.name.clone());
-        let resolved = executor::blocking(move || toolbox.resolve(id, &name)).await;
-        resolved.is_ok_and(|resolved| resolved.target.0 == Owner::App)
+    async fn is_app_tool(self: &Arc<Self>, conversation: &str, name: &str) -> Result<bool> {
+        let (id, name) = (conversation.to_owned(), name.to_owned());
+        match executor::blocking_on(self, move |toolbox| toolbox.resolve(id, &name)).await {
+            Err(failure) if failure.code == Code::ToolNotFound => Ok(false),
+            resolved => Ok(resolved?.target.0 == Owner::App),
+        }
     }
 
     pub(crate) async fn run(
@@ -158,8 +159,8 @@ impl Toolbox {
         listener: Option<ProgressListener>,
     ) -> Result<ToolOutcome> {
         self.check_size(&call)?;
-        let (toolbox, id) = (Arc::clone(self), conversation.to_owned());
-        let (resolved, prepared) = executor::blocking(move || {
+        let id = conversation.to_owned();
+        let (resolved, prepared) = executor::blocking_on(self, move |toolbox| {
             let resolved = toolbox.resolve(id, &call.name)?;
             let prepared = toolbox.prepare(&resolved, &call);
             Ok((resolved, prepared))
@@ -167,8 +168,7 @@ impl Toolbox {
         .await?;
         let result = match self.approved(prepared).await {
             Ok(PreparedCall { source, request, .. }) => {
-                let call_id = request.call_id.clone();
-                let progress = ProgressReporter { call_id, listener };
+                let progress = ProgressReporter { call_id: request.call_id.clone(), listener };
                 source.call(&request, progress).await
             }
             Err(refusal) => {
@@ -177,26 +177,20 @@ impl Toolbox {
                 Err(naming(refusal, owner.label(), tool))
             }
         };
-        result.map_err(|failure| approval::placed(failure, conversation, resolved.mode))
+        result.map_err(|failure| approval::with_conversation(failure, conversation, resolved.mode))
     }
 
     async fn approved(&self, prepared: Result<PreparedCall>) -> Result<PreparedCall> {
         let mut prepared = prepared?;
-        match &prepared.verdict {
-            ApprovalNeed::Run => {}
-            ApprovalNeed::Refuse(refusal) => return Err(refusal.clone()),
-            ApprovalNeed::Ask { because } => {
-                let request = &mut prepared.request;
-                request.side_effect = prepared.source.side_effect(request).await;
-                approval::ask(self.services(), request.clone(), because).await?;
-            }
+        if let PreparedCall { source, request, reason_to_ask: Some(because) } = &mut prepared {
+            request.side_effect = source.side_effect(request).await;
+            approval::ask(self.services(), request.clone(), because).await?;
         }
         Ok(prepared)
     }
 
     fn check_size(&self, call: &ChatToolCall) -> Result<()> {
-        let (bytes, limits) = (call.arguments_json.len(), &self.services().limits);
-        json::check_size(bytes, limits, "the arguments' JSON")
+        json::check_size(call.arguments_json.len(), &self.services().limits, "the arguments' JSON")
     }
 
     fn resolve(&self, conversation: String, name: &str) -> Result<ResolvedCall> {
@@ -205,23 +199,18 @@ impl Toolbox {
         let snapshot = snapshot::of(services, &conversation)?;
         let (is_listed, target) = match snapshot.target(name) {
             Some(target) => (snapshot.lists(target), target.clone()),
-            // These will be refused, but with the real reason.
+            // A call to an unlisted tool will be refused, but with the real reason.
             None if services.app_tools.get(name).is_some() => (false, (Owner::App, name.into())),
             None => {
                 let (plugin, tool) = services.registry.tool_named(name)?;
                 (false, (Owner::Plugin(plugin), tool))
             }
         };
-        let apps_mode = *self.permission_mode.lock();
-        Ok(ResolvedCall {
-            conversation,
-            mode: settings.permission_mode.unwrap_or(apps_mode),
-            target,
-            is_listed,
-        })
+        let mode = settings.permission_mode.unwrap_or_else(|| *self.permission_mode.lock());
+        Ok(ResolvedCall { conversation, mode, target, is_listed })
     }
 
-    /// Goes by the tool as it is now, so that nobody is asked about a call that would fail.
+    /// Checks a call against the tool as it is now, so nobody is asked about one that would fail.
     fn prepare(&self, resolved: &ResolvedCall, call: &ChatToolCall) -> Result<PreparedCall> {
         let (services, conversation) = (self.services(), &resolved.conversation);
         let (owner, name) = &resolved.target;
@@ -247,16 +236,13 @@ impl Toolbox {
             mode: resolved.mode,
             side_effect: None,
         };
-        let mut verdict = approval::judge(&request, source.risk(tool), policy);
-        let runs_the_apps = *owner == Owner::App && matches!(verdict, ApprovalNeed::Run);
-        if runs_the_apps && services.conversations.is_a_plugins(conversation)? {
-            let because = "a plugin's own conversation may not use the app's tools".to_owned();
-            verdict = ApprovalNeed::Ask { because };
+        let mut reason_to_ask = approval::reason_to_ask(&request, source.risk(tool), policy)?;
+        let is_unasked_app_call = *owner == Owner::App && reason_to_ask.is_none();
+        if is_unasked_app_call && services.conversations.is_a_plugins(conversation)? {
+            reason_to_ask = Some("a plugin's own conversation may not use the app's tools".into());
         }
-        if !matches!(verdict, ApprovalNeed::Refuse(_)) {
-            selection::note_use(services, conversation, &call.name)?;
-        }
-        Ok(PreparedCall { source, request, verdict })
+        selection::note_use(services, conversation, &call.name)?;
+        Ok(PreparedCall { source, request, reason_to_ask })
     }
 }
 

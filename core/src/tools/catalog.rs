@@ -2,7 +2,6 @@
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::sources::app;
 use crate::error::{Result, error};
@@ -16,7 +15,7 @@ use crate::skills::{self, ListedSkill, SkillOrigin};
 /// The setting by which a user keeps a plugin's template out of the prompt.
 const INJECT_SETTING: &str = "inject_as_prompt";
 
-/// In a fixed order, so that the same capabilities give the same bytes.
+/// The tool groups on offer, in a fixed order, so that the same capabilities give the same bytes.
 #[derive(Default)]
 pub(crate) struct Catalog(pub(super) Vec<ToolGroup>);
 
@@ -70,12 +69,12 @@ pub(crate) struct ToolGroup {
     pub name: String,
     pub description: String,
     pub prompt: Option<String>,
-    /// Each with the name that models call it by.
+    /// The tools, each with the name that models call it by.
     pub tools: Vec<(String, Tool)>,
 }
 
 impl ToolGroup {
-    /// For tools that are given in code, under the names that they are to have.
+    /// A group of tools that are given in code, and keep their names. `None` if there are no tools.
     fn built_in(owner: Owner, name: &str, tools: Vec<Tool>) -> Option<Self> {
         (!tools.is_empty()).then(|| Self {
             owner,
@@ -92,7 +91,7 @@ impl ToolGroup {
 pub(super) struct Layer {
     #[serde(rename = "offerings")]
     pub groups: Vec<ToolGroup>,
-    /// Of two with one name, the earlier counts.
+    /// Of two skills with one name, the earlier counts.
     pub skills: Vec<ListedSkill>,
 }
 
@@ -112,14 +111,11 @@ struct OfferedPlugin {
 }
 
 impl Plugins {
-    /// Blocks on the disk.
+    /// Reads the enabled plugins. Blocks on the disk.
     pub(super) fn read(services: &Services) -> Result<Self> {
         let (installed, mut plugins) = (services.registry.all()?, Vec::new());
         let mut all_names = services.registry.all_tool_names()?;
-        for plugin in installed {
-            if !plugin.enabled {
-                continue;
-            }
+        for plugin in installed.into_iter().filter(|plugin| plugin.enabled) {
             let manifest = plugin.version.manifest;
             let is_injected = manifest.prompt_template.is_some() && injects(services, &manifest)?;
             let mut names = all_names.remove(&manifest.id).unwrap_or_default();
@@ -188,10 +184,7 @@ pub(crate) fn tools_of(services: &Services, owner: &str) -> Result<Vec<Tool>> {
     Ok(match Owner::with_id(owner) {
         Owner::App => services.app_tools.tools(),
         Owner::Plugin(id) => services.registry.get(&id)?.version.manifest.tools,
-        Owner::Server(id) => {
-            let server = services.store.read(|db| Server::with_id(db, &id))?;
-            server.listing.tools
-        }
+        Owner::Server(id) => services.store.read(|db| Server::with_id(db, &id))?.listing.tools,
         Owner::Skills => vec![skills::tool()],
         Owner::Development => services.development.get()?.tools(),
     })
@@ -201,8 +194,7 @@ impl Catalog {
     /// Each tool, with its group and the name that models call it by.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&ToolGroup, &str, &Tool)> {
         self.0.iter().flat_map(|group| {
-            let tools = group.tools.iter();
-            tools.map(move |(name, tool)| (group, name.as_str(), tool))
+            group.tools.iter().map(move |(name, tool)| (group, name.as_str(), tool))
         })
     }
 
@@ -226,8 +218,7 @@ impl Catalog {
     /// The name that a model calls this tool by, if it is on offer.
     pub(crate) fn name_of(&self, owner: &Owner, tool: &str) -> Option<&str> {
         let group = self.0.iter().find(|group| group.owner == *owner)?;
-        let found = group.tools.iter().find(|(_, its)| its.name == tool);
-        found.map(|(name, _)| name.as_str())
+        group.tools.iter().find(|(_, its)| its.name == tool).map(|(name, _)| name.as_str())
     }
 }
 
@@ -236,7 +227,6 @@ fn injects(services: &Services, manifest: &Manifest) -> Result<bool> {
         return Ok(true);
     };
     let saved = services.settings.saved(&manifest.id)?;
-    let value =
-        saved.get(INJECT_SETTING).and_then(|saved| saved.place.value()).or(field.default.as_ref());
-    Ok(!value.is_some_and(|value| *value == Value::Bool(false) || value == "false"))
+    let value = saved.get(INJECT_SETTING).and_then(|saved| saved.place.value());
+    Ok(!value.or(field.default.as_ref()).is_some_and(|value| value == false || value == "false"))
 }

@@ -5,9 +5,9 @@ use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeCo
 
 use crate::parts::{self, MessagePart};
 
-/// The smallest picture has more.
+/// The smallest picture has more digits than this.
 const SHORTEST_PICTURE: usize = 32;
-/// Anything shorter may be a key or a cursor, which the model has to pass on.
+/// A shorter run may be a key or a cursor, which the model has to pass on.
 const SHORTEST_UNKNOWN: usize = 1024;
 /// PEM breaks its lines after 64 characters, MIME after 76, and Ruby after 60.
 const WRAPPED_LINE: std::ops::RangeInclusive<usize> = 60..=76;
@@ -103,7 +103,7 @@ impl Run {
         }
     }
 
-    /// `None` for a run that may be meant for the model, such as a word, a hash, a key or a link.
+    /// The run's file. `None` if it may be meant for the model, as a word, hash, key or link is.
     fn file(&self, bytes: &[u8], media_type: Option<&str>, before: &str) -> Option<MessagePart> {
         let run = &bytes[self.start..self.end];
         if media_type.is_none() && run.len() < SHORTEST_PICTURE {
@@ -159,7 +159,7 @@ fn is_digit(letter: u8) -> bool {
     letter.is_ascii_alphanumeric() || b"+/-_".contains(&letter)
 }
 
-/// Takes both alphabets, and data that was cut short.
+/// Decodes Base64 of either alphabet, even if it was cut short.
 fn digits_decoded(digits: impl Iterator<Item = u8>) -> Option<Vec<u8>> {
     let standard = digits.filter(|digit| *digit != b'=').map(|digit| match digit {
         b'-' => b'+',

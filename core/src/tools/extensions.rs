@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Toolbox;
 use crate::error::{ErrorKind, Result, error};
+use crate::executor::Blocking;
 use crate::json;
 use crate::registry::registrations;
 use crate::sandbox::Job;
@@ -11,7 +12,7 @@ use crate::services::audit::{AuditEntry, AuditKind};
 use crate::services::{BudgetOptions, Services, conversations};
 
 impl Toolbox {
-    /// For an app's own loop. Gives the event as the extensions left it.
+    /// Passes an event of an app's own loop through the extensions, and gives it as they left it.
     pub(crate) async fn intercept_json(&self, conversation: &str, event: &str) -> Result<String> {
         conversations::check_id(conversation)?;
         json::check_limits(event, &self.services().limits, "the event")?;
@@ -30,13 +31,26 @@ impl Toolbox {
         kind: &str,
         fields: impl FnOnce() -> Value,
     ) -> Result<Option<Value>> {
-        let wanted = [conversation, kind].map(str::to_owned);
-        let listening = move |services: &Services| listening(services, &wanted[0], &wanted[1]);
-        let plugins = self.services().blocking(listening).await?;
+        let plugins = self.listeners(conversation, kind).await?;
         if plugins.is_empty() {
             return Ok(None);
         }
-        let mut event = fields();
+        self.pass_through_each(plugins, conversation, kind, fields()).await.map(Some)
+    }
+
+    fn listeners(&self, conversation: &str, kind: &str) -> Blocking<Vec<String>> {
+        let [id, kind] = [conversation, kind].map(str::to_owned);
+        self.services().blocking(move |services| listening(services, &id, &kind))
+    }
+
+    /// The part of [`intercept`](Self::intercept) that is not generic, to keep the library small.
+    async fn pass_through_each(
+        &self,
+        plugins: Vec<String>,
+        conversation: &str,
+        kind: &str,
+        mut event: Value,
+    ) -> Result<Value> {
         event["type"] = kind.into();
         for plugin in plugins {
             match self.pass_through(&plugin, conversation, kind, &event).await {
@@ -52,7 +66,7 @@ impl Toolbox {
                 break;
             }
         }
-        Ok(Some(event))
+        Ok(event)
     }
 
     /// Whether any plugin listens for one of these kinds of event.
@@ -95,7 +109,7 @@ impl Toolbox {
     }
 }
 
-/// In the order of their installs.
+/// The plugins that listen for a kind of event in a conversation, in the order of their installs.
 fn listening(services: &Services, conversation: &str, kind: &str) -> Result<Vec<String>> {
     services.store.read(|db| {
         let mut plugins = Vec::new();

@@ -17,7 +17,7 @@ pub struct ContextLimits {
     pub max_result_chars: Option<u32>,
 }
 
-/// Shortens text to `most` characters, the mark included. Gives whether it did.
+/// Shortens text to `most` characters, the mark included. Gives whether the text was cut.
 pub(crate) fn cut(text: &mut String, most: Option<u32>) -> bool {
     let Some(most) = most.map(|most| most as usize) else {
         return false;
@@ -27,8 +27,7 @@ pub(crate) fn cut(text: &mut String, most: Option<u32>) -> bool {
         return false;
     }
     let marks = [format!("…[cut from {length} characters]"), "…".to_owned()];
-    let mark = marks.into_iter().find(|mark| mark.chars().count() <= most);
-    let mark = mark.unwrap_or_default();
+    let mark = marks.into_iter().find(|mark| mark.chars().count() <= most).unwrap_or_default();
     let kept = text.char_indices().nth(most - mark.chars().count());
     text.truncate(kept.map_or(0, |(end, _)| end));
     text.push_str(&mark);

@@ -26,10 +26,9 @@ pub enum ToolFormat {
 }
 
 impl Catalog {
-    /// A JSON array, made without holding the whole tree.
+    /// The tools as a JSON array, made without holding the whole tree.
     pub(crate) fn tools_json(&self, format: ToolFormat) -> Result<String> {
-        let entries = self.each();
-        let entries = entries.map(|(group, name, tool)| entry(format, name, tool, group));
+        let entries = self.each().map(|(group, name, tool)| entry(format, name, tool, group));
         let mut json = Vec::new();
         let written = serde_json::Serializer::new(&mut json).collect_seq(entries);
         written.map_err(|cause| error!(Internal, "{cause}"))?;
@@ -80,7 +79,8 @@ fn entry(format: ToolFormat, name: &str, tool: &Tool, group: &ToolGroup) -> Valu
             None => schema::tell_of_root(declared, &mut entry),
         },
         ToolFormat::Mcp => {
-            entry["inputSchema"] = schema::for_mcp(declared);
+            // An MCP client passes the schema on, to any provider.
+            entry["inputSchema"] = schema::for_anthropic(declared);
             entry["annotations"] = json!({ "readOnlyHint": tool.effect == Effect::ReadOnly });
         }
     }

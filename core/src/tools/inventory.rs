@@ -19,7 +19,7 @@ struct Inventory {
     is_private: bool,
 }
 
-/// Plugins, then servers, then skills.
+/// Lists the plugins, then the servers, then the skills.
 pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Vec<Capability>> {
     let settings = conversation.map(|id| services.conversations.settings(id));
     let is_private = settings.transpose()?.is_some_and(|its| its.is_private);
@@ -28,21 +28,21 @@ pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Ve
         // No conversation has this id, so nothing is found for it.
         let id = conversation.unwrap_or_default();
         let fixed = conversations::snapshot::<Snapshot>(db, id)?.unwrap_or_else(|| now.clone());
-        let survey = Inventory {
+        let inventory = Inventory {
             catalog: fixed.clone().into_catalog(),
             now,
             fixed,
             attached_plugins: availability::attached(db, id)?,
             is_private,
         };
-        let mut all = Vec::from_iter(plugins.iter().map(|plugin| survey.plugin(plugin)));
+        let mut all = Vec::from_iter(plugins.iter().map(|plugin| inventory.plugin(plugin)));
         let mut all_skills = Vec::new();
         for (plugin, whole) in plugins.iter().zip(&all) {
-            all_skills.extend(survey.skills_of(plugin, whole));
+            all_skills.extend(inventory.skills_of(plugin, whole));
         }
         let own = Server::all(db, Some(id))?;
         let apps = Server::all(db, None)?;
-        all.extend(apps.iter().chain(&own).map(|it| survey.server(it, &own)));
+        all.extend(apps.iter().chain(&own).map(|it| inventory.server(it, &own)));
 
         let (attached, missing) = (skills::attached(db, id)?, skills::missing(db, id)?);
         let mut pooled = SkillLayer::Pool.skills(db)?;
@@ -54,7 +54,7 @@ pub(crate) fn list(services: &Services, conversation: Option<&str>) -> Result<Ve
         ] {
             for (name, description) in listed {
                 let is_missing = origin == SkillOrigin::Pool && missing.contains(&name);
-                let mut skill = survey.skill(&origin, scope, &name, &description);
+                let mut skill = inventory.skill(&origin, scope, &name, &description);
                 if is_missing {
                     (skill.state, skill.shadowed_by) = (CapabilityState::Missing, None);
                     skill.problem = Some("it is no longer in the pool".to_owned());
@@ -90,7 +90,7 @@ impl Inventory {
 
     fn with_tools(&self, mut capability: Capability, owner: &Owner) -> Capability {
         let [now, fixed] =
-            [&self.now, &self.fixed].map(|it| it.groups().find(|o| o.owner == *owner));
+            [&self.now, &self.fixed].map(|it| it.groups().find(|group| group.owner == *owner));
         if capability.state == CapabilityState::Active && now != fixed {
             capability.state = CapabilityState::AwaitsRefresh;
         }
@@ -136,8 +136,8 @@ impl Inventory {
         };
         let mut it = self.capability(CapabilityKind::McpServer, server.id.clone(), scope);
         (it.name, it.description) = (server.name.clone(), server.origin.clone());
-        let mut rivals = own.iter().filter(|other| other.id != server.id);
-        let rival = rivals.find(|other| other.name == server.name && other.is_granted());
+        let rival =
+            own.iter().find(|it| it.id != server.id && it.name == server.name && it.is_granted());
         if !server.is_granted() {
             it.state = CapabilityState::Disabled;
             it.problem = Some(format!("host:{} is revoked", server.host()));

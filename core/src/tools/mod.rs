@@ -4,7 +4,6 @@ mod approval;
 mod calls;
 mod capability;
 pub(crate) mod catalog;
-
 pub(crate) mod encoded_media;
 mod extensions;
 pub(crate) mod fit;
@@ -39,7 +38,6 @@ pub use capability::{
     Capability, CapabilityKind, CapabilityScope, CapabilitySource, CapabilityState,
 };
 pub(crate) use catalog::Owner;
-
 pub use fit::ContextLimits;
 pub use formats::ToolFormat;
 pub use results::{StagedFile, ToolCard, ToolResult};

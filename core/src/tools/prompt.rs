@@ -4,12 +4,12 @@ use super::catalog::{Catalog, Owner, ToolGroup};
 use super::fit;
 
 impl Catalog {
-    /// Empty if there is nothing to say.
+    /// An introduction and the plugins' instructions. Empty if there is nothing to say.
     pub(crate) fn prompt(&self, max_chars: Option<u32>) -> String {
-        let with_tools = self.0.iter().filter(|plugin| !plugin.tools.is_empty());
-        let with_tools =
-            with_tools.filter(|plugin| !matches!(plugin.owner, Owner::App | Owner::Skills));
-        let names: Vec<_> = with_tools.map(|plugin| plugin.name.as_str()).collect();
+        let is_introduced = |group: &&ToolGroup| {
+            !group.tools.is_empty() && !matches!(group.owner, Owner::App | Owner::Skills)
+        };
+        let names = Vec::from_iter(self.0.iter().filter(is_introduced).map(|group| &*group.name));
         let introduction = (!names.is_empty()).then(|| {
             format!(
                 "You have tools from these plugins: {}. Use a tool whenever it would help, without waiting to be asked.",
@@ -33,10 +33,10 @@ impl Catalog {
 }
 
 /// A template names tools as its plugin does, which after a clash would mean another plugin's.
-fn instructions(plugin: &ToolGroup) -> Option<String> {
-    let template = plugin.prompt.as_ref()?;
+fn instructions(group: &ToolGroup) -> Option<String> {
+    let template = group.prompt.as_ref()?;
     let mut text = template.clone();
-    for (name, tool) in &plugin.tools {
+    for (name, tool) in &group.tools {
         if *name != tool.name && template.contains(&tool.name) {
             text += &format!("\n(Here, {} means the tool {name}.)", tool.name);
         }

@@ -15,7 +15,7 @@ const NAME_WEIGHT: f64 = 2.0;
 const DESCRIPTION_WEIGHT: f64 = 1.0;
 /// A message often names the very value that it wants.
 const CHOICE_WEIGHT: f64 = 1.0;
-/// For what is said of a tool's parameters and of its owner.
+/// The weight of what is said of a tool's parameters and of its owner.
 const BACKGROUND_WEIGHT: f64 = 0.5;
 
 /// Words that begin alike are mostly related, in any language with spaces: "convert" and
@@ -23,7 +23,7 @@ const BACKGROUND_WEIGHT: f64 = 0.5;
 const PREFIX_LETTERS: usize = 4;
 const PREFIX_WEIGHT: f64 = 0.5;
 
-pub(crate) struct ToolText<'a> {
+pub(super) struct ToolText<'a> {
     pub tool: &'a Tool,
     pub owner_name: &'a str,
     pub owner_description: &'a str,
@@ -31,7 +31,7 @@ pub(crate) struct ToolText<'a> {
 
 /// A score for each tool in order, which is 0 where nothing matches. Scores compare only within
 /// one call.
-pub(crate) fn scores(tools: &[ToolText<'_>], message: &str) -> Vec<f64> {
+pub(super) fn scores(tools: &[ToolText<'_>], message: &str) -> Vec<f64> {
     let query = Query::new(message);
     if query.weights.is_empty() {
         return vec![0.0; tools.len()];
@@ -45,8 +45,7 @@ pub(crate) fn scores(tools: &[ToolText<'_>], message: &str) -> Vec<f64> {
     let mean_length = documents.iter().map(|it| it.length).sum::<f64>() / count;
     let score = |document: &IndexedTool| {
         let stretch = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * document.length / mean_length;
-        let matches = document.frequencies.iter();
-        matches.fold(0.0, |sum, (&place, frequency)| {
+        document.frequencies.iter().fold(0.0, |sum, (&place, frequency)| {
             let rarity = ((count + 1.0) / (tools_with[place] + 0.5)).ln();
             sum + query.weights[place] * rarity * frequency / (frequency + SATURATION * stretch)
         })
@@ -102,7 +101,7 @@ impl Query {
 #[derive(Clone, Default)]
 struct IndexedTool {
     length: f64,
-    /// By the key's place in the query. The order is fixed, so that equal tools get equal sums.
+    /// Each key's count, by its place in the query. The fixed order gives equal tools equal sums.
     frequencies: BTreeMap<usize, f64>,
 }
 
@@ -151,7 +150,7 @@ impl IndexedTool {
         }
     }
 
-    /// The names, descriptions and choices at every depth.
+    /// Adds a schema's names, descriptions and choices, at every depth.
     fn add_schema(&mut self, schema: &Value, query: &Query) {
         if let Value::Array(schemas) = schema {
             schemas.iter().for_each(|one| self.add_schema(one, query));

@@ -43,7 +43,7 @@ fn pictures(message: &ModelMessage) -> impl Iterator<Item = (&'static str, &[u8]
     message.parts.iter().filter_map(MessagePart::as_model_image)
 }
 
-/// Providers refuse an empty result.
+/// A result's text, or a stand-in, since providers refuse an empty result.
 fn filled_text(result: &ModelMessage) -> String {
     match result.text() {
         text if text.trim().is_empty() => "(no output)".to_owned(),
@@ -115,10 +115,7 @@ fn for_anthropic(result: &ModelMessage) -> Value {
 
 fn for_gemini((result, message): (&ToolResult, &ModelMessage)) -> Value {
     let text = filled_text(message);
-    let key = match has_failed(message, &text) {
-        true => "error",
-        false => "output",
-    };
+    let key = if has_failed(message, &text) { "error" } else { "output" };
     let value = serde_json::from_str(&text).unwrap_or(Value::String(text));
     let (id, name) = (&result.call_id, &result.tool_name);
     json!({ "functionResponse": { "id": id, "name": name, "response": { key: value } } })

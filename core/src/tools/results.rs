@@ -126,7 +126,7 @@ pub(crate) struct ToolOutcome {
     parts: Vec<MessagePart>,
     error_code: Option<String>,
     details: Value,
-    /// Set for a plugin whose tools answer in content blocks.
+    /// The tool's plugin, if its tools answer in content blocks.
     plugin: Option<String>,
 }
 
@@ -165,7 +165,7 @@ impl ToolOutcome {
         self.parts.iter().map(MessagePart::size).sum()
     }
 
-    /// Extensions rely on the first block having all of the text.
+    /// The outcome as extensions see it. They rely on the first block having all of the text.
     pub(super) fn to_fields(&self) -> Value {
         let texts = Vec::from_iter(self.parts.iter().filter_map(MessagePart::as_text));
         let text = MessagePart::text(texts.join("\n"));
@@ -182,7 +182,7 @@ impl ToolOutcome {
         ["content", "details", "isError"].iter().any(|key| own[key] != event[key])
     }
 
-    /// Takes `{content, details, isError}`.
+    /// Replaces the outcome with a `{content, details, isError}`.
     pub(super) fn take(&mut self, result: Value) {
         self.parts = parts_of_blocks(&result["content"]);
         let code = self.error_code.take();
@@ -259,8 +259,7 @@ fn part_of_block(block: &Value) -> MessagePart {
         Some("audio") => "audio/*",
         _ => "",
     };
-    let declared = field("mimeType").or(field("media_type"));
-    let media_type = declared.unwrap_or(of_its_kind);
+    let media_type = field("mimeType").or(field("media_type")).unwrap_or(of_its_kind);
     let (encoded, uri) = (field("data").or(field("blob")), field("uri"));
     let decoded = encoded.or(uri.filter(|uri| uri.starts_with("data:")));
     let decoded = decoded.and_then(|text| encoded_media::decode(text, media_type));
@@ -306,7 +305,7 @@ fn card(services: &Services, plugin: &str, given: &Value) -> Result<Option<ToolC
     }))
 }
 
-/// Only those that are the plugin's own, and are there.
+/// The files that a result names, if they are the plugin's own and are there.
 fn files(services: &Services, plugin: &str, items: &Value) -> Vec<StagedFile> {
     let Some(items) = items.as_array() else {
         return Vec::new();
@@ -322,7 +321,7 @@ fn files(services: &Services, plugin: &str, items: &Value) -> Vec<StagedFile> {
         Some(StagedFile {
             plugin_id: plugin.to_owned(),
             path: path.to_owned(),
-            label: (item["label"].as_str().or(path.rsplit('/').next()))?.to_owned(),
+            label: item["label"].as_str().or(path.rsplit('/').next())?.to_owned(),
             media_type: media_type(path).to_owned(),
             size: about.len(),
         })

@@ -20,18 +20,18 @@ const MEANING_WEIGHT: f64 = 1.5;
 pub(crate) struct Candidates {
     pub catalog: Catalog,
     pinned: HashSet<String>,
-    /// The latest first.
+    /// The tools that were used lately, the latest first.
     recent: Vec<String>,
 }
 
 /// A tool's name, and why it ranks where it does.
-pub(crate) struct Ranked {
+pub(crate) struct RankedTool {
     pub name: String,
-    pub claim: Claim,
+    pub priority: Priority,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Claim {
+pub(crate) enum Priority {
     /// The tool is pinned, or was used lately.
     Kept,
     /// The tool matches the message.
@@ -40,7 +40,7 @@ pub(crate) enum Claim {
 }
 
 impl Candidates {
-    /// A conversation's, or those that a new one gets. Blocks on the disk.
+    /// Reads a conversation's candidates, or those of a new one. Blocks on the disk.
     pub(crate) fn read(services: &Services, conversation: Option<&str>) -> Result<Self> {
         let mut catalog = match conversation {
             Some(id) => snapshot::fixed_catalog(services, id)?,
@@ -84,7 +84,7 @@ impl Candidates {
         self,
         services: &Arc<Services>,
         message: &str,
-    ) -> Result<(Catalog, Vec<Ranked>)> {
+    ) -> Result<(Catalog, Vec<RankedTool>)> {
         let mut by_meaning = None;
         if services.memory.has_embedder() && !message.trim().is_empty() {
             let descriptions = self.catalog.each().map(|(_, _, tool)| {
@@ -95,16 +95,12 @@ impl Candidates {
         self.ranked_with(message, by_meaning).await
     }
 
-    /// As [`ranked`](Self::ranked), without waiting for an embedder.
-    pub(crate) async fn ranked_by_words(self, message: &str) -> Result<(Catalog, Vec<Ranked>)> {
-        self.ranked_with(message, None).await
-    }
-
-    async fn ranked_with(
+    /// As [`ranked`](Self::ranked), with the embedder's scores given, or else by words alone.
+    pub(crate) async fn ranked_with(
         self,
         message: &str,
         by_meaning: Option<Vec<f32>>,
-    ) -> Result<(Catalog, Vec<Ranked>)> {
+    ) -> Result<(Catalog, Vec<RankedTool>)> {
         let message = message.to_owned();
         executor::blocking(move || {
             let ranked = self.rank(&message, by_meaning.as_deref());
@@ -113,7 +109,7 @@ impl Candidates {
         .await
     }
 
-    fn rank(&self, message: &str, by_meaning: Option<&[f32]>) -> Vec<Ranked> {
+    fn rank(&self, message: &str, by_meaning: Option<&[f32]>) -> Vec<RankedTool> {
         let texts = self.catalog.each().map(|(group, _, tool)| ToolText {
             tool,
             owner_name: &group.name,
@@ -128,22 +124,24 @@ impl Candidates {
         let is_offered = |name: &&str| scored.iter().any(|(offered, _)| offered == name);
         let mut recent = self.recent.iter().map(String::as_str).filter(is_offered);
         let pinned = scored.iter().filter(|it| self.pinned.contains(it.0));
-        let mut order = Vec::from_iter(pinned.map(|it| (it.0, Claim::Kept)));
+        let mut order = Vec::from_iter(pinned.map(|it| (it.0, Priority::Kept)));
         // A follow-up such as "And in Bergen?" shares no word with any tool.
         if by_words.iter().all(|score| *score == 0.0) {
-            order.extend(recent.next().map(|name| (name, Claim::Kept)));
+            order.extend(recent.next().map(|name| (name, Priority::Kept)));
         }
         for (name, _) in scored.iter().filter(|it| it.1 > 0.0) {
-            order.push((name, Claim::Matched));
-            order.extend(recent.next().map(|name| (name, Claim::Kept)));
+            order.push((name, Priority::Matched));
+            order.extend(recent.next().map(|name| (name, Priority::Kept)));
         }
-        order.extend(recent.map(|name| (name, Claim::Kept)));
-        order.extend(scored.iter().map(|it| (it.0, Claim::None)));
+        order.extend(recent.map(|name| (name, Priority::Kept)));
+        order.extend(scored.iter().map(|it| (it.0, Priority::None)));
 
         let mut seen = HashSet::new();
         order.retain(|(name, _)| seen.insert(*name));
-        let ranked = order.into_iter().map(|(name, claim)| Ranked { name: name.to_owned(), claim });
-        ranked.collect()
+        order
+            .into_iter()
+            .map(|(name, priority)| RankedTool { name: name.into(), priority })
+            .collect()
     }
 }
 
@@ -165,7 +163,7 @@ fn fused(by_words: &[f64], by_meaning: Option<&[f32]>) -> Vec<f64> {
     scores
 }
 
-/// Blocks on the disk. A run of calls to one tool writes only once.
+/// Notes a tool as the latest used. Blocks on the disk. A run of calls to one tool writes once.
 pub(super) fn note_use(services: &Services, conversation: &str, name: &str) -> Result<()> {
     let store = &services.store;
     let names: Option<Vec<String>> = store.read(|db| Note::RecentTools.get(db, conversation))?;

@@ -59,7 +59,7 @@ pub struct ToolSetting {
     pub is_pinned: bool,
 }
 
-/// A row of the table, which is also how a backup has it.
+/// A row of `tool_settings`, which is also how a backup has it.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Decision {
     pub plugin: String,
@@ -73,12 +73,8 @@ impl Decision {
         let sql = "SELECT plugin, tool, policy, pinned FROM tool_settings
                    WHERE policy NOT NULL OR pinned";
         db.rows(sql, [], |row| {
-            Ok(Self {
-                plugin: row.get(0)?,
-                tool: row.get(1)?,
-                policy: ToolPolicy::named(row.get(2)?),
-                pinned: row.get(3)?,
-            })
+            let (plugin, tool, policy, pinned) = row.try_into()?;
+            Ok(Self { plugin, tool, policy: ToolPolicy::named(policy), pinned })
         })
     }
 
@@ -88,23 +84,20 @@ impl Decision {
         let policy = policy.map(ToolPolicy::as_str);
         let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, ?4)
                    ON CONFLICT DO UPDATE SET policy = ifnull(?3, policy), pinned = pinned OR ?4";
-        db.run(sql, params![self.plugin, self.tool, policy, self.pinned])?;
-        Ok(())
+        db.run(sql, params![self.plugin, self.tool, policy, self.pinned]).map(drop)
     }
 }
 
 pub(super) fn policy(store: &Store, owner: &str, tool: &str) -> Result<Option<ToolPolicy>> {
     let sql = "SELECT policy FROM tool_settings WHERE plugin = ? AND tool = ?";
-    let read = |db: &Connection| db.value(sql, [owner, tool]);
-    Ok(store.read(read)?.and_then(ToolPolicy::named))
+    Ok(store.read(|db| db.value(sql, [owner, tool]))?.and_then(ToolPolicy::named))
 }
 
 pub(crate) fn list(store: &Store, catalog: Catalog) -> Result<Vec<ToolSetting>> {
     let decisions = store.read(Decision::all)?;
     let settings = catalog.each().map(|(group, name, tool)| {
         let owner = group.owner.id();
-        let is_its = |it: &&Decision| it.plugin == owner && it.tool == tool.name;
-        let decision = decisions.iter().find(is_its);
+        let decision = decisions.iter().find(|it| it.plugin == owner && it.tool == tool.name);
         ToolSetting {
             name: name.to_owned(),
             plugin_id: owner.to_owned(),
@@ -133,14 +126,12 @@ pub(crate) fn change(
         ToolSettingChange::Policy(policy) => {
             let sql = "INSERT INTO tool_settings VALUES (?1, ?2, ?3, 0)
                        ON CONFLICT DO UPDATE SET policy = ?3";
-            db.run(sql, params![owner, tool, policy.map(ToolPolicy::as_str)])
+            db.run(sql, params![owner, tool, policy.map(ToolPolicy::as_str)]).map(drop)
         }
         ToolSettingChange::Pinned(is_pinned) => {
             let sql = "INSERT INTO tool_settings VALUES (?1, ?2, NULL, ?3)
                        ON CONFLICT DO UPDATE SET pinned = ?3";
-            db.run(sql, params![owner, tool, is_pinned])
+            db.run(sql, params![owner, tool, is_pinned]).map(drop)
         }
-    })?;
-
-    Ok(())
+    })
 }

@@ -29,7 +29,7 @@ pub(crate) struct Snapshot {
 /// How much of a snapshot to take anew.
 #[derive(Clone, Copy, PartialEq)]
 enum Renewal {
-    /// All, if there is none yet.
+    /// The whole snapshot, if there is none yet.
     First,
     /// Only the names that the app has reserved since.
     Names,
@@ -45,15 +45,14 @@ impl Snapshot {
         apps.filter(|theirs| !self.own.shadows(theirs)).chain(&self.own.groups)
     }
 
-    /// The one that counts of each name, by name.
+    /// The skills by name. Of two with one name, only the stronger is there.
     pub(crate) fn skills(&self) -> BTreeMap<&str, &ListedSkill> {
         let weakest_first = self.own.skills.iter().chain(&self.app.skills).rev();
         weakest_first.map(|skill| (&*skill.name, skill)).collect()
     }
 
     pub(super) fn skill(&self, name: &str) -> Option<&ListedSkill> {
-        let mut strongest_first = self.own.skills.iter().chain(&self.app.skills);
-        strongest_first.find(|skill| skill.name == name)
+        self.own.skills.iter().chain(&self.app.skills).find(|skill| skill.name == name)
     }
 
     pub(super) fn into_catalog(self) -> Catalog {
@@ -61,8 +60,7 @@ impl Snapshot {
         let mut groups = self.app.groups;
         groups.retain(|theirs| !self.own.shadows(theirs));
         groups.extend(self.own.groups.into_iter().chain(of_skills));
-        let names = self.names.iter();
-        let names = names.map(|(name, (owner, tool))| ((owner, tool.as_str()), name));
+        let names = self.names.iter().map(|(name, (owner, tool))| ((owner, tool.as_str()), name));
         let names: HashMap<_, _> = names.collect();
         for ToolGroup { owner, tools, .. } in &mut groups {
             for (name, tool) in tools {
@@ -79,8 +77,7 @@ impl Snapshot {
     }
 
     pub(super) fn lists(&self, (owner, tool): &Target) -> bool {
-        let group = self.groups().find(|group| group.owner == *owner);
-        match group {
+        match self.groups().find(|group| group.owner == *owner) {
             Some(group) => group.tools.iter().any(|(_, its)| its.name == *tool),
             None => *owner == Owner::Skills,
         }
@@ -141,23 +138,24 @@ pub(super) fn fresh(services: &Services, conversation: Option<&str>) -> Result<S
     Ok(snapshot)
 }
 
-/// What a new conversation gets.
+/// The catalog that a new conversation gets.
 pub(crate) fn current_catalog(services: &Services) -> Result<Catalog> {
     Ok(fresh(services, None)?.into_catalog())
 }
 
-/// Stores nothing, so that a call which outlives its conversation leaves nothing behind.
+/// A conversation's snapshot. This stores none, so that a call which outlives its conversation
+/// leaves nothing behind.
 pub(crate) fn of(services: &Services, id: &str) -> Result<Snapshot> {
     let stored = services.store.read(|db| conversations::snapshot::<Snapshot>(db, id))?;
     stored.map_or_else(|| fresh(services, Some(id)), Ok)
 }
 
-/// What the conversation has, without fixing that.
+/// The conversation's catalog, without fixing it.
 pub(crate) fn peek_catalog(services: &Services, id: &str) -> Result<Catalog> {
     Ok(of(services, id)?.into_catalog())
 }
 
-/// The first use fixes it.
+/// The conversation's catalog, which its first use fixes.
 pub(crate) fn fixed_catalog(services: &Services, id: &str) -> Result<Catalog> {
     if services.conversations.settings(id)?.is_private {
         return Ok(Catalog::default());
@@ -182,7 +180,7 @@ pub(crate) fn fixed_catalog(services: &Services, id: &str) -> Result<Catalog> {
     peek_catalog(services, id)
 }
 
-/// Gives whether a list that was fixed has changed.
+/// Takes the whole snapshot anew, and gives whether a list that was fixed has changed.
 pub(crate) fn refresh(services: &Services, id: &str) -> Result<bool> {
     Ok(renew(services, id, Renewal::All, |_| Ok(()))?.1)
 }
@@ -203,25 +201,34 @@ fn renew<T>(
     change: impl FnOnce(&Connection) -> Result<T>,
 ) -> Result<(T, bool)> {
     let plugins = Plugins::read(services)?;
-    let outcome = services.store.write(|db| {
+    services.store.change(Topic::Inventory, |db| {
         conversations::create(db, id)?;
-        let (value, old) = (change(db)?, conversations::snapshot::<Snapshot>(db, id)?);
-        if let (Renewal::First, Some(_)) | (Renewal::Names | Renewal::Own, None) = (renewal, &old) {
-            return Ok((value, false));
-        }
-        let mut new = old.clone().unwrap_or_default();
-        if renewal != Renewal::Names {
-            new.own = plugins.layer_of(db, id)?;
-        }
-        if matches!(renewal, Renewal::First | Renewal::All) {
-            new.app = plugins.into_apps_layer(db)?;
-        }
-        new.bind(&services.registry.reserved_tool_names);
-        if old.as_ref() != Some(&new) {
-            conversations::set_snapshot(db, id, &new)?;
-        }
-        Ok((value, old.is_some_and(|old| old != new)))
-    })?;
-    services.observers.notify(&Topic::Inventory);
-    Ok(outcome)
+        Ok((change(db)?, store_renewed(services, db, id, renewal, plugins)?))
+    })
+}
+
+/// Gives whether a stored snapshot has changed. It is not generic, which keeps the library small.
+fn store_renewed(
+    services: &Services,
+    db: &Connection,
+    id: &str,
+    renewal: Renewal,
+    plugins: Plugins,
+) -> Result<bool> {
+    let old = conversations::snapshot::<Snapshot>(db, id)?;
+    if let (Renewal::First, Some(_)) | (Renewal::Names | Renewal::Own, None) = (renewal, &old) {
+        return Ok(false);
+    }
+    let mut new = old.clone().unwrap_or_default();
+    if renewal != Renewal::Names {
+        new.own = plugins.layer_of(db, id)?;
+    }
+    if matches!(renewal, Renewal::First | Renewal::All) {
+        new.app = plugins.into_apps_layer(db)?;
+    }
+    new.bind(&services.registry.reserved_tool_names);
+    if old.as_ref() != Some(&new) {
+        conversations::set_snapshot(db, id, &new)?;
+    }
+    Ok(old.is_some_and(|old| old != new))
 }

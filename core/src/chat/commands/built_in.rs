@@ -7,8 +7,11 @@ use crate::services::Services;
 use crate::skills;
 use crate::tools::{CapabilityKind, inventory, snapshot};
 
-/// Takes the conversation and the arguments, and blocks on the disk.
+/// A command's code. It takes the conversation and the arguments, and blocks on the disk.
 pub(super) type BuiltInCommand = fn(&Services, &str, &str) -> Result<String>;
+
+/// Attaches or detaches something. It takes that thing's name, and the conversation.
+type AttachmentChange = fn(&rusqlite::Connection, &str, &str) -> Result<()>;
 
 const SKILL_OR_PLUGIN: &str = "SKILL|PLUGIN";
 
@@ -53,46 +56,30 @@ fn skills(services: &Services, conversation: &str, _: &str) -> Result<String> {
 }
 
 fn attach(services: &Services, conversation: &str, name: &str) -> Result<String> {
-    let as_plugin = || {
-        snapshot::change_conversation(services, conversation, |db| {
-            availability::attach(db, name, conversation)
-        })
-    };
-    skill_or_plugin(
-        name,
-        snapshot::change_conversation(services, conversation, |db| {
-            skills::attach(db, name, conversation)
-        }),
-        as_plugin,
-    )?;
+    change_attachment(services, conversation, name, skills::attach, availability::attach)?;
     Ok(format!("Attached {name}"))
 }
 
 fn detach(services: &Services, conversation: &str, name: &str) -> Result<String> {
-    let as_plugin = || {
-        snapshot::change_conversation(services, conversation, |db| {
-            availability::detach(db, name, conversation)
-        })
-    };
-    skill_or_plugin(
-        name,
-        snapshot::change_conversation(services, conversation, |db| {
-            skills::detach(db, name, conversation)
-        }),
-        as_plugin,
-    )?;
+    change_attachment(services, conversation, name, skills::detach, availability::detach)?;
     Ok(format!("Detached {name}"))
 }
 
-fn skill_or_plugin(
+/// Takes `name` as a skill's, and if there is no such skill, as a plugin's id.
+fn change_attachment(
+    services: &Services,
+    conversation: &str,
     name: &str,
-    as_skill: Result<()>,
-    as_plugin: impl FnOnce() -> Result<()>,
+    of_skill: AttachmentChange,
+    of_plugin: AttachmentChange,
 ) -> Result<()> {
-    match as_skill {
+    let apply = |change: AttachmentChange| {
+        snapshot::change_conversation(services, conversation, |db| change(db, name, conversation))
+    };
+    match apply(of_skill) {
         _ if name.is_empty() => Err(error!(InvalidInput, "give a skill's name or a plugin's id")),
         Err(no_skill) if no_skill.code == Code::SkillNotFound => {
-            as_plugin().map_err(|failure| match failure.code {
+            apply(of_plugin).map_err(|failure| match failure.code {
                 Code::PluginNotFound | Code::NotAttached => no_skill,
                 _ => failure,
             })

@@ -40,7 +40,7 @@ pub(super) enum CommandHandler {
     BuiltIn(BuiltInCommand),
     Plugin {
         id: String,
-        /// Its name in the plugin.
+        /// The command's name in the plugin.
         declared: String,
         handler: String,
         /// The plugin, as an injected message names it.
@@ -49,11 +49,10 @@ pub(super) enum CommandHandler {
 }
 
 pub(crate) fn commands(services: &Services, conversation: &str) -> Result<Vec<CommandInfo>> {
-    let listed = all(services, conversation)?.into_iter();
-    Ok(listed.map(|listed| listed.info).collect())
+    Ok(all(services, conversation)?.into_iter().map(|listed| listed.info).collect())
 }
 
-/// By name, by alias, or as `PLUGIN.NAME`, which no clash affects.
+/// Finds a command by name, by alias, or as `PLUGIN.NAME`, which no clash affects.
 pub(super) fn find(services: &Services, conversation: &str, typed: &str) -> Result<ListedCommand> {
     let (mut all, name) = (all(services, conversation)?, plain(typed));
     let in_its_plugin = |listed: &ListedCommand, spelling: fn(&str) -> String| match &listed.handler
@@ -89,25 +88,18 @@ fn all(services: &Services, conversation: &str) -> Result<Vec<ListedCommand>> {
     // A later install takes no name from an earlier one.
     plugins.sort_by_key(|plugin| plugin.installed_at);
     let mut taken: HashSet<_> = all.iter().map(|listed| listed.info.name.clone()).collect();
-    for plugin in plugins {
-        if !plugin.enabled
-            || !services
-                .store
-                .read(|db| availability::is_available_in(db, &plugin.manifest().id, conversation))?
-        {
-            continue;
+    for manifest in plugins.iter().filter(|it| it.enabled).map(|it| it.manifest()) {
+        let id = &manifest.id;
+        if services.store.read(|db| availability::is_available_in(db, id, conversation))? {
+            all.extend(of_plugin(manifest, &mut taken));
         }
-        all.extend(of_plugin(plugin.manifest(), &mut taken));
     }
     Ok(all)
 }
 
 fn of_plugin(manifest: &Manifest, taken: &mut HashSet<String>) -> Vec<ListedCommand> {
     let free_name = |command: &Command| {
-        let prefix = match command.qualified {
-            true => format!("{}.", manifest.id),
-            false => String::new(),
-        };
+        let prefix = if command.qualified { format!("{}.", manifest.id) } else { String::new() };
         let suffixes = (2_u32..).map(|number| format!("_{number}"));
         let suffixes = std::iter::once(String::new()).chain(suffixes);
         let mut names = suffixes.map(|suffix| prefix.clone() + &fitted(&command.name, &suffix));
@@ -149,7 +141,7 @@ fn plain(name: &str) -> String {
     }
 }
 
-/// What the user types is never cut like this, or it could come to mean another command.
+/// Cuts a declared name to size. A typed one is never cut, or it could mean another command.
 fn fitted(name: &str, suffix: &str) -> String {
     String::from_iter(plain(name).chars().take(NAME_CHARACTERS - suffix.len())) + suffix
 }

@@ -71,8 +71,7 @@ struct RunningCommand {
 
 impl RunningCommand {
     fn finish(mut self, outcome: Result<(String, Option<String>)>) -> Result<CommandCard> {
-        let card = self.card.take();
-        let card = card.ok_or_else(|| error!(Internal, "a command ended twice"))?;
+        let card = self.card.take().ok_or_else(|| error!(Internal, "a command ended twice"))?;
         record(&self.services, &self.conversation, card, outcome)
     }
 }
@@ -87,7 +86,7 @@ impl Drop for RunningCommand {
     }
 }
 
-/// `outcome` is the output, with what the model is to get of it.
+/// Stores a command's card. `outcome` is the output, with what the model is to get of it.
 fn record(
     services: &Services,
     conversation: &str,
@@ -113,7 +112,7 @@ fn record(
 }
 
 impl Assistant {
-    /// A command's own failure is a card too.
+    /// Runs a slash command. The command's own failure is a card too.
     pub(crate) async fn run_command(
         &self,
         conversation: &str,
@@ -138,8 +137,7 @@ impl Assistant {
                 injected_text: None,
                 label: String::new(),
             };
-            let run = RunningCommand { services, conversation: id, card: Some(card) };
-            Ok((listed, run))
+            Ok((listed, RunningCommand { services, conversation: id, card: Some(card) }))
         };
         let (listed, run) = executor::blocking(begin).await?;
         let reply = self.reply_to(&listed, conversation, text, arguments).await;
@@ -147,15 +145,14 @@ impl Assistant {
             return Err(failure.clone());
         }
         let outcome = reply.map(|reply| {
-            let source = match &listed.handler {
-                _ if output == CommandOutput::KeptOut || reply.trim().is_empty() => None,
-                CommandHandler::Plugin { source, .. } => Some(source),
-                CommandHandler::BuiltIn(_) => None,
+            let is_injected = output == CommandOutput::Injected && !reply.trim().is_empty();
+            let injected = match &listed.handler {
+                CommandHandler::Plugin { source, .. } if is_injected => {
+                    let what = format!("The output of /{}, from {source}", listed.info.name);
+                    Some(injection::marked(&what, &reply))
+                }
+                _ => None,
             };
-            let injected = source.map(|source| {
-                let what = format!("The output of /{}, from {source}", listed.info.name);
-                injection::marked(&what, &reply)
-            });
             (reply, injected)
         });
         executor::blocking(move || run.finish(outcome)).await
@@ -188,7 +185,7 @@ impl Assistant {
     }
 }
 
-/// JSON of any other shape is shown as it is.
+/// The reply or the failure in a handler's result. JSON of any other shape is shown as it is.
 fn reply_in(json: String) -> Result<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let is_set = |value: &Value| !value.is_null() && value != false && value != "";

@@ -9,7 +9,7 @@ use crate::services::conversations::Note;
 use crate::store::Queries;
 
 /// Erases a message and all after it. What was injected for an erased turn waits again.
-pub(crate) fn truncate(db: &Connection, conversation: &str, from: u64) -> Result<()> {
+pub(in crate::chat) fn truncate(db: &Connection, conversation: &str, from: u64) -> Result<()> {
     let from = i64::try_from(from).unwrap_or(i64::MAX);
     let sql = "DELETE FROM messages WHERE conversation = ? AND id >= ?";
     db.run(sql, params![conversation, from])?;
@@ -24,19 +24,26 @@ pub(crate) fn truncate(db: &Connection, conversation: &str, from: u64) -> Result
 }
 
 /// Fails unless the user wrote the message with this sequence number.
-pub(crate) fn require_users(db: &Connection, conversation: &str, sequence: u64) -> Result<()> {
+pub(in crate::chat) fn require_user_message(
+    db: &Connection,
+    conversation: &str,
+    sequence: u64,
+) -> Result<()> {
     let sql = "SELECT 1 FROM messages WHERE conversation = ? AND id = ? AND audience <> 'model'
                AND message ->> 'role' = 'user' AND message ->> 'plugin' IS NULL";
     let id = i64::try_from(sequence).unwrap_or(i64::MAX);
-    let found = db.row(sql, params![conversation, id], |_| Ok(()))?;
-    found.ok_or_else(|| {
+    db.has(sql, params![conversation, id])?.then_some(()).ok_or_else(|| {
         error!(InvalidInput, "the conversation has no message {sequence} of the user's")
     })
 }
 
 /// Erases the replies and results of the turn that `opening` began. Commands and injected messages
 /// stay.
-pub(crate) fn erase_answer(db: &Connection, conversation: &str, opening: u64) -> Result<()> {
+pub(in crate::chat) fn erase_answer(
+    db: &Connection,
+    conversation: &str,
+    opening: u64,
+) -> Result<()> {
     let sql = "DELETE FROM messages WHERE conversation = ? AND id > ? AND audience = 'both'";
     db.run(sql, params![conversation, opening]).map(drop)
 }

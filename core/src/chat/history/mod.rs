@@ -2,13 +2,13 @@
 
 mod cuts;
 mod saved;
-pub(crate) mod window;
+mod window;
 
-pub(super) use cuts::{erase_answer, require_users, truncate};
+pub(super) use cuts::{erase_answer, require_user_message, truncate};
 pub(crate) use saved::SavedMessage;
 pub(super) use window::HistoryWindow;
 
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
 
 use rusqlite::{Connection, Row, params};
 
@@ -23,7 +23,7 @@ use crate::tools::fit;
 
 const LEAST_INJECTED_CHARS: u32 = 2000;
 /// The SQL condition for a message that opened a turn.
-pub(super) const OPENS_TURN: &str = "audience IN ('both', 'model') AND message ->> 'role' = 'user'";
+const OPENS_TURN: &str = "audience IN ('both', 'model') AND message ->> 'role' = 'user'";
 
 /// Who gets a stored message.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ impl Audience {
     }
 }
 
-pub(super) fn message_at(row: &Row<'_>, column: usize) -> rusqlite::Result<StoredMessage> {
+fn message_at(row: &Row<'_>, column: usize) -> rusqlite::Result<StoredMessage> {
     let Json(stored) = row.get(column)?;
     Ok(StoredMessage::read(&stored))
 }
@@ -73,7 +73,7 @@ pub(super) fn append(
     Ok(message.for_app(sequence, time_ms))
 }
 
-/// An answer starts no conversation, so work that outlives a deletion ends there.
+/// Adds a message. An answer starts no conversation, so work that outlives a deletion ends there.
 pub(crate) fn insert(
     db: &Connection,
     id: &str,
@@ -122,12 +122,11 @@ pub(super) fn last_opening(db: &Connection, conversation: &str) -> Result<(u64, 
         "SELECT id, message FROM messages WHERE conversation = ? AND {OPENS_TURN}
          ORDER BY id DESC LIMIT 1"
     );
-    let read = |row: &Row<'_>| Ok((row.get(0)?, message_at(row, 1)?));
-    let opening = db.row(&sql, [conversation], read)?;
+    let opening = db.row(&sql, [conversation], |row| Ok((row.get(0)?, message_at(row, 1)?)))?;
     opening.ok_or_else(|| error!(InvalidInput, "the conversation has no turn to answer again"))
 }
 
-/// The newest that fit, oldest first.
+/// Takes the injected messages that wait, and gives the newest that fit, oldest first.
 fn take_waiting(db: &Connection, conversation: &str, most_chars: u32) -> Result<Vec<MessagePart>> {
     let sql = "SELECT message FROM messages WHERE conversation = ? AND audience = 'waiting'
         ORDER BY id DESC";
@@ -140,11 +139,7 @@ fn take_waiting(db: &Connection, conversation: &str, most_chars: u32) -> Result<
         room -= text.chars().count() as u32;
         texts.push(MessagePart::Text { text });
         // Cut shorter, the next could lose the line that says whose it is.
-        Ok(if room < LEAST_INJECTED_CHARS {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        })
+        Ok(if room < LEAST_INJECTED_CHARS { Break(()) } else { Continue(()) })
     })?;
     let sql =
         "UPDATE messages SET audience = 'user' WHERE conversation = ? AND audience = 'waiting'";
@@ -153,7 +148,7 @@ fn take_waiting(db: &Connection, conversation: &str, most_chars: u32) -> Result<
     Ok(texts)
 }
 
-/// From the start, and without tools and commands.
+/// The first messages of the user and the assistant, without tools and commands.
 #[cfg(feature = "hana")]
 pub(crate) fn spoken(
     db: &Connection,

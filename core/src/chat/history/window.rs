@@ -30,16 +30,15 @@ pub(in crate::chat) struct HistoryWindow {
 }
 
 impl HistoryWindow {
-    /// A window that was made for other bounds starts afresh.
+    /// The conversation's window. One that was made for other bounds starts afresh.
     pub(in crate::chat) fn read(
         db: &Connection,
         conversation: &str,
         most_tokens: Option<u64>,
         most_chars: u32,
     ) -> Result<Self> {
-        let stored = Note::ContextWindow.get::<Self>(db, conversation)?;
         let bounds = (most_tokens, most_chars);
-        Ok(match stored {
+        Ok(match Note::ContextWindow.get::<Self>(db, conversation)? {
             Some(window) if window.bounds == bounds => window,
             _ => Self { bounds, ..Self::default() },
         })

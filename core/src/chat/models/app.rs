@@ -6,10 +6,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Failure, Model};
-use crate::error::{Result, error};
+use super::{Failure, Model, timed_out};
+use crate::error::Result;
+use crate::executor;
 use crate::hosts::{self, AssistantModel, ModelInfo, ModelOutput, ModelRequest};
-use crate::{executor, limits};
 
 pub(super) struct AppModel {
     pub model: Arc<dyn AssistantModel>,
@@ -21,10 +21,7 @@ impl Model for AppModel {
     async fn describe(&self) -> Result<ModelInfo> {
         let model = Arc::clone(&self.model);
         let info = hosts::run("model", async move { model.describe().await });
-        executor::within(self.timeout, info).await?.ok_or_else(|| {
-            let limit = limits::seconds(self.timeout);
-            error!(ModelFailed, "the model did not answer within {limit}")
-        })?
+        executor::within(self.timeout, info).await?.ok_or_else(|| timed_out(self.timeout))?
     }
 
     async fn generate(
@@ -34,7 +31,6 @@ impl Model for AppModel {
         output: ModelOutput,
     ) -> Result<(), Failure> {
         let (model, request) = (Arc::clone(&self.model), request.clone());
-        let generate = async move { model.generate(request, output).await };
-        Ok(hosts::run("model", generate).await?)
+        Ok(hosts::run("model", async move { model.generate(request, output).await }).await?)
     }
 }

@@ -26,9 +26,8 @@ impl Model for Adapter {
         _: Option<&Value>,
         output: ModelOutput,
     ) -> Result<(), Failure> {
-        let messages = request.messages.iter();
         let (instructions, said): (Vec<_>, Vec<_>) =
-            messages.partition(|message| message.role == ModelRole::System);
+            request.messages.iter().partition(|message| message.role == ModelRole::System);
         let question = AiRequest {
             plugin_id: request.plugin_id.clone().unwrap_or_default(),
             prompt: match said[..] {

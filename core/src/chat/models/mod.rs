@@ -17,6 +17,7 @@ use crate::error::{Error, Result, error};
 use crate::hosts::{
     AssistantModel, ModelEndpoint, ModelInfo, ModelOutput, ModelRequest, TokenCounter,
 };
+use crate::limits;
 use crate::services::Services;
 
 #[async_trait]
@@ -57,9 +58,12 @@ pub(super) enum Remedy {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let remedy = Remedy::None;
-        Self { error, remedy }
+        Self { error, remedy: Remedy::None }
     }
+}
+
+pub(super) fn timed_out(limit: Duration) -> Error {
+    error!(ModelFailed, "the model did not answer within {}", limits::seconds(limit))
 }
 
 /// The runtime's models.
@@ -73,7 +77,7 @@ pub(crate) struct Models {
 
 impl Models {
     pub(crate) fn set_assistant_model(&self, model: Option<Arc<dyn AssistantModel>>) {
-        // The old one is dropped after the lock, since that can run the app's code.
+        // The old model is dropped after the lock, since that can run the app's code.
         let _old = std::mem::replace(&mut *self.assistant_model.lock(), model);
     }
 
@@ -102,7 +106,7 @@ impl Models {
             (None, None, Some(model)) => Box::new(chat_model::Adapter(Arc::clone(model))),
             (None, None, None) => return Err(error!(NotAvailable, "no chat model is available")),
         };
-        Ok(ChosenModel { model, options, apps_counter: services.hosts.token_counter.clone() })
+        Ok(ChosenModel { model, options, app_token_counter: services.hosts.token_counter.clone() })
     }
 }
 
@@ -110,11 +114,11 @@ impl Models {
 pub(crate) struct ChosenModel {
     model: Box<dyn Model>,
     pub options: ModelOptions,
-    apps_counter: Option<Arc<dyn TokenCounter>>,
+    app_token_counter: Option<Arc<dyn TokenCounter>>,
 }
 
 impl ChosenModel {
-    /// The app's options come before the model's own word.
+    /// What the model can do. The app's options come before the model's own word.
     pub(super) async fn describe(&self) -> Result<ModelInfo> {
         let (mut info, options) = (self.model.describe().await?, &self.options);
         info.calls_tools = match options.tool_calls {
@@ -126,7 +130,7 @@ impl ChosenModel {
         info.context_tokens = sizes.flatten().filter(|size| *size > 0).min();
         info.takes_images = options.takes_images.unwrap_or(info.takes_images);
         info.takes_json_schema = options.takes_json_schema.unwrap_or(info.takes_json_schema);
-        info.token_counter = info.token_counter.or(self.apps_counter.clone());
+        info.token_counter = info.token_counter.or(self.app_token_counter.clone());
         Ok(info)
     }
 

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::ModelTool;
-use super::prompt::{ANSWER_KEY, CALL_CLOSE, CALL_OPEN, parameters};
+use super::prompt::{ANSWER_KEY, CALL_CLOSE, CALL_OPEN, list, parameters};
 
 /// Ends a small model that repeats a call for ever.
 const MAX_CALLS: usize = 8;
@@ -109,7 +109,7 @@ impl Rules {
         ))
     }
 
-    /// Gives the name of a rule.
+    /// Defines the rule for a schema's values, and gives its name.
     fn value(&mut self, schema: &Value) -> String {
         let has_properties = schema["properties"].as_object().is_some_and(|all| !all.is_empty());
         let mut choices: Vec<String> = if let Some(constant) = schema.get("const") {
@@ -119,9 +119,8 @@ impl Rules {
         } else if let Some(branches) = schema["anyOf"].as_array().filter(|_| !has_properties) {
             branches.iter().map(|branch| self.branch(branch, schema)).collect()
         } else if let Some(types) = schema["type"].as_array() {
-            let types: Vec<_> =
-                TYPES.into_iter().filter(|name| types.contains(&(*name).into())).collect();
-            types.into_iter().map(|name| self.typed(name, schema)).collect()
+            let known = TYPES.into_iter().filter(|name| types.contains(&(*name).into()));
+            known.map(|name| self.typed(name, schema)).collect()
         } else {
             let implied = has_properties.then_some("object");
             let name = schema["type"].as_str().or(implied).unwrap_or_default();
@@ -154,7 +153,7 @@ impl Rules {
 
     fn array(&mut self, schema: &Value) -> String {
         let item = self.value(&schema["items"]);
-        let prefix = schema["prefixItems"].as_array().map_or(&[][..], Vec::as_slice);
+        let prefix = list(schema, "prefixItems").as_slice();
         let items = if prefix.is_empty() {
             format!("({item} (comma {item})* ws)?")
         } else {
@@ -169,8 +168,7 @@ impl Rules {
     /// Properties come in the order that the prompt lists them, which also rules out repeats.
     fn object(&mut self, schema: &Value) -> String {
         let listed = schema["properties"].as_object();
-        let required = schema["required"].as_array().into_iter().flatten();
-        let required: HashSet<_> = required.filter_map(Value::as_str).collect();
+        let required: HashSet<_> = list(schema, "required").filter_map(Value::as_str).collect();
         let is_listed = |name: &&str| listed.is_some_and(|all| all.contains_key(*name));
         let count = listed.map_or(0, Map::len);
         if count > MAX_PROPERTIES || !required.iter().all(is_listed) {
@@ -203,7 +201,7 @@ impl Rules {
     }
 }
 
-/// Each has a rule of its name in `JSON_RULES`.
+/// Each of these types has a rule of its name in `JSON_RULES`.
 const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
 
 fn key(name: &str) -> String {

@@ -83,8 +83,7 @@ impl TextTools {
         if self.results.lock().iter().any(|it| spells_out(it, &read.calls)) {
             (read.text, read.calls) = (split.answer, Vec::new());
         }
-        let calls = read.calls.iter();
-        let calls = calls.map(|(name, arguments)| ChatToolCall::new(None, name, arguments));
+        let calls = read.calls.iter().map(|(name, json)| ChatToolCall::new(None, name, json));
         let has_declined = read.declined && read.text.trim().is_empty();
         TextReply {
             calls: calls.collect(),
@@ -114,8 +113,8 @@ fn with_tools(instructions: &str, tools: &[ModelTool], for_json_schema: bool) ->
     paragraphs([instructions, &of_tools])
 }
 
-/// Reads a whole text.
-pub(super) fn read(tools: &[ModelTool], text: &str) -> parser::Read {
+/// Takes the calls out of a whole reply.
+pub(super) fn read(tools: &[ModelTool], text: &str) -> parser::ParsedReply {
     let mut reader = CallReader::new(tools);
     let start = reader.push(text);
     let mut read = reader.finish();
@@ -170,17 +169,16 @@ pub(super) fn rewrite(
         return;
     }
     let callable = if step == Step::CallOrAnswer { &tools[..] } else { &[] };
-    if let Some(last) = request.messages.last_mut().filter(|_| callable.is_empty()) {
-        last.parts.push(MessagePart::text(prompt::ANSWER_IN_WORDS));
-    }
     if !callable.is_empty() {
         request.temperature.get_or_insert(CALLING_TEMPERATURE);
+    } else if let Some(last) = request.messages.last_mut() {
+        last.parts.push(MessagePart::text(prompt::ANSWER_IN_WORDS));
     }
     request.grammar = info.takes_grammar.then(|| grammar::gbnf(callable));
     request.json_schema = is_json.then(|| grammar::json_schema(callable).to_string());
 }
 
-/// Takes a repaired history, in which each call's result follows it in order.
+/// Writes calls and results as text. In `messages`, each call's result must follow it in order.
 fn in_text(messages: Vec<ModelMessage>, has_tools: bool) -> Vec<ModelMessage> {
     let (mut written, mut unanswered) = (Vec::<ModelMessage>::new(), Vec::new().into_iter());
     let mut follows_result = false;

@@ -15,13 +15,13 @@ const BARE_STARTS: [&str; 3] = ["{\"", "[{\"", "[]"];
 
 /// What remained of a reply when it ended.
 #[derive(Debug, Default, PartialEq)]
-pub(in crate::chat) struct Read {
+pub(in crate::chat) struct ParsedReply {
     /// The text that `push` had not yet given.
-    pub(in crate::chat) text: String,
+    pub text: String,
     /// Each call's name, and its arguments as the model wrote them, which may not be valid JSON.
-    pub(in crate::chat) calls: Vec<(String, String)>,
+    pub calls: Vec<(String, String)>,
     /// The model wrote an empty list, and no call.
-    pub(in crate::chat) declined: bool,
+    pub declined: bool,
 }
 
 /// Lets a reply's prose through and holds its calls back. It takes one character at a time, so the
@@ -35,7 +35,7 @@ pub(in crate::chat) struct CallReader {
     gap: String,
     has_block: bool,
     has_prose: bool,
-    read: Read,
+    read: ParsedReply,
 }
 
 enum State {
@@ -48,11 +48,11 @@ enum State {
         lead: String,
         nesting: Nesting,
     },
-    /// Inside the string of a wrapped answer.
+    /// The reader is inside the string of a wrapped answer.
     Answer,
     AfterAnswer,
     Prose,
-    /// After `<tool_call>`.
+    /// The reader is inside a `<tool_call>` block.
     Block(Nesting),
 }
 
@@ -65,7 +65,7 @@ impl CallReader {
             gap: String::new(),
             has_block: false,
             has_prose: false,
-            read: Read::default(),
+            read: ParsedReply::default(),
         }
     }
 
@@ -75,10 +75,10 @@ impl CallReader {
         take(&mut self.read.text)
     }
 
-    pub(in crate::chat) fn finish(mut self) -> Read {
+    pub(in crate::chat) fn finish(mut self) -> ParsedReply {
         if matches!(self.state, State::Opening { .. } | State::Bare { .. }) {
             if let Some(calls) = self.bare_calls() {
-                return Read { text: String::new(), declined: calls.is_empty(), calls };
+                return ParsedReply { text: String::new(), declined: calls.is_empty(), calls };
             }
             self.reread_as_prose();
         }
@@ -358,11 +358,11 @@ mod tests {
         CallReader::new(&[tool("add"), tool("list")])
     }
 
-    fn read_chunks<'a>(chunks: impl IntoIterator<Item = &'a str>) -> Read {
+    fn read_chunks<'a>(chunks: impl IntoIterator<Item = &'a str>) -> ParsedReply {
         let mut reader = reader();
         let shown: String = chunks.into_iter().map(|chunk| reader.push(chunk)).collect();
         let rest = reader.finish();
-        Read { text: shown + &rest.text, ..rest }
+        ParsedReply { text: shown + &rest.text, ..rest }
     }
 
     #[track_caller]
@@ -370,7 +370,7 @@ mod tests {
         let calls = calls.iter().map(|&(name, json)| (name.into(), json.into())).collect();
         assert_eq!(
             read_chunks([reply]),
-            Read { text: text.into(), calls, declined: false },
+            ParsedReply { text: text.into(), calls, declined: false },
             "{reply}"
         );
     }
@@ -472,7 +472,11 @@ mod tests {
     #[test]
     fn an_empty_list_declines() {
         for reply in ["<tool_call>[]</tool_call>", "<tool_call>[ ]", "<tool_call>", " []\n"] {
-            assert_eq!(read_chunks([reply]), Read { declined: true, ..Read::default() }, "{reply}");
+            assert_eq!(
+                read_chunks([reply]),
+                ParsedReply { declined: true, ..ParsedReply::default() },
+                "{reply}"
+            );
         }
     }
 

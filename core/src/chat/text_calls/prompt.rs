@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::ModelTool;
+use crate::chat::quoted_lines;
+use crate::hosts::ModelTool;
 
 pub(super) const CALL_OPEN: &str = "<tool_call>";
 pub(super) const CALL_CLOSE: &str = "</tool_call>";
@@ -64,13 +65,7 @@ pub(super) fn calls_text(calls: &[(&str, &str)]) -> String {
 
 /// A tool's result, for a user message. Every line is quoted, so none can pass for the user's own.
 pub(super) fn result_text(name: &str, content: &str) -> String {
-    let mut text = format!("Result of {}:", one_line(name));
-    let content = escape_text(content).replace("\r\n", "\n");
-    for line in content.split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']) {
-        text += "\n> ";
-        text += line;
-    }
-    text
+    format!("Result of {}:{}", one_line(name), quoted_lines(&escape_text(content)))
 }
 
 /// A schema that is not a JSON object says nothing of the parameters.
@@ -116,7 +111,7 @@ fn describe_members(schema: &Value, depth: usize, text: &mut String) {
     }
 }
 
-/// The keywords that are told as they stand.
+/// The keywords that the prompt repeats as they stand.
 const FACTS: [&str; 12] = [
     "default",
     "format",
@@ -160,7 +155,8 @@ fn describe_array(schema: &Value) -> String {
     }
 }
 
-fn list<'a>(schema: &'a Value, key: &str) -> std::slice::Iter<'a, Value> {
+/// The items of a keyword that holds an array, or else none.
+pub(super) fn list<'a>(schema: &'a Value, key: &str) -> std::slice::Iter<'a, Value> {
     schema[key].as_array().map_or(&[][..], Vec::as_slice).iter()
 }
 

@@ -10,14 +10,13 @@ use serde_json::{Value, json};
 use tokio::sync::OwnedRwLockWriteGuard;
 
 use super::context::{Context, Entry};
-use super::history::{self, Audience};
+use super::history::{self, Audience, HistoryWindow};
 use super::message::{ChatRole, StoredMessage, calls_in};
 use super::models::ChosenModel;
 use super::models::openai::wire;
 use super::requester::{Requester, Step};
 use super::{Assistant, ChatOptions, MessageEvent, MessageRole, TurnEvent, TurnEvents};
 use crate::changes::Topic;
-use crate::chat::history::HistoryWindow;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{ModelRequest, StopReason};
@@ -37,8 +36,8 @@ pub(super) struct Turn<'a> {
     unstored: Mutex<String>,
     /// The opening message of an answer that stays until this turn has a reply to put in its place.
     outgoing: Mutex<Option<u64>>,
-    /// Work on the history shares it, so that the next turn waits for that too.
-    alone: Arc<OwnedRwLockWriteGuard<()>>,
+    /// Work on the history shares this lock, so that the next turn waits for that work too.
+    turn_lock: Arc<OwnedRwLockWriteGuard<()>>,
 }
 
 impl<'a> Turn<'a> {
@@ -47,7 +46,7 @@ impl<'a> Turn<'a> {
         conversation: &'a str,
         options: &'a ChatOptions,
         events: TurnEvents,
-        alone: OwnedRwLockWriteGuard<()>,
+        turn_lock: OwnedRwLockWriteGuard<()>,
     ) -> Self {
         Self {
             assistant,
@@ -56,7 +55,7 @@ impl<'a> Turn<'a> {
             events,
             unstored: Mutex::default(),
             outgoing: Mutex::default(),
-            alone: Arc::new(alone),
+            turn_lock: Arc::new(turn_lock),
         }
     }
 
@@ -69,13 +68,13 @@ impl<'a> Turn<'a> {
         if self.is_handled_by_a_plugin(&mut opening).await? {
             return Ok(Default::default());
         }
-        let blank = ModelRequest {
+        let base_request = ModelRequest {
             conversation_id: Some(self.conversation.to_owned()),
             temperature: self.options.temperature,
             ..ModelRequest::default()
         };
         let notify = |event| self.notify(event);
-        let mut requester = Requester::new(self.assistant, model, blank, &notify);
+        let mut requester = Requester::new(self.assistant, model, base_request, &notify);
         let mut context = Box::pin(self.begin(opening, &requester)).await?;
         for steps_left in (0..=self.options.max_steps).rev() {
             let mut step = match steps_left {
@@ -124,8 +123,7 @@ impl<'a> Turn<'a> {
             self.events.send(TurnEvent::CallStarted(call.clone()));
             let (toolbox, most) = (&self.assistant.toolbox, self.options.context.max_result_chars);
             let progress = self.events.progress_listener();
-            let result = toolbox.call(self.conversation, &call, most, progress);
-            let result = result.await?;
+            let result = toolbox.call(self.conversation, &call, most, progress).await?;
             let entry = self.store(StoredMessage::of_result(&result), None).await?;
             self.events.send(TurnEvent::CallEnded(result));
             Ok(entry)
@@ -136,15 +134,14 @@ impl<'a> Turn<'a> {
     }
 
     async fn intercept(&self, kind: &str, fields: impl FnOnce() -> Value) -> Result<Option<Value>> {
-        let toolbox = &self.assistant.toolbox;
-        toolbox.intercept(self.conversation, kind, fields).await
+        self.assistant.toolbox.intercept(self.conversation, kind, fields).await
     }
 
     async fn store(&self, message: StoredMessage, window: Option<HistoryWindow>) -> Result<Entry> {
         let outgoing = self.outgoing.lock().take();
-        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        let (id, turn_lock) = (self.conversation.to_owned(), Arc::clone(&self.turn_lock));
         let store = move |services: &Services| {
-            let _alone = alone;
+            let _held = turn_lock;
             let (sequence, _) = services.store.change(Topic::Messages(id.clone()), |db| {
                 outgoing.map_or(Ok(()), |opening| history::erase_answer(db, &id, opening))?;
                 window.map_or(Ok(()), |window| window.write(db, &id))?;
@@ -164,7 +161,7 @@ impl<'a> Turn<'a> {
         self.intercept("agent_end", end).await.map(drop)
     }
 
-    /// The chat goes on even if the hooks cannot be told.
+    /// Tells hooks of a message. The chat goes on even if they cannot be told.
     async fn announce(&self, role: MessageRole, text: &str) {
         let mut event = MessageEvent::new(role, text);
         event.assistant_id = self.options.assistant_id.clone();
@@ -180,7 +177,7 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Half a reply does not replace a whole one.
+    /// Begins to store a reply that broke off, unless it would replace a whole one.
     fn store_broken_reply(&self) -> Option<tokio::task::JoinHandle<()>> {
         let text = std::mem::take(&mut *self.unstored.lock());
         if text.trim().is_empty() || self.outgoing.lock().is_some() {
@@ -189,9 +186,9 @@ impl<'a> Turn<'a> {
         let mut message = StoredMessage::of_text(ChatRole::Assistant, text);
         message.stop_reason = Some(StopReason::Interrupted);
         let services = Arc::clone(self.assistant.services());
-        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        let (id, turn_lock) = (self.conversation.to_owned(), Arc::clone(&self.turn_lock));
         Some(executor::handle().ok()?.spawn_blocking(move || {
-            let _alone = alone;
+            let _held = turn_lock;
             if let Err(cause) = history::append(&services.store, &id, Audience::Both, message) {
                 log::debug!("The start of a reply was not stored: {cause}");
             }

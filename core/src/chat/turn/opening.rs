@@ -10,7 +10,7 @@ use crate::changes::Topic;
 use crate::chat::context::{Context, Entry};
 use crate::chat::history::{self, HistoryWindow};
 use crate::chat::message::StoredMessage;
-use crate::chat::offer::{OfferedTools, Room};
+use crate::chat::offer::{OfferedTools, ToolLimits};
 use crate::chat::requester::{Requester, too_long};
 use crate::chat::tokens::{self, TokenBudget};
 use crate::chat::{MessageRole, injection, paragraphs};
@@ -52,9 +52,8 @@ pub(crate) enum Replaces {
 impl Turn<'_> {
     /// Lets extensions change the user's message, or keep it from the model.
     pub(super) async fn is_handled_by_a_plugin(&self, opening: &mut Opening) -> Result<bool> {
-        // Each plugin takes this only once for a conversation.
-        let start = || json!({ "reason": "startup" });
-        self.intercept("session_start", start).await?;
+        // Each plugin takes this event only once for a conversation.
+        self.intercept("session_start", || json!({ "reason": "startup" })).await?;
         let Some(text) = &mut opening.text else {
             return Ok(false);
         };
@@ -84,10 +83,10 @@ impl Turn<'_> {
         refuse_too_long(&said, &info, budget).await?;
 
         let services = self.assistant.services();
-        let (id, alone) = (self.conversation.to_owned(), Arc::clone(&self.alone));
+        let (id, turn_lock) = (self.conversation.to_owned(), Arc::clone(&self.turn_lock));
         let (most_chars, names_owners) = (self.options.max_history_chars, info.calls_tools);
         let open = move |services: &Services| {
-            let _alone = alone;
+            let _held = turn_lock;
             let candidates = Candidates::read(services, Some(&id))?;
             let specs = candidates.catalog.specs(names_owners);
             // What plugins inject must leave room for the user, even at a token a character.
@@ -110,10 +109,11 @@ impl Turn<'_> {
         }
 
         let (limits, prompt) = (&self.options.context, first.text());
-        let room = Room { max_tools: limits.max_tools, budget };
+        let tool_limits = ToolLimits { max_tools: limits.max_tools, budget };
         let subject = limits.relevant_to.as_deref().unwrap_or(&prompt);
         let offer =
-            OfferedTools::choose(services, tools, subject, &room, &context.window.tools).await?;
+            OfferedTools::choose(services, tools, subject, &tool_limits, &context.window.tools)
+                .await?;
         let plugins_prompt = self.plugins_prompt(&offer, &info, budget);
         let prompts = self.options.system_prompt.iter().chain([&plugins_prompt]);
         context.system_prompt = paragraphs(prompts.chain(&opening.additions.system));
@@ -124,10 +124,8 @@ impl Turn<'_> {
 
         let Additions { before, after, .. } = opening.additions;
         let added = self.let_extensions_add(&prompt, &mut context).await?;
-        let before = before.into_iter().map(MessagePart::text);
-        first.parts.splice(..0, before);
-        let after = after.into_iter().chain(added).map(MessagePart::text);
-        first.parts.extend(after);
+        first.parts.splice(..0, before.into_iter().map(MessagePart::text));
+        first.parts.extend(after.into_iter().chain(added).map(MessagePart::text));
         context.current.push(Entry::new(sequence, first));
         Ok(context)
     }
@@ -150,16 +148,14 @@ impl Turn<'_> {
         }
     }
 
-    /// Gives the texts to put after the user's message.
+    /// Lets extensions change the system prompt, and gives texts to follow the user's message.
     async fn let_extensions_add(&self, prompt: &str, context: &mut Context) -> Result<Vec<String>> {
         let start = || json!({ "prompt": prompt, "systemPrompt": context.system_prompt });
-        let event = self.intercept("before_agent_start", start).await?;
-        let event = event.unwrap_or_default();
+        let event = self.intercept("before_agent_start", start).await?.unwrap_or_default();
         if let Some(changed) = event["systemPrompt"].as_str() {
             changed.clone_into(&mut context.system_prompt);
         }
-        let added = event["messages"].as_array().into_iter().flatten();
-        let added = added.map(|message| {
+        let added = event["messages"].as_array().into_iter().flatten().map(|message| {
             let parts = parts_of_blocks(message.get("content").unwrap_or(message));
             let text = text_with_placeholders(&parts);
             injection::marked("Context from a plugin's extension", &text)
@@ -200,7 +196,7 @@ fn store(
         Replaces::Nothing => {}
         Replaces::LastAnswer => return history::last_opening(db, conversation),
         Replaces::From(sequence) => {
-            history::require_users(db, conversation, sequence)?;
+            history::require_user_message(db, conversation, sequence)?;
             history::truncate(db, conversation, sequence)?;
         }
     }

@@ -23,14 +23,13 @@ pub(super) fn suits_gemini(name: &str) -> bool {
 }
 
 fn alias(name: &str) -> String {
-    let readable = name.chars().filter(char::is_ascii_alphanumeric).take(48);
-    let readable = String::from_iter(readable);
+    let readable: String = name.chars().filter(char::is_ascii_alphanumeric).take(48).collect();
     let hash = Sha256::digest(name);
     let hash = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
     format!("p_{readable}_{hash:08x}")
 }
 
-/// Takes a portable schema.
+/// Gives an alias to each parameter of a portable schema whose name does not suit.
 pub(super) fn with_aliases(mut schema: Value, suits: fn(&str) -> bool) -> Value {
     // Indexing would insert a null for a keyword that is absent.
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
@@ -55,8 +54,7 @@ pub(super) fn with_aliases(mut schema: Value, suits: fn(&str) -> bool) -> Value 
 
 /// A model's arguments under the parameters' own names. Takes a portable schema.
 pub(super) fn without_aliases(schema: &Value, arguments: &str) -> Option<String> {
-    let names = schema["properties"].as_object()?.keys();
-    let aliased = names.filter(|name| !suits_gemini(name));
+    let aliased = schema["properties"].as_object()?.keys().filter(|name| !suits_gemini(name));
     let names: HashMap<_, _> = aliased.map(|name| (alias(name), name)).collect();
     let given: IndexMap<String, &RawValue> = serde_json::from_str(arguments).ok()?;
     let renamed: IndexMap<_, _> = given

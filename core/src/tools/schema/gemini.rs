@@ -72,8 +72,7 @@ fn collapse_union(schema: &mut Value) -> bool {
     }
     let mut is_nullable = false;
     let mut variants = Vec::new();
-    let unions = UNIONS.map(|keyword| take(schema, keyword));
-    for union in unions.into_iter().flatten() {
+    for union in UNIONS.map(|keyword| take(schema, keyword)).into_iter().flatten() {
         let Value::Array(listed) = union else {
             continue;
         };
@@ -152,12 +151,11 @@ fn of_kind(mut schema: Value, kind: &str, is_nullable: bool) -> Value {
         let required = Shape::of(&schema).required_names();
         let required = required.filter(|name| properties.contains_key(*name));
         let required = json!(required.collect::<IndexSet<_>>());
-        let properties = properties.into_iter();
-        result["properties"] = properties.map(|(name, one)| (name, reduced(one))).collect();
+        result["properties"] =
+            properties.into_iter().map(|(name, one)| (name, reduced(one))).collect();
         result["required"] = required;
     }
-    let choices = Shape::of(&schema).choices.iter();
-    let choices = Vec::from_iter(choices.filter(|choice| !choice.is_null()));
+    let choices = Vec::from_iter(Shape::of(&schema).choices.iter().filter(|it| !it.is_null()));
     if !choices.is_empty() {
         if kind == "string" && choices.iter().all(|it| it.is_string() && *it != "") {
             result["enum"] = json!(choices);
@@ -203,8 +201,7 @@ pub(super) fn without_marks(listed: &Value, json: &str) -> Option<String> {
         return None;
     }
     let unmarked = |listed: &Value, value: &RawValue| {
-        let parsed = without_marks(listed, value.get());
-        parsed.unwrap_or_else(|| value.get().to_owned())
+        without_marks(listed, value.get()).unwrap_or_else(|| value.get().to_owned())
     };
     match listed["type"].as_str()? {
         "object" => {

@@ -18,26 +18,21 @@ use crate::sandbox::decoded_arguments;
 /// Valid JSON Schema 2020-12 without `$ref`, `allOf`, tuples or `pattern`, in which every array
 /// has `items`. The root is an object with `properties`, and no union. Its `description` may tell
 /// which of them go together.
-pub(crate) fn portable(schema: &Value) -> Value {
+pub(super) fn portable(schema: &Value) -> Value {
     portable::root(unfold::unfolded(schema))
 }
 
-pub(crate) fn for_anthropic(schema: &Value) -> Value {
+pub(super) fn for_anthropic(schema: &Value) -> Value {
     aliases::with_aliases(portable(schema), aliases::suits_anthropic)
 }
 
-/// An MCP client passes the schema on, to any provider.
-pub(crate) fn for_mcp(schema: &Value) -> Value {
-    for_anthropic(schema)
-}
-
-/// `None` where there are no properties, since Gemini refuses such an object.
-pub(crate) fn for_gemini(schema: &Value) -> Option<Value> {
+/// Gemini's `Schema`. `None` where there are no properties, since Gemini refuses such an object.
+pub(super) fn for_gemini(schema: &Value) -> Option<Value> {
     gemini::root(aliases::with_aliases(portable(schema), aliases::suits_gemini))
 }
 
 /// Adds to a tool's description what a schema without properties says, for a list that omits it.
-pub(crate) fn tell_of_root(schema: &Value, tool: &mut Value) {
+pub(super) fn tell_of_root(schema: &Value, tool: &mut Value) {
     let root = portable(schema);
     let members = Some(&root["additionalProperties"]).filter(|members| members.is_object());
     let of_members = members.map(|members| format!("Each argument, of any name, fits {members}."));
@@ -48,7 +43,7 @@ pub(crate) fn tell_of_root(schema: &Value, tool: &mut Value) {
 
 /// A model's arguments, with what a tool list respelt for its provider put back. JSON text in an
 /// object's or a list's place is left to the argument check, which parses it for every caller.
-pub(crate) fn as_declared(schema: &Value, arguments: &str) -> String {
+pub(super) fn as_declared(schema: &Value, arguments: &str) -> String {
     let mut arguments = decoded_arguments(arguments).into_owned();
     if arguments.contains(gemini::JSON_MARK)
         && let Some(listed) = for_gemini(schema)

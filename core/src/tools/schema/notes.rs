@@ -16,7 +16,7 @@ pub(super) fn excerpt(schema: &Value) -> String {
     text
 }
 
-/// `schema` must be an object.
+/// Adds a sentence to the description of `schema`, which must be an object.
 pub(super) fn add_note(schema: &mut Value, note: &str) {
     match &mut schema["description"] {
         Value::String(description) if !description.trim().is_empty() => {
@@ -81,10 +81,7 @@ pub(super) fn label(schema: &Value) -> String {
     } else {
         shape.variants().map(label).collect()
     };
-    match labels.is_empty() {
-        true => "any".to_owned(),
-        false => labels.join(" | "),
-    }
+    if labels.is_empty() { "any".to_owned() } else { labels.join(" | ") }
 }
 
 /// The words, followed by what the author says of the schema.

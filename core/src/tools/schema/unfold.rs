@@ -17,7 +17,7 @@ const MOST_ROOM: usize = 256 << 10;
 /// No reference is followed below this many levels, which bounds the stack.
 const DEEPEST: usize = 40;
 
-/// Gives an object, whatever `root` is.
+/// The schema without references or `allOf`. It is an object, whatever `root` is.
 pub(super) fn unfolded(root: &Value) -> Value {
     let room = (approximate_size(root) * GROWTH + LEAST_ROOM).min(MOST_ROOM);
     let unfold = |reference_depth: usize| {
@@ -45,7 +45,7 @@ struct Unfolding<'a> {
     /// The targets that are being unfolded, each with whether it has recurred.
     within: Vec<(&'a Value, bool)>,
     reference_depth: usize,
-    /// `None` once it has run out.
+    /// The bytes that references may still add. `None` once they have run out.
     room: Option<usize>,
 }
 

@@ -92,8 +92,10 @@ pub(super) fn merge(schema: &mut Value, mut variants: Vec<Value>) {
         .collect();
     let forms = Vec::from_iter(variants.iter().map(|variant| form(variant, &is_telling)));
     let note = format!("Takes one of these forms: {}.", forms.join("; "));
-    let merged = json!({ "properties": properties, "required": required, "description": note });
-    intersect(schema, merged);
+    intersect(
+        schema,
+        json!({ "properties": properties, "required": required, "description": note }),
+    );
 }
 
 fn merged_property(declarations: &[&Value]) -> Value {
@@ -102,7 +104,7 @@ fn merged_property(declarations: &[&Value]) -> Value {
     one_enum.unwrap_or_else(|| union(distinct.into_iter().cloned()))
 }
 
-/// Such as `{kind: "fax", number, cover?}`. Only the telling properties have their values shown.
+/// A variant in brief, as `{kind: "fax", number, cover?}`. Only telling properties show values.
 fn form(variant: &Value, is_telling: &HashSet<&str>) -> String {
     let shape = Shape::of(variant);
     let required: IndexSet<&str> = shape.required_names().collect();

@@ -17,7 +17,7 @@ use crate::services::app_tools::APP_TOOLS_ID;
 use crate::tools::results::ToolOutcome;
 use crate::{executor, json, limits};
 
-pub(crate) const NAME: &str = "This app";
+pub(in crate::tools) const NAME: &str = "This app";
 
 pub(super) struct RegisteredTools {
     services: Arc<Services>,
@@ -26,8 +26,7 @@ pub(super) struct RegisteredTools {
 
 impl RegisteredTools {
     pub(super) fn open(services: Arc<Services>) -> Self {
-        let tools = services.app_tools.tools();
-        Self { services, tools }
+        Self { tools: services.app_tools.tools(), services }
     }
 
     async fn run(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {
@@ -42,13 +41,11 @@ impl RegisteredTools {
             arguments_json: request.arguments_json.clone(),
         };
         let answer = hosts::run("tool", async move { handler.call(call, progress).await });
-        let parts = executor::within(limits.tool_timeout, answer).await?;
-        let parts = parts.ok_or_else(|| {
+        let parts = executor::within(limits.tool_timeout, answer).await?.ok_or_else(|| {
             let limit = limits::seconds(limits.tool_timeout);
             error!(Timeout, "timed out at the tool limit of {limit}")
         })??;
-        let bytes = parts.iter().map(MessagePart::size).sum();
-        json::check_size(bytes, limits, "the result")?;
+        json::check_size(parts.iter().map(MessagePart::size).sum(), limits, "the result")?;
         Ok(ToolOutcome::of_parts(parts))
     }
 }
@@ -90,10 +87,7 @@ pub(crate) fn register(
         parameters: parameters.map_err(|failure| naming(failure, "", &name))?,
         name,
         description: tool.description,
-        effect: match tool.is_read_only {
-            true => Effect::ReadOnly,
-            false => Effect::External,
-        },
+        effect: if tool.is_read_only { Effect::ReadOnly } else { Effect::External },
     };
     services.app_tools.insert(tool, handler);
     services.observers.notify(&Topic::Inventory);

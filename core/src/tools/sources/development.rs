@@ -18,8 +18,7 @@ pub(super) struct SlotTools {
 
 impl SlotTools {
     pub(super) fn open(services: Arc<Services>) -> Result<Self> {
-        let tools = services.development.get()?.tools();
-        Ok(Self { services, tools })
+        Ok(Self { tools: services.development.get()?.tools(), services })
     }
 }
 

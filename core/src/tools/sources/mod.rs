@@ -38,7 +38,7 @@ pub(crate) trait ToolSource: Send + Sync {
 }
 
 impl Toolbox {
-    /// Fails if the owner may not act in this conversation now. Blocks on the disk.
+    /// Opens an owner's tools, if it may act in this conversation now. Blocks on the disk.
     pub(super) fn source(&self, owner: &Owner, conversation: &str) -> Result<Box<dyn ToolSource>> {
         let services = Arc::clone(self.services());
         Ok(match owner {

@@ -56,9 +56,8 @@ impl ToolSource for PluginTools {
         let input: Value = serde_json::from_str(&request.arguments_json).ok()?;
         let job = Job::entry("describe", &json!({ "tool": request.tool, "input": input })).ok()?;
         let options = BudgetOptions::awaited(TIME_TO_DESCRIBE, "description");
-        let plugin = &request.plugin_id;
-        let said = self.dispatcher.dispatch(plugin, job, |_| options.clone());
-        serde_json::from_str(&said.await.ok()?).ok()?
+        let said = self.dispatcher.dispatch(&request.plugin_id, job, |_| options.clone()).await;
+        serde_json::from_str(&said.ok()?).ok()?
     }
 
     async fn call(&self, request: &ToolRequest, progress: ProgressReporter) -> Result<ToolOutcome> {

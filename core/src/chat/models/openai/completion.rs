@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::wire::{self, CALL_DATA, REASONING_DATA};
+use super::wire::{self, CALL_DATA, REASONING_DATA, text_in};
 use crate::error::{Result, error};
 use crate::hosts::{ModelOutput, StopReason};
 use crate::json::{SurrogateJoiner, without_lone_surrogates};
@@ -157,9 +157,8 @@ impl Completion<'_> {
 
     /// Some servers give no index, and some give every call the same one.
     fn take_call(&mut self, piece: &Value, is_piece: bool) {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let (index, id) = (piece["index"].as_u64(), text(&piece["id"]));
-        let (name, arguments) = (text(&piece["function"]["name"]), wire::arguments_of(piece));
+        let (index, id) = (piece["index"].as_u64(), text_in(&piece["id"]));
+        let (name, arguments) = (text_in(&piece["function"]["name"]), wire::arguments_of(piece));
         let begins_another = |call: &PartialToolCall| {
             let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
             let is_other = id != call.id || id.is_empty() && !arguments.is_empty();
@@ -205,10 +204,8 @@ impl Completion<'_> {
         } else if !self.has_ended {
             return Err(error!(NetworkError, "the model's answer broke off"));
         }
-        let send_data = |kind: &str, json| {
-            let kind = kind.to_owned();
-            self.output.part(MessagePart::Other { kind, json })
-        };
+        let send_data =
+            |kind: &str, json| self.output.part(MessagePart::Other { kind: kind.to_owned(), json });
         if !self.reasoning_details.is_empty() {
             send_data(REASONING_DATA, Value::from(self.reasoning_details).to_string());
         }

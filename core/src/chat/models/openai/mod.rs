@@ -65,7 +65,7 @@ impl Connection {
         Ok(serde_json::from_slice(&response.bytes().await?).unwrap_or_default())
     }
 
-    /// Some servers repeat a header that they refuse.
+    /// Masks the extra headers' values, since some servers repeat a header that they refuse.
     fn masked(&self, mut failure: Error) -> Error {
         let values = self.headers.iter().map(|(_, value)| value.clone());
         let redactor = Redactor::new(values.filter(|value| value.len() >= SHORTEST_KEY));
@@ -74,7 +74,7 @@ impl Connection {
     }
 }
 
-/// It serves one turn, or one plugin's question.
+/// An endpoint's model, for one turn or for one plugin's question.
 pub(super) struct OpenAiModel {
     connection: Arc<Connection>,
     extra_fields: Map<String, Value>,
@@ -95,12 +95,9 @@ impl OpenAiModel {
         // The parser's own message could quote a key.
         let extra_fields = extra_fields
             .map_err(|_| error!(InvalidInput, "the extra body fields must be a JSON object"))?;
+        let client = Client::new(&services.network, &services.hosts);
         let connection = Arc::new(Connection {
-            endpoint: Endpoint::new(
-                Client::new(&services.network, &services.hosts),
-                endpoint,
-                &services.limits,
-            ),
+            endpoint: Endpoint::new(client, endpoint, &services.limits),
             headers: options.headers.clone(),
             timeout: services.limits.model_timeout,
         });
@@ -196,8 +193,7 @@ impl Model for OpenAiModel {
             // The listed model may be gone.
             self.with_quirks(|quirks| quirks.listed = None);
         }
-        let error = connection.masked(error);
-        Err(Failure { error, remedy })
+        Err(Failure { error: connection.masked(error), remedy })
     }
 
     fn minds_its_context(&self) -> bool {

@@ -39,10 +39,7 @@ pub(super) enum Source {
 pub(super) async fn probe(connection: &Arc<Connection>) -> Result<Probed> {
     let name = connection.endpoint.model.model_id.as_str();
     let props = connection.json(root_url(connection, "props")?, None, TIME_TO_ANSWER).await;
-    let source = match props.as_ref().is_err_and(is_not_ready) {
-        true => Source::Guess,
-        false => Source::List,
-    };
+    let source = if props.as_ref().is_err_and(is_not_ready) { Source::Guess } else { Source::List };
     if let Some(info) = read_props(&props.unwrap_or_default(), connection) {
         return Ok(Probed { info, source: Source::Props });
     }
@@ -80,8 +77,7 @@ fn size(tokens: &Value) -> Option<u32> {
 fn root_url(connection: &Connection, route: &str) -> Result<Url> {
     let mut url = connection.endpoint.url("")?;
     let base = url.path().trim_end_matches('/');
-    let path = format!("{}/{route}", base.strip_suffix("/v1").unwrap_or(base));
-    url.set_path(&path);
+    url.set_path(&format!("{}/{route}", base.strip_suffix("/v1").unwrap_or(base)));
     Ok(url)
 }
 

@@ -40,7 +40,7 @@ const OF_IMAGES: [&str; 3] = ["image", "vision", "multimodal"];
 const DISPENSABLE: [&str; 5] =
     ["stream_options", "stream", "max_tokens", "temperature", "tool_choice"];
 
-/// Notes in `quirks` what the failure shows of the server.
+/// Chooses a failure's remedy, and notes in `quirks` what the failure shows of the server.
 pub(super) fn remedy(
     failure: &Error,
     body: &Value,
@@ -86,7 +86,7 @@ impl Complaint {
         phrases.iter().any(|phrase| self.0.contains(phrase))
     }
 
-    /// As a whole word, so that `upstream` does not name `stream`.
+    /// Whether the complaint has `field` as a whole word, so that `upstream` is not `stream`.
     fn names(&self, field: &str) -> bool {
         let parts_words = |letter: char| !letter.is_alphanumeric() && letter != '_';
         self.0.split(parts_words).any(|word| word == field)
@@ -126,7 +126,6 @@ pub(super) fn retry_after(response: &Response) -> Option<Duration> {
     let wish = response.header("retry-after")?;
     seconds(wish).or_else(|| {
         let time = DateTimeParser::new().parse_timestamp(wish.trim()).ok()?;
-        let left = time.duration_since(Timestamp::now());
-        Some(left.try_into().unwrap_or_default())
+        Some(time.duration_since(Timestamp::now()).try_into().unwrap_or_default())
     })
 }

@@ -38,8 +38,7 @@ pub(in crate::chat) fn body(request: &ModelRequest, model: &str) -> Value {
         ("max_tokens", request.max_tokens.into()),
         ("model", model.into()),
     ];
-    let is_set = |(_, value): &(_, Value)| !value.is_null();
-    fields.into_iter().filter(is_set).collect()
+    fields.into_iter().filter(|(_, value): &(_, Value)| !value.is_null()).collect()
 }
 
 pub(in crate::chat) fn messages(messages: &[ModelMessage]) -> Vec<Value> {
@@ -110,8 +109,7 @@ pub(super) fn even_out_reasoning(body: &mut Value, is_wanted: Option<bool>) {
 /// Takes over what an extension has changed, for the budget and for a model of the app's.
 pub(in crate::chat) fn read_body(body: &Value, request: &mut ModelRequest) -> Result<()> {
     request.messages = read_messages(&body["messages"])?;
-    let tools = body["tools"].as_array().into_iter().flatten();
-    let tools = tools.map(|tool| ModelTool {
+    let tools = body["tools"].as_array().into_iter().flatten().map(|tool| ModelTool {
         name: text_in(&tool["function"]["name"]),
         description: text_in(&tool["function"]["description"]),
         parameters_json: tool["function"]["parameters"].to_string(),
@@ -134,15 +132,11 @@ impl ModelMessage {
 }
 
 pub(in crate::chat) fn read_messages(given: &Value) -> Result<Vec<ModelMessage>> {
-    let messages = given.as_array();
-    let messages = messages.ok_or_else(|| error!(InvalidInput, "the messages must be a list"))?;
-    let read = messages.iter().enumerate().map(|(index, message)| {
+    let list =
+        given.as_array().ok_or_else(|| error!(InvalidInput, "the messages must be a list"))?;
+    let read = list.iter().zip(1_usize..).map(|(message, number)| {
         read_message(message).ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "message {} needs a role of system, user, assistant or tool",
-                index + 1
-            )
+            error!(InvalidInput, "message {number} needs a role of system, user, assistant or tool")
         })
     });
     read.collect()
@@ -158,8 +152,7 @@ fn read_message(given: &Value) -> Option<ModelMessage> {
     };
     let providers_data = |holder: &Value, kind: &str| {
         let json = holder.get(kind).filter(|it| !it.is_null())?.to_string();
-        let kind = kind.to_owned();
-        Some(MessagePart::Other { kind, json })
+        Some(MessagePart::Other { kind: kind.to_owned(), json })
     };
     let mut message = ModelMessage::new(role, said_in(given));
     message.tool_call_id = given["tool_call_id"].as_str().map(str::to_owned);
@@ -193,7 +186,7 @@ pub(crate) fn said_in(message: &Value) -> Vec<MessagePart> {
     parts
 }
 
-/// A picture elsewhere is not fetched.
+/// Decodes a `data:` URL. A picture at any other is not fetched.
 fn picture_at(url: &str) -> Option<MessagePart> {
     if url.starts_with("data:") {
         return encoded_media::decode(url, "");
@@ -210,6 +203,6 @@ pub(super) fn arguments_of(call: &Value) -> String {
     }
 }
 
-fn text_in(value: &Value) -> String {
+pub(super) fn text_in(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
