@@ -87,7 +87,7 @@ test("the holders get no methods from other files", () => {
 });
 
 test("only readers and loaders know a plugin's format", () => {
-  const knowing = ["package/", "sandbox/engine", "sandbox/event_loop", "hana/"];
+  const knowing = ["package/", "store/format_", "sandbox/engine", "sandbox/event_loop", "hana/"];
   assert.deepEqual(strays(/\bProgram\b|\.program\b|\bModules\b/, knowing), []);
 });
 

@@ -42,14 +42,22 @@ const surfaces = {
   "command-line": () => commandLine().sort(),
 };
 
+/** Whether a line is a case of a Kotlin or Swift enum that is listed already. */
+function isCaseOfListed(line, listed) {
+  const [, type] = line.match(/^(\w+): (?:case .*|[A-Z_\d]+|.* : \1\(\))$/) ?? [];
+  return listed.some((other) => other.startsWith(`${type}: `));
+}
+
 for (const [name, read] of Object.entries(surfaces)) {
   test(`the ${name} surface is the one that is listed`, () => {
     const file = `tests/surface/${name}.txt`;
     const [listed, found] = [fs.readFileSync(file, "utf8").split("\n").filter(Boolean), read()];
     const gone = listed.filter((line) => !found.includes(line));
     assert.deepEqual(gone, [], "released programs may rely on these");
-    if (process.env.UPDATE_SURFACE) return fs.writeFileSync(file, `${found.join("\n")}\n`);
     const added = found.filter((line) => !listed.includes(line));
+    const cases = added.filter((line) => isCaseOfListed(line, listed));
+    assert.deepEqual(cases, [], "a new case breaks an exhaustive `when` or `switch`");
+    if (process.env.UPDATE_SURFACE) return fs.writeFileSync(file, `${found.join("\n")}\n`);
     assert.deepEqual(added, [], "to keep these for good, run again with UPDATE_SURFACE=1");
   });
 }

@@ -56,7 +56,7 @@ struct Incoming<'a> {
     closes_cycle: bool,
 }
 
-/// What js/modules/bus.js answers.
+/// What hana/js/modules/bus.js answers.
 #[derive(Deserialize)]
 struct HandlerReply<'a> {
     #[serde(default)]

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::json::required_text;
 use crate::schedule::{Asker, Scheduler};
 
-/// The requests that end in the plugin's own handler, in js/modules/tasks.js.
+/// The requests that end in the plugin's own handler, in hana/js/modules/tasks.js.
 pub(super) const STOPPING: [&str; 2] = ["task:abort", "task:cancel"];
 
 /// Answers a `task:` request, blocking on the disk.

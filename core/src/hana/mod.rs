@@ -1,4 +1,4 @@
-//! All that only HanaAgent plugins need, but for the reader of their manifest in `package`.
+//! What runs HanaAgent plugins. The reader of their manifest is in `package`.
 //!
 //! No other module names this one but `runtime`, which hands its parts to the layers below.
 

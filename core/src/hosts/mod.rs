@@ -1,6 +1,6 @@
 //! What an app can supply. Each interface is optional, and one that fails fails that call alone.
 //!
-//! Carpel runs these methods on threads of its own and holds no lock meanwhile. It drops the
+//! Carpel runs these methods on threads of its own and never locks the store meanwhile. It drops the
 //! future when it no longer needs the answer.
 
 mod ability;

@@ -16,7 +16,7 @@ use crate::schedule::{Event, EventDispatcher};
 use crate::services::Services;
 use crate::tools::{Capability, inventory, snapshot};
 
-/// The job in js/modules/plugin.js.
+/// The job in hana/js/modules/plugin.js.
 const LOAD: &str = "load";
 
 /// Applies cold plugins' waiting versions. Blocks on the disk.

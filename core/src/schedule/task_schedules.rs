@@ -99,7 +99,7 @@ impl Scheduler {
     }
 }
 
-/// The job in js/modules/plugin.js that runs a schedule.
+/// The job in hana/js/modules/plugin.js that runs a schedule.
 fn handler(schedule_id: &str) -> String {
     format!("task/{schedule_id}")
 }

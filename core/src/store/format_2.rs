@@ -20,17 +20,28 @@ pub(super) fn migrate(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Format 1 kept a scoped setting in `data`, as `["config", scope, owner, key]`. Such a key of a
-/// script's is its own, and stays.
+/// Format 1 kept a scoped setting in `data`, as `["config", scope, owner, key]`. An installed script's
+/// keys are its own, and stay. The format of a removed plugin is not known, so its keys move.
 fn move_scoped_settings(db: &Connection) -> Result<()> {
-    let sql = r#"SELECT plugin, key FROM data WHERE key GLOB '[[]"config",*' AND plugin NOT IN (
-        SELECT id FROM plugins JOIN packages USING (digest) WHERE manifest -> 'traits' IS NULL)"#;
-    for (plugin, key) in db.rows(sql, [], |row| <(String, String)>::try_from(row))? {
-        let copy = "INSERT OR IGNORE INTO config
-            SELECT plugin, key, 0, value, NULL, 1 FROM data WHERE plugin = ? AND key = ?";
-        if serde_json::from_str::<[String; 4]>(&key).is_ok() && db.run(copy, [&plugin, &key])? > 0 {
-            db.run("DELETE FROM data WHERE plugin = ? AND key = ?", [&plugin, &key])?;
+    let sql = r#"SELECT plugin, key, manifest -> '$.program.modules.configuration' FROM data
+        LEFT JOIN plugins ON id = plugin LEFT JOIN packages USING (digest)
+        WHERE key GLOB '[[]"config",*' AND (manifest IS NULL OR manifest -> 'traits' NOT NULL)"#;
+    let rows: Vec<(String, String, Option<Json<Value>>)> =
+        db.rows(sql, [], |row| row.try_into())?;
+    for (plugin, name, fields) in rows {
+        let [_, scope, _, key]: [String; 4] = serde_json::from_str(&name).unwrap_or_default();
+        if !["global", "per-agent", "per-session"].contains(&scope.as_str()) {
+            continue;
         }
+        // A field that was a secret in only some versions has a row in both tables. The present kind wins.
+        let is_secret = fields.is_some_and(|Json(fields)| fields[key]["sensitive"] == true);
+        let on_clash = if is_secret { "IGNORE" } else { "REPLACE" };
+        let copy = format!(
+            "INSERT OR {on_clash} INTO config
+            SELECT plugin, key, 0, value, NULL, 1 FROM data WHERE plugin = ? AND key = ?"
+        );
+        db.run(&copy, [&plugin, &name])?;
+        db.run("DELETE FROM data WHERE plugin = ? AND key = ?", [&plugin, &name])?;
     }
     Ok(())
 }
@@ -72,4 +83,70 @@ pub(crate) fn message_in_parts(old: &Value) -> Value {
     let keys = ["toolCallId", "errorCode", "commandCard", "toolCard", "files"];
     copy(&keys, &renamed, &mut new);
     new
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn migrated(rows: &str) -> Connection {
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(include_str!("schema.sql")).unwrap();
+        let fields = json!({ "token": { "sensitive": true }, "note": {} });
+        let programs = [
+            ("modules", json!({ "modules": { "configuration": fields } })),
+            ("script", json!({ "script": {} })),
+        ];
+        for (id, program) in programs {
+            db.run(
+                "INSERT INTO packages VALUES (?, ?, '[]', '{}')",
+                params![id, Json(json!({ "program": program }))],
+            )
+            .unwrap();
+            let sql =
+                "INSERT INTO plugins (id, digest, built_in, revision, installed_at, updated_at)
+                VALUES (?1, ?1, 0, 0, 0, 0)";
+            db.run(sql, [id]).unwrap();
+        }
+        db.execute_batch(rows).unwrap();
+        migrate(&db).unwrap();
+        db
+    }
+
+    fn texts(db: &Connection, sql: &str) -> Vec<String> {
+        db.column(sql, []).unwrap()
+    }
+
+    #[test]
+    fn scoped_settings_move_with_their_share_of_the_quota() {
+        let db = migrated(
+            r#"INSERT INTO data VALUES
+            ('modules', '["config","per-session","c","note"]', '"plain"'),
+            ('modules', '["config","per-session","c","token"]', '"outdated"'),
+            ('script', '["config","global","","own"]', '1'),
+            ('removed', '["config","global","","left"]', '2'),
+            ('removed', '["config","a","b","c"]', '3');
+            INSERT INTO config VALUES
+            ('modules', '["config","per-session","c","note"]', 1, '"outdated"', NULL),
+            ('modules', '["config","per-session","c","token"]', 1, '"secret"', NULL)"#,
+        );
+        assert_eq!(texts(&db, "SELECT value FROM data ORDER BY value"), ["1", "3"]);
+        let config = texts(&db, "SELECT value || metered FROM config ORDER BY value");
+        assert_eq!(config, [r#""plain"1"#, r#""secret"0"#, "21"]);
+        let usage = db.value("SELECT bytes FROM data_usage WHERE plugin = 'modules'", []);
+        assert_eq!(usage, Ok(Some(r#"["config","per-session","c","note"]"plain""#.len())));
+    }
+
+    #[test]
+    fn a_servers_grants_join_the_plugins() {
+        let db = migrated(
+            r#"INSERT INTO grants VALUES ('script', 'music', 'pending', 0);
+            INSERT INTO servers VALUES
+            ('mcp:s:1', NULL, 's', '', '{}', NULL, 0, '{"host:a":true,"host:b":false}', '{}', NULL)"#,
+        );
+        let all = "SELECT name || ' ' || state FROM grants ORDER BY name";
+        assert_eq!(texts(&db, all), ["host:a granted", "host:b denied", "music pending"]);
+        db.execute_batch("DELETE FROM servers; DELETE FROM plugins").unwrap();
+        assert_eq!(texts(&db, all), [""; 0]);
+    }
 }

@@ -61,6 +61,8 @@ END;
 -- A scoped setting that is no secret. It counts against its plugin's data quota.
 ALTER TABLE config ADD COLUMN metered INTEGER NOT NULL DEFAULT 0;
 
+CREATE INDEX config_by_name ON config (name);
+
 CREATE TRIGGER config_inserted AFTER INSERT ON config WHEN new.metered BEGIN
     INSERT INTO data_usage VALUES (new.plugin, octet_length(new.name) + octet_length(new.value))
     ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;

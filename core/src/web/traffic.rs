@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{WebEvent, WebSession, policy};
 use crate::error::Result;
-use crate::registry::{Installed, Permission, Principal};
+use crate::registry::{GrantState, Installed, Permission, Principal};
 use crate::services::network::policy::web_host;
 
 /// A page can make up endless hosts.
@@ -146,7 +146,10 @@ impl WebSession {
                 true => Permission::Script(&host),
                 false => Permission::Host(&host),
             };
-            Ok(access.require(permission, budget).is_ok())
+            // A script that is granted is blocked for its host's sake, and no yes to it would help.
+            let state = access.services.grants.state(access.id(), permission)?;
+            Ok(is_script && matches!(state, Some(GrantState::Granted))
+                || access.require(permission, budget).is_ok())
         });
         if !is_granted.await? {
             self.events.post(WebEvent::Blocked { grant });

@@ -219,7 +219,9 @@ async fn a_trial_that_sound_code_can_fail_is_only_a_warning() {
     let required = json!([{ "name": "city", "required": true }]);
     let insists = script("if (!config.city) throw new Error('set a city');");
     let insists = insists.with("config", required.clone());
-    for source in [script("fetch('https://api.test/');"), insists.clone()] {
+    let quotes = script("if (!config.city) throw new Error('No city, and no SyntaxError');");
+    let quotes = quotes.with("config", required.clone());
+    for source in [script("fetch('https://api.test/');"), insists.clone(), quotes] {
         let web = Web::always(page(""));
         let app = App::with(|options| options.hosts.transport = Some(web)).await;
         let info = app.add(source).await.info().await.unwrap();

@@ -306,3 +306,17 @@ async fn what_never_leaves_the_device_needs_no_grant() {
     }
     assert!(!page.allows("content://contacts/1").await.unwrap());
 }
+
+#[tokio::test]
+async fn a_granted_script_of_a_refused_host_is_blocked_and_not_asked_for_again() {
+    let app = App::new().await;
+    let page = open(&app, with_page("")).await;
+    let plugin = app.plugin("test.plugin");
+    plugin.revoke("host:cdn.test").await.unwrap();
+    plugin.grant("script:cdn.test").await.unwrap();
+    assert_eq!(sources(&page).await[1], [""; 0]);
+    for host in ["cdn", "other"] {
+        ask(&page, "reportBlocked", &[&format!("https://{host}.test/x"), "script-src"]).await;
+    }
+    assert_eq!(next(&page).await, WebEvent::Blocked { grant: "script:other.test".into() });
+}

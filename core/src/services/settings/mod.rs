@@ -159,9 +159,7 @@ impl Settings {
         new: &[(String, Option<Saved>)],
         restarts: bool,
     ) -> Result<Vec<String>> {
-        let is_shown = restarts || !new.iter().all(|(name, _)| is_scoped(name));
-        let topic = if is_shown { Topic::Plugins } else { Topic::Data(id.to_owned()) };
-        self.store.change(topic, |db| {
+        let unused = self.store.write(|db| {
             require_installed(db, id)?;
             if restarts {
                 replace_engine(db, id)?;
@@ -170,7 +168,18 @@ impl Settings {
                 rows::replace(db, id, name, saved.as_ref(), &self.limits).transpose()
             };
             new.iter().filter_map(replace).collect()
-        })
+        })?;
+        // The app sees a metered setting among the plugin's data, and any other among its settings.
+        let is_metered = |(name, saved): &(String, Option<Saved>)| {
+            is_scoped(name) && saved.as_ref().is_none_or(|saved| !saved.secret)
+        };
+        if new.iter().any(is_metered) {
+            self.store.notify(Topic::Data(id.to_owned()));
+        }
+        if restarts || !new.iter().all(is_metered) {
+            self.store.notify(Topic::Plugins);
+        }
+        Ok(unused)
     }
 
     fn offer_hosts(&self, manifest: &Manifest, hosts: IndexSet<String>) -> Result<SavedSettings> {

@@ -115,3 +115,21 @@ async fn saving_settings_updates_dynamic_tools_and_tells_the_plugin() {
     app.deliver_events().await.unwrap();
     assert_eq!(plugin.log_lines().await, ["plugin_config_changed p"]);
 }
+
+#[tokio::test]
+async fn scoped_values_count_against_the_data_quota_and_show_among_the_data() {
+    let app = App::with(|options| options.limits.data_bytes = 100).await;
+    let plugin = app.add(configurable()).await;
+    let set = |size| {
+        format!("config.set('mode', 'x'.repeat({size}), {{ scope: 'per-agent', agentId: 'a' }})")
+    };
+    let (key, mut changes) = (r#"["config","per-agent","a","mode"]"#, plugin.watch_data());
+    run(&app, &set(3)).await;
+    assert!(changes.next().await);
+    assert_eq!(plugin.data_keys("[").await.unwrap(), [key]);
+    assert!(run(&app, &set(100)).await.as_str().unwrap().contains("quota of 100 bytes"));
+    assert_eq!(plugin.stored(key).await, r#""xxx""#);
+    assert_eq!(plugin.info().await.unwrap().data_bytes, key.len() as u64 + 5);
+    assert!(plugin.delete_data(key).await.unwrap());
+    assert_eq!(plugin.info().await.unwrap().data_bytes, 0);
+}
