@@ -82,6 +82,10 @@ twins! {
         /// disabled.
         #[uniffi(default = false)]
         is_shadowed: bool,
+        /// Carpel disabled the plugin, since it was running when the app died twice in a row.
+        /// Enabling the plugin tries it again.
+        #[uniffi(default = false)]
+        is_set_aside: bool,
     }
 
     /// What installing a package would do.

@@ -16,6 +16,9 @@ pub(super) fn title(package: &PackageInfo) -> String {
 pub(super) async fn list(carpel: &Carpel) -> Result<Output> {
     Output::list(&carpel.plugins().await?, |plugin| {
         let state = match plugin.enabled {
+            false if plugin.is_set_aside => {
+                " (set aside after two crashes; `carpel enable` tries again)"
+            }
             false => " (disabled)",
             true if plugin.is_shadowed => " (shadowed by its development slot)",
             true => "",
@@ -29,7 +32,7 @@ pub(super) async fn show(plugin: &Plugin) -> Result<Output> {
         tokio::try_join!(plugin.info(), plugin.settings(), plugin.grants())?;
     let package = &info.package;
     let state = [
-        format!("enabled: {}", info.enabled),
+        format!("enabled: {}{}", info.enabled, if info.is_set_aside { " (set aside)" } else { "" }),
         format!("digest: {}", package.digest),
         format!("previous version: {}", info.previous_version.as_deref().unwrap_or("none")),
         format!("data: {} bytes", info.data_bytes),

@@ -48,6 +48,8 @@ pub(crate) struct Installed {
     pub is_switched_on: bool,
     /// The plugin's development slot has taken its place.
     pub is_shadowed: bool,
+    /// Carpel switched the plugin off after two crashes.
+    pub is_set_aside: bool,
     pub revision: i64,
     pub tool_timeout: Option<Duration>,
     pub installed_at: i64,
@@ -59,13 +61,16 @@ pub(crate) struct Installed {
     pub availability: Availability,
 }
 
+/// Why a plugin is set aside.
+pub(crate) const SET_ASIDE: &str = "it was running when the app died, twice in a row";
+
 const INSTALLED: &str = "
     SELECT digest, manifest, warnings, built_in,
            (SELECT manifest ->> 'version' FROM packages WHERE digest = previous_digest),
            enabled, revision, tool_timeout_ms, installed_at, updated_at,
            pooled, cold, digest IS development_digest,
            (SELECT manifest ->> 'version' FROM packages WHERE digest = waiting_digest),
-           registrations, id IN withheld_plugins, switched_on, shadowed
+           registrations, id IN withheld_plugins, switched_on, shadowed, set_aside
     FROM plugins JOIN packages USING (digest)";
 
 impl Version {
@@ -94,6 +99,7 @@ impl Installed {
             enabled: row.get(5)?,
             is_switched_on: row.get(16)?,
             is_shadowed: row.get(17)?,
+            is_set_aside: row.get(18)?,
             revision: row.get(6)?,
             tool_timeout: row.get::<_, Option<u64>>(7)?.map(Duration::from_millis),
             installed_at: row.get(8)?,
@@ -114,6 +120,12 @@ impl Installed {
     pub(crate) fn require_runnable(&self) -> Result<()> {
         if self.is_shadowed {
             return Err(shadowed());
+        }
+        if self.is_set_aside {
+            return Err(error!(
+                Disabled,
+                "the plugin is set aside, since {SET_ASIDE}; enable it to try again"
+            ));
         }
         if !self.enabled {
             return Err(disabled());
@@ -171,12 +183,22 @@ impl Registry {
     }
 
     pub(crate) fn set_enabled(&self, id: &str, enabled: bool) -> Result<()> {
+        self.switch_on(id, enabled, false)
+    }
+
+    pub(crate) fn set_aside(&self, id: &str) -> Result<()> {
+        self.switch_on(id, false, true)
+    }
+
+    fn switch_on(&self, id: &str, is_on: bool, is_set_aside: bool) -> Result<()> {
         self.change(id, |db, plugin| {
-            if plugin.is_switched_on == enabled {
+            // Only a plugin that was on is set aside, and the user's own "off" replaces that.
+            let is_set_aside = is_set_aside && (plugin.is_switched_on || plugin.is_set_aside);
+            if (plugin.is_switched_on, plugin.is_set_aside) == (is_on, is_set_aside) {
                 return Ok(());
             }
-            let sql = "UPDATE plugins SET switched_on = ? WHERE id = ?";
-            db.run(sql, params![enabled, id])?;
+            let sql = "UPDATE plugins SET switched_on = ?, set_aside = ? WHERE id = ?";
+            db.run(sql, params![is_on, is_set_aside, id])?;
             availability::follow_slot(db, id)?;
             replace_engine(db, id)
         })

@@ -100,6 +100,7 @@ impl Registry {
 
 fn make_current(db: &Connection, version: &Version) -> Result<()> {
     // Installing the same bytes again keeps the version that a rollback would bring back.
+    // Other code gets a fresh start where the plugin was set aside.
     db.run(
         "INSERT INTO plugins (id, digest, built_in, revision, installed_at, updated_at)
          VALUES (?1, ?2, ?3, random(), ?4, ?4)
@@ -107,6 +108,8 @@ fn make_current(db: &Connection, version: &Version) -> Result<()> {
              previous_digest = iif(digest = ?2, previous_digest, digest),
              previous_built_in = iif(digest = ?2, previous_built_in, built_in),
              built_in = ?3 OR (digest = ?2 AND built_in),
+             switched_on = switched_on OR (set_aside AND digest <> ?2),
+             set_aside = set_aside AND digest = ?2,
              digest = ?2, waiting_digest = NULL, revision = random(), updated_at = ?4",
         params![version.manifest.id, version.digest, version.built_in, now_ms()],
     )?;

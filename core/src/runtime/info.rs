@@ -115,6 +115,9 @@ pub struct PluginInfo {
     pub enabled: bool,
     /// A development slot has taken the plugin's place, so the plugin acts as if it were disabled.
     pub is_shadowed: bool,
+    /// Carpel disabled the plugin, since it was running when the app died twice in a row. Enabling
+    /// the plugin tries it again.
+    pub is_set_aside: bool,
     /// The app bundles the plugin.
     pub built_in: bool,
     /// The version that a rollback would bring back.
@@ -184,6 +187,7 @@ impl PluginInfo {
             package: PackageInfo::of(version.manifest, version.digest, version.warnings, names),
             enabled: plugin.is_switched_on,
             is_shadowed: plugin.is_shadowed,
+            is_set_aside: plugin.is_set_aside,
             built_in: version.built_in,
             previous_version: plugin.previous_version,
             is_pooled: plugin.availability.is_pooled,

@@ -7,8 +7,8 @@ use super::{Carpel, InstallAction, Offer, PackageInfo, PluginInfo, Runtime};
 use crate::error::{Code, Error, ErrorKind, Result, error};
 use crate::hosts::CallbackContext;
 use crate::package::{PageSpec, SLOT_SUFFIX};
-use crate::registry::{PackageFiles, Registrations, Switch, Version, shadowed};
-use crate::sandbox::{Job, JobOutcome, Spec, Worker};
+use crate::registry::{PackageFiles, Registrations, SET_ASIDE, Switch, Version, shadowed};
+use crate::sandbox::{Job, JobOutcome, Spec, Suspect, Worker};
 use crate::services::{Access, BudgetOptions, Services};
 
 /// How to install a package.
@@ -43,7 +43,14 @@ impl Carpel {
     /// A built-in plugin can be disabled but not removed.
     pub async fn install_built_in(&self, offer: &Offer) -> Result<PluginInfo> {
         let (id, digest) = (offer.package.manifest.id.clone(), offer.package.index.digest());
+        let (pool, trial) = (Arc::clone(&self.0.pool), Suspect::of(&id, &digest, true));
         let settled = self.0.services.blocking(move |services| {
+            if pool.crashes.is_guilty(trial) {
+                return Err(error!(
+                    LoadFailed,
+                    "{id}: this version is not tried again, since {SET_ASIDE}"
+                ));
+            }
             let Some(plugin) = services.registry.find(&id)? else {
                 return Ok(None);
             };

@@ -30,7 +30,7 @@ use crate::gates::Gates;
 use crate::hosts::{Hosts, ModelEndpoint, PermissionMode};
 use crate::limits::Limits;
 use crate::mcp::McpClient;
-use crate::sandbox::{Dispatcher, Pool};
+use crate::sandbox::{CrashLog, Dispatcher, Pool};
 use crate::schedule::{Clock, EventDispatcher, Scheduler};
 use crate::services::{Services, network};
 use crate::tools::selection::Candidates;
@@ -130,7 +130,7 @@ impl Carpel {
         let folder = folder.into();
         let (proxy, roots) = (options.proxy.as_deref(), options.extra_roots_pem.as_deref());
         let network = network::Setup::new(proxy, roots)?;
-        let pool = Pool::new(&options.limits);
+
         let (mut hosts, models) = (options.hosts, Models::default());
         models.set_assistant_model(hosts.assistant_model.take());
         *models.endpoint.lock() = options.chat_endpoint;
@@ -141,6 +141,13 @@ impl Carpel {
                 .map_err(|cause| cause.during(format_args!("opening {}", folder.display())))
         });
         let services = services.await?;
+        let pool = Pool::new(&services.limits, CrashLog::new(services.store.crashes_folder()));
+        let watched = Arc::clone(&pool);
+        // A store that cannot be written must still open, or it could never be read or freed.
+        if let Err(cause) = services.blocking(move |it| watched.crashes.review(&it.registry)).await
+        {
+            log::warn!("Earlier crashes were not reviewed: {cause}");
+        }
         let dispatcher = Arc::new(Dispatcher {
             services: Arc::clone(&services),
             pool: Arc::clone(&pool),

@@ -14,6 +14,7 @@ impl Carpel {
     pub async fn pause(&self) -> Result<()> {
         // Set at once, so that a `resume` made meanwhile has the last word.
         self.0.services.store.set_paused(true);
+        self.0.pool.crashes.excuse_running();
         let release = |services: &Services| {
             services.audit.flush();
             services.store.release_if_paused();

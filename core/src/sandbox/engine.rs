@@ -75,8 +75,9 @@ impl Engine {
         let pool = Arc::clone(&natives.pool);
         let loader = pool.module_loader.get().ok_or_else(without_modules)?;
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL])?;
-        let setup =
-            loader.install(&engine.context, &engine.natives, engine.driver.clone(), modules)?;
+        let install =
+            || loader.install(&engine.context, &engine.natives, engine.driver.clone(), modules);
+        let setup = engine.natives.watchdog.outside(install)?;
         engine.drive("prepare", (setup,)).map(|()| engine)
     }
 
@@ -85,7 +86,7 @@ impl Engine {
         let manifest = &access.manifest;
         // The script is read even if it is compiled, so that a changed file stops the plugin.
         let source = decode_text(&access.files.read(entry)?, entry)?;
-        let settings = resolve::for_script(&access, budget)?;
+        let settings = natives.watchdog.outside(|| resolve::for_script(&access, budget))?;
         let used = heap.meter();
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL, &prelude::FOR_SCRIPTS])?;
         let commands = manifest.commands.iter().map(|command| &command.handler);
@@ -100,7 +101,12 @@ impl Engine {
         Ok(engine)
     }
 
+    /// None of the plugin's code runs yet, so a death here does not count against it.
     fn new(heap: Heap, natives: Rc<Natives>, preludes: &[&Prelude]) -> Result<Self> {
+        Rc::clone(&natives.watchdog).outside(|| Self::with_globals(heap, natives, preludes))
+    }
+
+    fn with_globals(heap: Heap, natives: Rc<Natives>, preludes: &[&Prelude]) -> Result<Self> {
         let used = heap.meter();
         let runtime = Runtime::new_with_alloc(heap)?;
         runtime.set_max_stack_size(JS_STACK_BYTES);

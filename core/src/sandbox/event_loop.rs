@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::crashes::Suspect;
 use super::engine::Engine;
 use super::operations::FinishedOperation;
 use super::watchdog::Watchdog;
@@ -19,16 +20,19 @@ use crate::services::{Access, Budget, BudgetOptions};
 pub(super) const TIME_TO_UNLOAD: Duration = Duration::from_secs(2);
 
 pub(super) fn serve(pool: &Arc<Pool>, worker: &Arc<Worker>) {
+    let access = &worker.spec.access;
+    let suspect = Suspect::of(access.id(), &worker.spec.digest, access.is_on_trial);
     let mut event_loop = EventLoop {
         pool,
         worker,
-        watchdog: Rc::default(),
+        watchdog: Rc::new(Watchdog::new(pool.crashes.mark(suspect))),
         engine: None,
         open_calls: HashMap::new(),
         is_suspect: false,
     };
     while event_loop.watchdog.fault().is_none() && event_loop.step(None) {}
     event_loop.unload();
+    event_loop.free_engine();
 }
 
 struct EventLoop<'a> {
@@ -70,6 +74,15 @@ impl EventLoop<'_> {
             Next::Exit => return false,
         }
         true
+    }
+
+    /// Freeing what a script has built can crash the engine too.
+    fn free_engine(&mut self) {
+        if let Some(engine) = self.engine.take() {
+            self.watchdog.mark.set(true);
+            drop(engine);
+            self.watchdog.mark.set(false);
+        }
     }
 
     fn unload(&mut self) {
@@ -293,7 +306,7 @@ impl EventLoop<'_> {
     fn fail_all(&mut self, culprit: Option<CallId>, fault: &Error) {
         self.worker.retire();
         // The engine is freed first, so that the next call finds the memory free.
-        self.engine = None;
+        self.free_engine();
         if culprit.is_none() {
             let line = format!("A timer stopped the plugin: {fault}");
             self.access().log(LogLevel::Error, &line);

@@ -6,6 +6,7 @@
 
 mod arguments;
 mod bytecode;
+mod crashes;
 mod dispatch;
 pub(crate) mod engine;
 mod event_loop;
@@ -22,6 +23,7 @@ mod watchdog;
 mod worker;
 
 pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
+pub(crate) use crashes::{CrashLog, Suspect};
 pub(crate) use dispatch::{Dispatcher, ToolCall};
 pub(crate) use pool::Pool;
 pub(crate) use worker::{EventHandler, Job, JobOutcome, Spec, Worker};

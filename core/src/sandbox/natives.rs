@@ -136,7 +136,8 @@ impl Natives {
         service: impl FnOnce(&Access, &Budget) -> Result<T>,
     ) -> rquickjs::Result<T> {
         let budget = self.watchdog.budget();
-        let result = budget.and_then(|budget| service(self.access(), &budget));
+        let result =
+            budget.and_then(|budget| self.watchdog.outside(|| service(self.access(), &budget)));
         result.map_err(|failure| self.throw(ctx, &failure))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::crashes::CrashLog;
 use super::engine::{ModuleLoader, THREAD_STACK_BYTES};
 use super::event_loop::{self, TIME_TO_UNLOAD};
 use super::worker::{Spec, Worker};
@@ -32,6 +33,7 @@ pub(crate) struct Pool {
     heap_reserved: AtomicU64,
     most_heap_bytes: u64,
     most_awake: usize,
+    pub crashes: CrashLog,
     pub module_loader: OnceLock<Box<dyn ModuleLoader>>,
 }
 
@@ -50,10 +52,11 @@ impl Drop for Departure {
 }
 
 impl Pool {
-    pub(crate) fn new(limits: &Limits) -> Arc<Self> {
+    pub(crate) fn new(limits: &Limits, crashes: CrashLog) -> Arc<Self> {
         Arc::new(Self {
             workers: Mutex::default(),
             thread_ended: Condvar::new(),
+            crashes,
             heap_reserved: AtomicU64::new(0),
             most_heap_bytes: limits.total_heap_bytes,
             most_awake: limits.awake_plugins as usize,
@@ -144,6 +147,7 @@ impl Pool {
     }
 
     pub(crate) fn close(&self) {
+        self.crashes.close();
         let mut workers = self.workers.lock();
         workers.is_closed = true;
         let alive = workers.alive.clone();

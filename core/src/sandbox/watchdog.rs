@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::crashes::Mark;
 use crate::error::{Error, Result, error};
 use crate::services::Budget;
 
@@ -14,15 +15,29 @@ const TIME_TO_UNWIND: Duration = Duration::from_millis(100);
 /// QuickJS needs memory for the error that no script can catch. Without any it throws `null`.
 const BYTES_TO_INTERRUPT: usize = 64 * 1024;
 
-#[derive(Default)]
 pub(crate) struct Watchdog {
     turn: RefCell<Option<Arc<Budget>>>,
     fault: OnceCell<Error>,
     allowance: Cell<usize>,
+    /// Set while JavaScript runs, so that a crash is laid at this plugin's door.
+    pub(super) mark: Mark,
 }
 
 impl Watchdog {
+    pub(super) fn new(mark: Mark) -> Self {
+        Self { turn: RefCell::default(), fault: OnceCell::new(), allowance: Cell::new(0), mark }
+    }
+
+    /// Runs Carpel's own part of a turn, such as a service, with the mark lifted.
+    pub(super) fn outside<T>(&self, service: impl FnOnce() -> T) -> T {
+        let was_running = self.mark.set(false);
+        let value = service();
+        self.mark.set(was_running);
+        value
+    }
+
     pub(super) fn set_turn(&self, budget: Option<Arc<Budget>>) {
+        self.mark.set(budget.is_some());
         self.turn.replace(budget);
     }
 

@@ -144,7 +144,8 @@ pub(super) fn withdraw(
 
 /// Each plugin that has events, with the id of its newest.
 pub(super) fn backlog(db: &Connection) -> Result<Vec<(String, i64)>> {
-    let sql = "SELECT plugin, max(id) FROM events GROUP BY plugin";
+    let sql = "SELECT plugin, max(events.id) FROM events JOIN plugins ON plugins.id = plugin
+        WHERE NOT set_aside GROUP BY plugin";
     db.rows(sql, [], |row| row.try_into())
 }
 

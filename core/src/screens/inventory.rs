@@ -10,6 +10,7 @@ use crate::page::form::{Form, FormField, Values};
 use crate::page::language::{Language, say};
 use crate::page::screen::{Browsing, DialogText, Drawing, PageCommand, Screen, Task, TaskOutcome};
 use crate::page::{ButtonRole, FieldKind, TextStyle, ViewCard};
+use crate::registry::SET_ASIDE;
 use crate::runtime::{Carpel, Conversation, McpServer};
 use crate::skills::SkillLayer;
 use crate::tools::{
@@ -138,7 +139,7 @@ impl InventoryScreen {
             (_, Scope::Pool, true) if it.state == State::Available => vec![Action::Attach],
             (_, _, true) | (Kind::McpServer, ..) => vec![],
             // Such a plugin lacks a grant, which is on its settings page.
-            (Kind::Plugin, ..) if it.problem.is_some() => vec![],
+            (Kind::Plugin, ..) if it.problem.as_ref().is_some_and(|why| why != SET_ASIDE) => vec![],
             (Kind::Plugin, ..) if it.state == State::Disabled => vec![Action::Enable],
             (Kind::Plugin, ..) => vec![Action::Disable],
             (Kind::Skill, ..) => vec![Action::Remove],

@@ -37,6 +37,9 @@ impl Screen for SettingsScreen {
         let (info, grants, settings) = read.await?;
         let mut page = Drawing::new(&say!(language, "Plugin settings", "插件设置"));
         introduce(&mut page, &info.package, language);
+        if info.is_set_aside {
+            self.draw_set_aside(&mut page, language);
+        }
         let label = say!(language, "Enabled", "启用");
         page.switch("enabled", &label, info.enabled, |is_on| {
             Task::new(plugin.clone(), move |plugin, _| async move {
@@ -60,6 +63,23 @@ fn done<T>(result: Result<T>) -> Result<TaskOutcome> {
 }
 
 impl SettingsScreen {
+    fn draw_set_aside(&self, page: &mut Drawing, language: Language) {
+        let text = say!(
+            language,
+            "This plugin is set aside: it was running when the app stopped unexpectedly, twice in a row.",
+            "此插件已被搁置：应用连续两次意外退出时，它都在运行。"
+        );
+        page.text("aside", TextStyle::Warning, &text);
+        let task =
+            Task::new(
+                self.0.clone(),
+                |plugin, _| async move { done(plugin.set_enabled(true).await) },
+            );
+        let label = say!(language, "Try again", "重试");
+        let retry = page.button("retry", &label, ButtonRole::Tonal, PageCommand::Run(task));
+        page.buttons("aside/buttons", vec![retry]);
+    }
+
     fn draw_settings(&self, page: &mut Drawing, settings: &[Setting], browsing: &Browsing) {
         let language = browsing.language;
         if settings.is_empty() {

@@ -17,6 +17,10 @@ const PACKAGES: &str = "packages";
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Store {
+    pub(crate) fn crashes_folder(&self) -> PathBuf {
+        self.folder.join("crashes")
+    }
+
     pub(crate) fn packages_folder(&self) -> PathBuf {
         self.folder.join(PACKAGES)
     }

@@ -1,3 +1,13 @@
+-- Carpel switched the plugin off, since it was running when the process died twice in a row.
+ALTER TABLE plugins ADD COLUMN set_aside INTEGER NOT NULL DEFAULT 0;
+
+-- Its events wait for the next try.
+DROP TRIGGER plugin_disabled;
+CREATE TRIGGER plugin_disabled AFTER UPDATE OF switched_on, shadowed ON plugins
+WHEN NOT new.enabled AND NOT new.set_aside BEGIN
+    DELETE FROM events WHERE plugin = new.id AND started_at IS NULL;
+END;
+
 -- JSON: the tools that the conversation's model last called, the latest first.
 ALTER TABLE conversations ADD COLUMN recent_tools TEXT NOT NULL DEFAULT '[]';
 -- JSON: the part of the history and the tools that the built-in assistant last sent.

@@ -6,7 +6,7 @@ use super::{Capability, CapabilityKind, CapabilityScope, CapabilitySource, Capab
 use crate::error::Result;
 use crate::mcp::Server;
 use crate::package::SLOT_SUFFIX;
-use crate::registry::{Installed, Permission, availability};
+use crate::registry::{Installed, Permission, SET_ASIDE, availability};
 use crate::services::{Services, conversations};
 use crate::skills::{self, SkillLayer, SkillOrigin};
 
@@ -120,6 +120,7 @@ impl Inventory {
             it.shadowed_by = Some(format!("{}{SLOT_SUFFIX}", manifest.id));
         } else if !plugin.enabled {
             it.state = CapabilityState::Disabled;
+            it.problem = plugin.is_set_aside.then(|| SET_ASIDE.to_owned());
         } else if plugin.is_withheld {
             it.state = CapabilityState::Disabled;
             it.problem = Some(format!("{} is revoked", Permission::FullAccess));

@@ -16,10 +16,18 @@ use crate::work::{self, Kind, Ledger};
 const SIGKILL: i32 = 9;
 const WRITES_A_LIFE: u64 = 100_000;
 
+/// Kills that come this often can hit one plugin's JavaScript twice in a row, as crashes would.
+async fn try_again(carpel: &Carpel) {
+    for info in carpel.plugins().await.unwrap().into_iter().filter(|info| info.is_set_aside) {
+        carpel.plugin(info.package.id).set_enabled(true).await.unwrap();
+    }
+}
+
 /// Makes two kinds of write side by side, and prints each that has returned.
 async fn victim(folder: &str, life: u64, kinds: [usize; 2]) {
     println!("opening");
     let carpel = Carpel::open(folder, Options::default()).await.unwrap();
+    try_again(&carpel).await;
     let keep_writing = async |kind: usize| {
         for number in life * WRITES_A_LIFE..(life + 1) * WRITES_A_LIFE {
             work::write(&carpel, Kind::ALL[kind], number).await.unwrap();
@@ -87,6 +95,7 @@ async fn no_kill_loses_a_write_leaves_half_a_plugin_or_repeats_a_hook() {
         // Otherwise the next victim is the one that recovers the store.
         if random.bool() || life == kills {
             let carpel = work::open(folder).await.unwrap();
+            try_again(&carpel).await;
             ledger.settle(&carpel, folder).await;
             carpel.close().await.unwrap();
             work::check_database(folder);

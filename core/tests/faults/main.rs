@@ -5,6 +5,7 @@
 #![allow(clippy::print_stdout)]
 
 mod counters;
+mod crashes;
 mod damage;
 mod deadlines;
 mod disks;

@@ -28,8 +28,11 @@ pub(super) fn read(
         let mut entry = node.value().clone();
         entry["type"] = json!(type_of(&property, warnings));
         entry["scope"] = json!(one_of(&property, "scope", &SCOPES, warnings).unwrap_or("global"));
-        entry["sensitive"] =
-            json!(property.flag("sensitive")? || entry["ui"]["control"] == "password");
+        entry["sensitive"] = json!(
+            property.flag("sensitive")?
+                || property.flag("secret")?
+                || entry["ui"]["control"] == "password"
+        );
         if entry["scope"] == "global" {
             fields.push(field(name, &entry));
         }

@@ -133,3 +133,18 @@ async fn scoped_values_count_against_the_data_quota_and_show_among_the_data() {
     assert!(plugin.delete_data(key).await.unwrap());
     assert_eq!(plugin.info().await.unwrap().data_bytes, 0);
 }
+
+#[tokio::test]
+async fn a_field_that_says_secret_is_one_and_stays_out_of_logged_urls() {
+    let app = App::new().await;
+    let properties = json!({ "key": { "type": "string", "secret": true } });
+    let log = "const key = ctx.config.get('key');
+        ctx.log.info(`${new URLSearchParams({ key })} ${new URL('https://a.test/' + key + '?' + key)}`);";
+    let source =
+        hana("p").with("contributes", json!({ "configuration": { "properties": properties } }));
+    let plugin = app.add(source.tool("log", log)).await;
+    plugin.save(json!({ "key": "it's ~one~ (1) key!" })).await.unwrap();
+    assert_eq!(plugin.settings().await.unwrap()[0].value, Some("********".into()));
+    plugin.get("log").await;
+    assert_eq!(plugin.log_lines().await, ["key=******** https://a.test/********?********"]);
+}

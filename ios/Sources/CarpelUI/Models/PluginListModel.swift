@@ -53,5 +53,11 @@ extension PackageInfo {
 
 extension PluginInfo {
     var canRun: Bool { enabled && !isShadowed }
+
+    /// The line under the plugin's name in a list.
+    func summary(_ words: Words) -> String {
+        if isSetAside { return words("Set aside after two crashes", "连续两次崩溃后已被搁置") }
+        return canRun ? current.description : words("Disabled", "已停用")
+    }
     var hasWidget: Bool { current.surfaces.contains { $0.surface == .widget } }
 }

@@ -92,7 +92,7 @@
                 Text(plugin.current.symbol).font(.title).accessibilityHidden(true)
                 VStack(alignment: .leading) {
                     Text(plugin.current.name).font(.headline).lineLimit(1)
-                    Text(plugin.canRun ? plugin.current.description : words("Disabled", "已停用"))
+                    Text(plugin.summary(words))
                         .font(.subheadline).foregroundStyle(.secondary).lineLimit(2)
                 }
                 Spacer()

@@ -84,6 +84,9 @@ private fun PluginCard(
             val labelled = Modifier.semantics { contentDescription = about.name }
             Switch(info.enabled, { state.setEnabled(about.id, it) }, labelled)
         }
+        if (info.isSetAside) {
+            Text(words.setAside, color = MaterialTheme.colorScheme.error, style = type.bodyMedium)
+        }
         if (about.description.isNotEmpty()) {
             Text(about.description, color = faint, style = type.bodyMedium, maxLines = 3, overflow = cut)
         }

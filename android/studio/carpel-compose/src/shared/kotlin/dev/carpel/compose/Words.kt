@@ -24,6 +24,7 @@ internal class Words(
     val plugins = say("Plugins", "插件")
     val import = say("Import", "导入")
     val noPlugins = say("No plugins yet.\nImport one from a ZIP file.", "还没有插件。\n请从 ZIP 文件导入。")
+    val setAside = say("Set aside after two crashes. Switch it on to try again.", "连续两次崩溃后已被搁置。开启即可重试。")
     val open = say("Open", "打开")
     val widget = say("Widget", "小组件")
     val save = say("Save", "保存")
