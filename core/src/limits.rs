@@ -43,7 +43,8 @@ pub struct Limits {
     pub response_bytes: u64,
     /// The largest size of a call's arguments, its result, a request body and a stored value, each.
     pub value_bytes: u64,
-    /// The most that one plugin's stored keys and values may take together.
+    /// The most that one plugin may store: its keys, values, settings, tasks and injected messages,
+    /// with their rows' overhead. Its waiting events may take a quarter as much again.
     pub data_bytes: u64,
     /// The largest message from a WebView page. A file in it takes a third more, as Base64.
     pub bridge_bytes: u64,

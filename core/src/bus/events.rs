@@ -58,13 +58,13 @@ impl Router {
         let subscribers = self.subscribers(&kind, conversation.as_deref())?;
         let mut others = self.holding(subscribers, any_of)?;
         let Some(id) = &conversation else {
-            return self.queue(others, event, None, any_of);
+            return self.queue(others, event, None, any_of, None);
         };
         let knowing = self.knowing_of(id, others.clone())?;
         // Tokens are counted for everyone, but without saying where they went.
         others.retain(|plugin| any_of == [USAGE_READ] && !knowing.contains(plugin));
-        let mut emitted = self.queue(knowing, event, conversation, any_of)?;
-        let more = self.queue(others, event, None, any_of)?;
+        let mut emitted = self.queue(knowing, event, conversation, any_of, None)?;
+        let more = self.queue(others, event, None, any_of, None)?;
         emitted.queued_for.extend(more.queued_for);
         emitted.refused_for.extend(more.refused_for);
         Ok(emitted)
@@ -79,7 +79,7 @@ impl Router {
             };
             if listens(&registered, event["type"].as_str().unwrap_or_default(), None) {
                 let allowed = self.holding(vec![plugin], &[RESOURCE_WATCH])?;
-                self.queue(allowed, &event.to_string(), None, &[RESOURCE_WATCH])?;
+                self.queue(allowed, &event.to_string(), None, &[RESOURCE_WATCH], None)?;
             }
         }
         Ok(())
@@ -89,7 +89,7 @@ impl Router {
         let event = [("type", CONFIG_CHANGED), ("pluginId", plugin), ("scope", "global")];
         let mut subscribers = self.subscribers(CONFIG_CHANGED, None)?;
         subscribers.retain(|id| id == plugin);
-        self.queue(subscribers, &Value::from_iter(event).to_string(), None, &[]).map(drop)
+        self.queue(subscribers, &Value::from_iter(event).to_string(), None, &[], None).map(drop)
     }
 
     /// The listener gets plugins' events one at a time, in order.
@@ -171,6 +171,7 @@ impl Router {
         event: &str,
         conversation: Option<String>,
         any_of: &[Permission<'_>],
+        sender: Option<&str>,
     ) -> Result<Emitted> {
         let id = Value::from(conversation.clone());
         let needs = Value::from_iter(any_of.iter().map(Permission::to_string));
@@ -179,6 +180,6 @@ impl Router {
             conversation,
             payload: format!(r#"{{"conversation":{id},"needs":{needs},"event":{event}}}"#),
         };
-        self.scheduler.events.queue_for(plugins, HANDLER, &event)
+        self.scheduler.events.queue_for(plugins, HANDLER, &event, sender)
     }
 }

@@ -1,12 +1,16 @@
 //! Messages that a plugin adds to a conversation.
 
-use super::history::{self, Audience};
+use rusqlite::Connection;
+
+use super::history::{self, Audience, costs};
 use super::message::{ChatMessage, ChatRole, StoredMessage};
 use super::quoted_lines;
+use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::json;
+use crate::limits::Limits;
 use crate::package::{Manifest, quote};
-use crate::services::Services;
+use crate::services::{Services, data};
 use crate::tools::usable_plugin;
 
 pub(crate) fn source(manifest: &Manifest) -> String {
@@ -26,7 +30,23 @@ pub(crate) fn inject(
     text: &str,
 ) -> Result<ChatMessage> {
     let message = message(services, conversation, plugin, text)?;
-    history::append(&services.store, conversation, Audience::Waiting, message)
+    let add = |db: &Connection| add(db, conversation, &message, &services.limits);
+    let (sequence, time_ms) =
+        services.store.change(Topic::Messages(conversation.to_owned()), add)?;
+    Ok(message.for_app(sequence, time_ms))
+}
+
+/// Adds a plugin's [`message`] within that plugin's quota. Gives its sequence number and its time.
+pub(crate) fn add(
+    db: &Connection,
+    conversation: &str,
+    message: &StoredMessage,
+    limits: &Limits,
+) -> Result<(u64, i64)> {
+    let plugin = message.plugin.as_deref().unwrap_or_default();
+    let added = history::insert(db, conversation, Audience::Waiting, message)?;
+    costs::charge(db, plugin, conversation, added.0)?;
+    data::require_room(db, plugin, 0, limits).map(|()| added)
 }
 
 pub(crate) fn message(

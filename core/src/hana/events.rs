@@ -55,6 +55,6 @@ impl Router {
         if matches!(heard, Some(Err(_))) {
             log::warn!("The app's bus listener is behind, and misses an event");
         }
-        self.queue(others, event, conversation, &[Permission::BUS]).map(drop)
+        self.queue(others, event, conversation, &[Permission::BUS], Some(sender.id())).map(drop)
     }
 }

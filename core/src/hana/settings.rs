@@ -1,56 +1,85 @@
 //! `ctx.config`: the settings that a plugin reads and writes itself.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::require_fits_heap;
 use crate::error::{Result, error};
 use crate::json;
 use crate::package::Program;
 use crate::services::plugin_data::Overlay;
 use crate::services::secrets::Place;
-use crate::services::settings::rows;
-use crate::services::settings::scope::ScopedKey;
+use crate::services::settings::rows::{self, Stored};
+use crate::services::settings::scope::{ScopedKey, names_at};
 use crate::services::{Access, Budget};
 
 const GLOBAL: &str = "global";
+/// A plugin that rotates a secret gets a new key each time, so the answers are dropped at this size.
+const MOST_REVEALED_BYTES: u64 = 1 << 20;
+/// What a row takes in memory beyond its text.
+const ROW_BYTES: usize = 128;
 
 /// What one engine keeps of its plugin's settings.
 #[derive(Default)]
 pub(super) struct OwnSettings {
-    /// The secret store's answers. A key is never used for another value, so it is asked for once.
-    revealed: RefCell<HashMap<String, Option<Value>>>,
+    /// The secret store's answers, as JSON. A key is never used for another value.
+    revealed: RefCell<Overlay>,
     trial: RefCell<Overlay>,
 }
 
 impl OwnSettings {
-    /// Every saved value, as `{scope: {owner: {key: value}}}`. A global one has the owner "".
-    pub(super) fn read(&self, access: &Access, budget: &Budget) -> Result<Value> {
-        let mut all = Value::Object(Map::new());
-        let mut put = |name: &str, value| {
-            let global = || ScopedKey(GLOBAL.to_owned(), String::new(), name.to_owned());
-            let ScopedKey(scope, owner, key) = ScopedKey::parse(name).unwrap_or_else(global);
-            all[scope][owner][key] = value;
-        };
-        for (name, saved) in access.services.settings.saved(access.id())? {
-            let Some(value) = self.reveal(access, &saved.place, budget)? else { continue };
-            if saved.secret {
-                mask(access, &value);
+    /// Makes the saved secrets known, so that they are masked in whatever the plugin logs.
+    pub(super) fn mask_secrets(&self, access: &Access, budget: &Budget) -> Result<()> {
+        for saved in access.services.settings.saved(access.id())?.values().filter(|it| it.secret) {
+            match &saved.place {
+                Place::Database(value) => mask(access, value),
+                Place::SecretStore(key) => {
+                    self.reveal(access, key, budget)?.inspect(|json| mask_json(access, json));
+                }
             }
-            put(&name, value);
         }
-        let mut plain = access.services.store.read(|db| rows::metered(db, access.id()))?;
-        for (name, json) in self.trial.borrow().entries.clone() {
-            match json {
-                Some(json) => plain.insert(name, json),
-                None => plain.remove(&name),
-            };
+        Ok(())
+    }
+
+    /// The saved values under a path of `[scope, owner, key]`, `[scope, owner]` or `[]`, as the JSON
+    /// of `[[scope, owner, key, value], …]`. Of two with the same path, the later one holds.
+    pub(super) fn read(&self, access: &Access, path: &[String], budget: &Budget) -> Result<String> {
+        let (mut found, mut bytes) = (Vec::new(), 0);
+        let mut keep = |row: Stored| {
+            bytes += ROW_BYTES + row.name.len() + row.json.as_ref().map_or(0, String::len);
+            found.push(row);
+            require_fits_heap(access.limits(), bytes as u64, "the list of settings")
+        };
+        let trial = &self.trial.borrow().entries;
+        for range in ranges(path) {
+            access.services.store.read(|db| {
+                rows::between(db, access.id(), &range, &mut |row| {
+                    if row.is_metered && trial.contains_key(&row.name) { Ok(()) } else { keep(row) }
+                })
+            })?;
+            let [first, last] = range;
+            for (name, json) in trial.range(first..=last) {
+                let (name, json) = (name.clone(), json.clone());
+                keep(Stored { name, is_metered: true, secret: false, json, key: None })?;
+            }
         }
-        for (name, json) in plain {
-            serde_json::from_str(&json).into_iter().for_each(|value| put(&name, value));
+        let (metered, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|row| row.is_metered);
+        let mut all = String::from("[");
+        for Stored { name, secret, json, key, .. } in others.into_iter().chain(metered) {
+            let revealed = key.map(|key| self.reveal(access, &key, budget)).transpose()?;
+            let Some(json) = json.or(revealed.flatten()) else { continue };
+            if secret {
+                mask_json(access, &json);
+            }
+            let global = || ScopedKey(GLOBAL.to_owned(), String::new(), name.clone());
+            let ScopedKey(scope, owner, key) = ScopedKey::parse(&name).unwrap_or_else(global);
+            let [scope, owner, key] = [scope, owner, key].map(Value::from);
+            let comma = if all.len() > 1 { "," } else { "" };
+            all.extend([&format!("{comma}[{scope},{owner},{key},"), &json, "]"]);
+            require_fits_heap(access.limits(), all.len() as u64, "the list of settings")?;
         }
-        Ok(all)
+        Ok(all + "]")
     }
 
     /// Saves changes, of which `null` deletes. The plugin's engine lives on.
@@ -82,15 +111,42 @@ impl OwnSettings {
         access.wait(budget, access.services.settings.save_own(access.id(), changes))
     }
 
-    fn reveal(&self, access: &Access, place: &Place, budget: &Budget) -> Result<Option<Value>> {
-        let Some(key) = place.key() else { return Ok(place.value().cloned()) };
-        if let Some(known) = self.revealed.borrow().get(key) {
+    /// The JSON that the app's secret store has under a key.
+    fn reveal(&self, access: &Access, key: &str, budget: &Budget) -> Result<Option<String>> {
+        if let Some(known) = self.revealed.borrow().entries.get(key) {
             return Ok(known.clone());
         }
-        let value = access.wait(budget, access.services.secrets.reveal(place))?;
-        self.revealed.borrow_mut().insert(key.clone(), value.clone());
-        Ok(value)
+        let place = Place::SecretStore(key.to_owned());
+        let json =
+            access.wait(budget, access.services.secrets.reveal(&place))?.map(|it| it.to_string());
+        let mut revealed = self.revealed.borrow_mut();
+        if revealed.put(key, json.as_deref(), MOST_REVEALED_BYTES).is_err() {
+            *revealed = Overlay::default();
+        }
+        Ok(json)
     }
+}
+
+/// The ranges of the stored names under a path. A global value may also have its bare key.
+fn ranges(path: &[String]) -> Vec<[String; 2]> {
+    let range = |first: &str, last: &str| [first.to_owned(), last.to_owned()];
+    let (scoped, end) = (r#"["config","#, "\u{10ffff}");
+    match path {
+        [scope, owner, key] => {
+            let name = ScopedKey(scope.clone(), owner.clone(), key.clone()).to_string();
+            let bare = (scope == GLOBAL).then(|| range(key, key));
+            [range(&name, &name)].into_iter().chain(bare).collect()
+        }
+        [scope, owner] if scope == GLOBAL => {
+            vec![range("", scoped), names_at(scope, owner), range(&format!("{scoped}#"), end)]
+        }
+        [scope, owner] => vec![names_at(scope, owner)],
+        _ => vec![range("", end)],
+    }
+}
+
+fn mask_json(access: &Access, json: &str) {
+    serde_json::from_str(json).iter().for_each(|secret| mask(access, secret));
 }
 
 fn mask(access: &Access, secret: &Value) {

@@ -6,7 +6,7 @@ use rusqlite::{Connection, params};
 
 use super::{Registrations, Registry, Staged, Version, availability, find, grants, schedules};
 use crate::changes::Topic;
-use crate::error::{Result, error};
+use crate::error::{Code, Result, error};
 use crate::executor::now_ms;
 use crate::store::{Queries, erasure, move_if_present};
 
@@ -71,8 +71,42 @@ impl Registry {
         Ok(())
     }
 
-    /// Removes the plugin if it is installed, and deletes all that it left.
-    pub(crate) fn purge(&self, id: &str) -> Result<()> {
+    /// Removes the plugin if it is installed, deletes all that it left, and gives the space back.
+    /// On a full disk that takes many steps, before which `stop` keeps it from using up the room.
+    pub(crate) fn purge(&self, id: &str, stop: &dyn Fn()) -> Result<()> {
+        let store = &*self.store;
+        let conversations = store.read(|db| erasure::conversations_awaiting(db, id))?;
+        let needs_room = match self.erase(id) {
+            Err(failure) if store.is_for_lack_of_room(&failure) => true,
+            erased => erased.map(|()| false)?,
+        };
+        if needs_room {
+            stop();
+        }
+        let _room = store.lend_reserve();
+        if needs_room {
+            _ = std::fs::remove_dir_all(store.data_folder(id));
+            erasure::make_room_to_purge(store, id)?;
+            _ = store.forget_deleted();
+            match self.erase(id) {
+                Err(failure) if failure.code != Code::PluginNotFound => return Err(failure),
+                _ => {}
+            }
+        }
+        let topics =
+            [Topic::Plugins, Topic::Data(id.to_owned()), Topic::Memories, Topic::Conversations];
+        for topic in conversations.into_iter().map(Topic::Messages).chain(topics) {
+            store.notify(topic);
+        }
+        self.packages.sweep();
+        if let Err(cause) = store.shrink() {
+            log::warn!("The database keeps its free pages: {cause}");
+        }
+        store.forget_deleted()
+    }
+
+    /// Deletes all of a plugin in one transaction, or nothing.
+    fn erase(&self, id: &str) -> Result<()> {
         let trash = self.store.scratch()?;
         let (files, trashed) = (self.store.data_folder(id), trash.path().join("files"));
         let purged = self.store.write(|db| {
@@ -88,13 +122,7 @@ impl Registry {
             move_if_present(&files, &trashed)
         });
         // A full disk shows only at the commit.
-        purged.inspect_err(|_| _ = move_if_present(&trashed, &files))?;
-        self.store.notify(Topic::Plugins);
-        self.store.notify(Topic::Data(id.to_owned()));
-        self.store.notify(Topic::Memories);
-        self.store.notify(Topic::Conversations);
-        self.packages.sweep();
-        self.store.forget_deleted()
+        purged.inspect_err(|_| _ = move_if_present(&trashed, &files))
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn apply_waiting(
         }
     }
     let event = Event { kind: HookEvent::Bus, conversation: None, payload: "{}".to_owned() };
-    events.queue_for(ids, LOAD, &event).map(drop)
+    events.queue_for(ids, LOAD, &event, None).map(drop)
 }
 
 impl Carpel {

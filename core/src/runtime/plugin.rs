@@ -137,8 +137,10 @@ impl Plugin {
         let deleted = self.runtime.services.secrets.delete(secret_keys.await?).await;
         deleted.map_err(|cause| cause.during(&self.id))?;
         self.change(|services, pool, id| {
-            services.registry.purge(id)?;
-            pool.stop(id, &not_installed());
+            let stop = || pool.stop(id, &not_installed());
+            services.registry.purge(id, &stop)?;
+            stop();
+            services.files.note_freed(id);
             Ok(())
         })
         .await

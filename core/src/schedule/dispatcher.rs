@@ -18,6 +18,7 @@ use crate::registry::require_installed;
 use crate::sandbox::Dispatcher;
 use crate::services::Services;
 use crate::services::audit::AuditEntry;
+use crate::services::logs::LogLevel;
 use crate::store::closed;
 use crate::{executor, json};
 
@@ -25,6 +26,8 @@ use crate::{executor, json};
 const POLL: Duration = Duration::from_millis(50);
 /// The waits between background attempts at a deferred event double from the first to the last.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
+/// An app that lets plugins store next to nothing still has its events delivered.
+const LEAST_QUEUE_BYTES: u64 = 64 << 10;
 
 pub(crate) struct EventDispatcher {
     dispatcher: Arc<Dispatcher>,
@@ -44,6 +47,7 @@ impl EventDispatcher {
             store: store.clone(),
             audit: audit.clone(),
             most_events: limits.queued_events,
+            most_bytes: (limits.data_bytes / 4).max(LEAST_QUEUE_BYTES),
         };
         Arc::new(Self {
             queue: Arc::new(queue),
@@ -78,20 +82,26 @@ impl EventDispatcher {
         self.services().blocking(emit).await
     }
 
-    /// Queues an event for these plugins, and blocks until it is stored.
+    /// Queues an event for these plugins, and blocks until it is stored. A `sender` pays for it, and
+    /// finds a refusal in its log.
     pub(crate) fn queue_for(
         self: &Arc<Self>,
         plugins: Vec<String>,
         handler: &str,
         event: &Event,
+        sender: Option<&str>,
     ) -> Result<Emitted> {
         if plugins.is_empty() {
             return Ok(Emitted::default());
         }
         let emitted = self.services().store.write(|db| {
             let installed = plugins.into_iter().filter(|id| require_installed(db, id).is_ok());
-            self.queue.push_all(db, installed.map(|id| (id, handler.to_owned())), event)
+            self.queue.push_all(db, installed.map(|id| (id, handler.to_owned())), event, sender)
         })?;
+        if let Some(sender) = sender.filter(|_| !emitted.refused_for.is_empty()) {
+            let line = format!("An event did not reach every subscriber: {}", self.queue.limit());
+            self.services().logs.add(sender, LogLevel::Warn, &line);
+        }
         self.deliver_in_background().map(|()| emitted)
     }
 

@@ -7,10 +7,12 @@ use serde::Serialize;
 
 use crate::changes::Topic;
 use crate::error::{Code, Result};
+use crate::limits;
 use crate::package::HookEvent;
 use crate::registry::{Permission, Principal, grants, schedules};
 use crate::services::audit::{Audit, AuditEntry, AuditKind};
 use crate::services::conversations::{may_hear, may_know};
+use crate::services::data;
 use crate::store::{Json, Queries, Store};
 
 /// What a plugin needs for a schedule of its own to run.
@@ -32,7 +34,7 @@ pub(crate) struct Event {
 pub struct Emitted {
     /// The plugins that the event is stored for.
     pub queued_for: Vec<String>,
-    /// The plugins whose queue is full, and which will not get the event.
+    /// The plugins whose queue is full, in events or in bytes, and which will not get the event.
     pub refused_for: Vec<String>,
 }
 
@@ -65,6 +67,9 @@ pub(super) struct EventQueue {
     pub audit: Arc<Audit>,
     /// How many events may wait for one plugin.
     pub most_events: u32,
+    /// The most bytes of waiting events that one plugin pays for: those that it has emitted, and
+    /// those that the app has for it. So no sender uses up what is another's.
+    pub most_bytes: u64,
 }
 
 impl EventQueue {
@@ -76,7 +81,7 @@ impl EventQueue {
                 handlers.push(hook);
             }
         }
-        self.push_all(db, handlers, event)
+        self.push_all(db, handlers, event, None)
     }
 
     /// Queues an event for each pair of a plugin and its handler.
@@ -85,10 +90,11 @@ impl EventQueue {
         db: &Connection,
         handlers: impl IntoIterator<Item = (String, String)>,
         event: &Event,
+        sender: Option<&str>,
     ) -> Result<Emitted> {
         let mut emitted = Emitted::default();
         for (plugin, handler) in handlers {
-            let list = if self.push(db, &plugin, &handler, event)? {
+            let list = if self.push(db, &plugin, &handler, event, sender)? {
                 &mut emitted.queued_for
             } else {
                 &mut emitted.refused_for
@@ -107,18 +113,30 @@ impl EventQueue {
         plugin: &str,
         handler: &str,
         event: &Event,
+        sender: Option<&str>,
     ) -> Result<bool> {
         let (name, most) = (event.kind.as_str(), self.most_events);
-        let sql = "INSERT INTO events (plugin, event, handler, conversation, payload)
-            SELECT ?1, ?2, ?3, ?4, ?5 WHERE (SELECT count(*) FROM events WHERE plugin = ?1) < ?6";
-        let added =
-            db.run(sql, params![plugin, name, handler, event.conversation, event.payload, most])?;
-        if added == 0 {
-            log::warn!("{plugin} is at the limit of {most} waiting events, and misses a {name}");
+        let waiting = data::event_bytes(db, sender.unwrap_or(plugin))?;
+        // One event always fits, since its size has a limit of its own.
+        let fits = waiting == 0 || waiting + event.payload.len() as u64 <= self.most_bytes;
+        let sql = "INSERT INTO events (plugin, event, handler, conversation, payload, sender)
+            SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE (SELECT count(*) FROM events WHERE plugin = ?1) < ?7";
+        let row = params![plugin, name, handler, event.conversation, event.payload, sender, most];
+        let is_added = fits && db.run(sql, row)? > 0;
+        if !is_added {
+            log::warn!("{plugin} misses a {name}: {}", self.limit());
             let refusal = audit_entry(plugin, name, handler).within(event.conversation.as_deref());
             self.audit.write(db, Some(refusal.ended(Some(Code::LimitExceeded))))?;
         }
-        Ok(added > 0)
+        Ok(is_added)
+    }
+
+    /// Why an event is refused.
+    pub(super) fn limit(&self) -> String {
+        let (events, bytes) = (self.most_events, limits::size(self.most_bytes));
+        format!(
+            "waiting events are at the limit of {events} (queued_events), or of {bytes} (data_bytes)"
+        )
     }
 
     /// Takes an event off the queue and records how it went, in one transaction.

@@ -108,7 +108,7 @@ impl Scheduler {
                 schedules::note_run(db, [plugin, handler, &job.schedule], now_ms, &local)?;
                 // A run that is still waiting has been missed too.
                 queue::withdraw(db, plugin, handler, event.kind)?;
-                queue.push(db, plugin, handler, &event)?;
+                queue.push(db, plugin, handler, &event, None)?;
             }
             task_schedules::queue_due(queue, db, now_ms)
         })

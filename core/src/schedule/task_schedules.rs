@@ -12,6 +12,7 @@ use crate::json::{self, required_text};
 use crate::limits;
 use crate::package::HookEvent;
 use crate::registry::grants;
+use crate::services::data;
 use crate::store::{Json, Queries};
 
 const MOST_SCHEDULES: u32 = 100;
@@ -78,7 +79,7 @@ impl Scheduler {
             }
             let is_enabled = given["enabled"] != false && !record["nextRunAt"].is_null();
             record["enabled"] = is_enabled.into();
-            store(db, &record)?;
+            data::within_quota(db, plugin, &self.limits, &mut || store(db, &record))?;
             let sql = "SELECT count(*) FROM task_schedules WHERE plugin = ?";
             if db.value(sql, [plugin])? > Some(MOST_SCHEDULES) {
                 return Err(error!(
@@ -149,7 +150,7 @@ pub(super) fn queue_due(queue: &EventQueue, db: &Connection, now_ms: i64) -> Res
         let event =
             Event { kind: HookEvent::Task, conversation: None, payload: record.to_string() };
         queue::withdraw(db, &job.plugin_id, &job.handler, event.kind)?;
-        queue.push(db, &job.plugin_id, &job.handler, &event)?;
+        queue.push(db, &job.plugin_id, &job.handler, &event, None)?;
     }
     Ok(())
 }

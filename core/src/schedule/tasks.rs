@@ -7,6 +7,7 @@ use super::{Event, Scheduler};
 use crate::error::{Result, error};
 use crate::json::{self, required_text};
 use crate::package::HookEvent;
+use crate::services::data;
 use crate::store::{Json, Queries};
 
 const ACTIVE: [&str; 5] = ["pending", "running", "paused", "blocked", "recovering"];
@@ -118,7 +119,13 @@ impl Scheduler {
         let sql = "INSERT INTO tasks VALUES (?1, ?2, iif(?3, ifnull(?4, 0), NULL), ?5)
             ON CONFLICT DO UPDATE SET engine = iif(?3, ifnull(?4, engine), NULL), record = ?5";
         let (id, is_active) = (record["taskId"].as_str(), is_active(record));
-        db.run(sql, params![asker.plugin, id, is_active, asker.engine, Json(&record)]).map(drop)
+        let row = params![asker.plugin, id, is_active, asker.engine, Json(&record)];
+        let mut store = || db.run(sql, row).map(drop);
+        // The app can end a task however much its plugin has stored.
+        match asker.engine {
+            Some(_) => data::within_quota(db, asker.plugin, &self.limits, &mut store),
+            None => store(),
+        }
     }
 
     /// Wakes the plugins whose work an earlier process left unfinished, so that they can resume it.
@@ -127,7 +134,7 @@ impl Scheduler {
                    WHERE engine NOT NULL AND enabled AND plugin NOT IN withheld_plugins";
         let event = Event { kind: HookEvent::Bus, conversation: None, payload: "null".to_owned() };
         let plugins = self.store.read(|db| db.column(sql, []))?;
-        self.events.queue_for(plugins, "load", &event).map(drop)
+        self.events.queue_for(plugins, "load", &event, None).map(drop)
     }
 }
 

@@ -50,13 +50,12 @@ pub(crate) fn put(
     value: &str,
     limits: &Limits,
 ) -> Result<()> {
-    if is_scoped(key)
-        && registry::get(db, plugin)?.manifest().traits.has_scoped_settings
-        && rows::put_metered(db, plugin, key, value, limits)?
-    {
-        return Ok(());
-    }
-    data::put(db, plugin, key, value, limits)
+    data::within_quota(db, plugin, limits, &mut || {
+        let is_setting = is_scoped(key)
+            && registry::get(db, plugin)?.manifest().traits.has_scoped_settings
+            && rows::put_metered(db, plugin, key, value)?;
+        if is_setting { Ok(()) } else { data::put(db, plugin, key, value) }
+    })
 }
 
 pub(crate) fn visit(

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, params};
 
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
@@ -13,6 +13,8 @@ use crate::registry::not_installed;
 use crate::store::{Queries, Store};
 
 const LONGEST_KEY: u64 = 4096;
+/// The overhead that is not counted, so that a few large values can have all of the quota.
+const FREE_OVERHEAD: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Data {
@@ -30,7 +32,9 @@ impl Data {
     pub(crate) fn set(&self, plugin: &str, key: &str, value: &str) -> Result<()> {
         check_entry(key, value, &self.limits)?;
         let topic = Topic::Data(plugin.to_owned());
-        self.store.change(topic, |db| put(db, plugin, key, value, &self.limits))
+        self.store.change(topic, |db| {
+            within_quota(db, plugin, &self.limits, &mut || put(db, plugin, key, value))
+        })
     }
 
     /// Deletes an entry, and gives whether its key existed.
@@ -61,8 +65,10 @@ impl Data {
         Ok(keys)
     }
 
+    /// The size of the keys and values alone.
     pub(crate) fn usage(&self, plugin: &str) -> Result<u64> {
-        self.store.read(|db| usage(db, plugin))
+        let sql = "SELECT bytes FROM data_usage WHERE plugin = ?";
+        Ok(self.store.read(|db| db.value(sql, [plugin]))?.unwrap_or(0))
     }
 }
 
@@ -77,39 +83,53 @@ pub(crate) fn check_entry(key: &str, value: &str, limits: &Limits) -> Result<()>
     json::check_limits(value, limits, "the value to store")
 }
 
-/// Stores an entry that has been checked. A failure must roll the transaction back.
-pub(super) fn put(
-    db: &Connection,
-    plugin: &str,
-    key: &str,
-    value: &str,
-    limits: &Limits,
-) -> Result<()> {
+/// Stores an entry that has been checked, inside [`within_quota`].
+pub(super) fn put(db: &Connection, plugin: &str, key: &str, value: &str) -> Result<()> {
     let sql = "INSERT INTO data VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3";
-    within_quota(db, plugin, key.len() + value.len(), limits, &mut || {
-        db.run(sql, [plugin, key, value]).map(drop)
-    })
+    db.run(sql, [plugin, key, value]).map(drop)
 }
 
-/// Makes a change that adds at most `bytes`. A failure must roll the transaction back.
-pub(super) fn within_quota(
+/// Makes a change to anything that counts against the plugin's quota. A failure must roll the
+/// transaction back.
+pub(crate) fn within_quota(
+    db: &Connection,
+    plugin: &str,
+    limits: &Limits,
+    change: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    let before = charged(db, plugin)?;
+    change()?;
+    // For a plugin that is already over its quota, a write that frees space must still work.
+    if charged(db, plugin)? > limits.data_bytes.max(before) {
+        return Err(over_quota(limits.data_bytes));
+    }
+    Ok(())
+}
+
+/// Fails unless the plugin's quota has room for this much more.
+pub(crate) fn require_room(
     db: &Connection,
     plugin: &str,
     bytes: usize,
     limits: &Limits,
-    change: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
-    // One query, which also keeps a running call from writing for a plugin that was just purged.
-    let sql =
-        "SELECT ifnull(bytes, 0) FROM plugins LEFT JOIN data_usage ON plugin = id WHERE id = ?";
-    let before: u64 = db.value(sql, [plugin])?.ok_or_else(not_installed)?;
-    change()?;
-    let quota = limits.data_bytes;
-    // Under a quota that the app has lowered, a write that frees space must still work.
-    if before + bytes as u64 > quota && usage(db, plugin)? > quota.max(before) {
-        return Err(over_quota(quota));
+    if charged(db, plugin)? + bytes as u64 > limits.data_bytes {
+        return Err(over_quota(limits.data_bytes));
     }
     Ok(())
+}
+
+/// All that counts against the quota. Its failure keeps a running call from writing for a plugin
+/// that was just purged.
+fn charged(db: &Connection, plugin: &str) -> Result<u64> {
+    let sql = "SELECT ifnull(bytes + records + max(overhead - ?, 0), 0)
+        FROM plugins LEFT JOIN data_usage ON plugin = id WHERE id = ?";
+    db.value(sql, params![FREE_OVERHEAD, plugin])?.ok_or_else(not_installed)
+}
+
+/// The size of the waiting events that the plugin pays for. They have a quota of their own.
+pub(crate) fn event_bytes(db: &Connection, plugin: &str) -> Result<u64> {
+    Ok(db.value("SELECT events FROM data_usage WHERE plugin = ?", [plugin])?.unwrap_or(0))
 }
 
 /// Hands over each key that starts with `prefix`, in byte order, with its value.
@@ -127,11 +147,7 @@ pub(crate) fn visit(
     })
 }
 
-fn usage(db: &Connection, plugin: &str) -> Result<u64> {
-    Ok(db.value("SELECT bytes FROM data_usage WHERE plugin = ?", [plugin])?.unwrap_or(0))
-}
-
 pub(super) fn over_quota(quota: u64) -> Error {
     let quota = limits::size(quota);
-    error!(LimitExceeded, "the plugin's stored data would pass the quota of {quota}")
+    error!(LimitExceeded, "the plugin's stored data would pass the quota of {quota} (data_bytes)")
 }

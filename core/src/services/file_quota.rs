@@ -1,7 +1,8 @@
-//! Keeps each data folder within its quota without adding it up for every write.
+//! Keeps each data folder within its limits without adding it up for every write.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -11,13 +12,23 @@ use crate::error::{Result, error};
 use crate::limits;
 
 const MOST_ENTRIES: usize = 10_000;
+const MOST_LEVELS: usize = 8;
 /// Another process may write there too, so a count is trusted only for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
 pub(crate) struct FileQuota {
     bytes: u64,
-    /// Each data folder's tally.
-    tallies: Mutex<HashMap<PathBuf, Tally>>,
+    rooms: Mutex<HashMap<PathBuf, Arc<Mutex<Room>>>>,
+}
+
+/// One data folder's quota. Keep it locked from a claim until its bytes are there, since a count in
+/// between would miss them. A count is slow, so never lock it inside a transaction.
+pub(crate) struct Room {
+    root: PathBuf,
+    quota: u64,
+    tally: Option<Tally>,
+    /// Nothing has changed since the count, so another would refuse the same.
+    is_exact: bool,
 }
 
 /// The last count, plus what has been claimed since. What is freed shows at the next count.
@@ -30,34 +41,59 @@ struct Tally {
 
 impl FileQuota {
     pub(super) fn new(bytes: u64) -> Self {
-        Self { bytes, tallies: Mutex::default() }
+        Self { bytes, rooms: Mutex::default() }
     }
 
-    /// Claims room before the data folder at `root` grows. A folder is an entry, like a file.
-    pub(crate) fn claim(&self, root: &Path, bytes: u64, entries: usize) -> Result<()> {
-        let quota = self.bytes;
-        let grown = |tally: Tally| Tally {
-            bytes: tally.bytes.saturating_add(bytes),
-            entries: tally.entries + entries,
-            ..tally
-        };
+    /// The quota of the data folder at `root`.
+    pub(crate) fn room(&self, root: &Path) -> Arc<Mutex<Room>> {
+        let mut rooms = self.rooms.lock();
+        rooms
+            .retain(|_, room| Arc::get_mut(room).is_none_or(|it| it.get_mut().trusted().is_some()));
+        let new =
+            || Room { root: root.to_owned(), quota: self.bytes, tally: None, is_exact: false };
+        Arc::clone(rooms.entry(root.to_owned()).or_insert_with(|| Arc::new(new().into())))
+    }
+}
+
+impl Room {
+    /// Claims room before the folder grows. A folder is an entry, like a file.
+    pub(crate) fn claim(&mut self, bytes: u64, entries: usize) -> Result<()> {
+        let quota = self.quota;
         let fits = |tally: &Tally| {
-            (bytes == 0 || tally.bytes <= quota) && (entries == 0 || tally.entries <= MOST_ENTRIES)
+            (bytes == 0 || tally.bytes.saturating_add(bytes) <= quota)
+                && (entries == 0 || tally.entries + entries <= MOST_ENTRIES)
         };
-        let mut tallies = self.tallies.lock();
-        tallies.retain(|_, tally| tally.counted.elapsed() < TRUSTED_FOR);
-        let kept = tallies.get(root).copied().map(grown).filter(fits);
-        let tally = kept.unwrap_or_else(|| grown(count(root)));
-        if !fits(&tally) {
+        let kept = self.trusted().filter(|tally| self.is_exact || fits(tally));
+        let tally = self.tally.insert(kept.unwrap_or_else(|| count(&self.root)));
+        self.is_exact = !fits(tally);
+        if self.is_exact {
             let quota = limits::size(quota);
             return Err(error!(
                 LimitExceeded,
                 "the plugin's files would pass the quota of {quota} or {MOST_ENTRIES} files and folders"
             ));
         }
-        tallies.insert(root.to_owned(), tally);
+        tally.bytes += bytes;
+        tally.entries += entries;
         Ok(())
     }
+
+    /// Call it after a deletion.
+    pub(crate) fn note_freed(&mut self) {
+        self.is_exact = false;
+    }
+
+    fn trusted(&self) -> Option<Tally> {
+        self.tally.filter(|tally| tally.counted.elapsed() < TRUSTED_FOR)
+    }
+}
+
+/// Refuses a folder that would be this many levels below the data folder.
+pub(crate) fn check_depth(levels: usize) -> Result<()> {
+    if levels > MOST_LEVELS {
+        return Err(error!(LimitExceeded, "the path is more than {MOST_LEVELS} folders deep"));
+    }
+    Ok(())
 }
 
 /// Only a trial's stand-in has links, which lead to the real files.
@@ -70,4 +106,18 @@ fn count(root: &Path) -> Tally {
         entries += 1;
     }
     Tally { bytes, entries, counted: Instant::now() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_is_being_counted_holds_up_no_other() {
+        let (quota, store) = (FileQuota::new(10), tempfile::tempdir().unwrap());
+        let busy = quota.room(&store.path().join("a"));
+        let _counting = busy.lock();
+        assert!(quota.room(&store.path().join("a")).is_locked());
+        quota.room(&store.path().join("b")).try_lock().unwrap().claim(10, 1).unwrap();
+    }
 }

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::file_quota::FileQuota;
+use super::file_quota::{FileQuota, check_depth};
 use crate::error::{Result, error};
 use crate::package::normalise_path;
 use crate::registry::{PackageFiles, require_installed};
@@ -16,7 +16,6 @@ use crate::store::{Store, disk_error};
 
 const DATA_ROOT: &str = "/data/";
 pub(crate) const PACKAGE_ROOT: &str = "/package/";
-const MOST_LEVELS: usize = 8;
 
 /// A name or a `/data/…` path, as a path inside the data folder. Empty for the folder itself.
 fn relative(path: &str) -> Result<String> {
@@ -50,22 +49,21 @@ impl Files {
         if path.is_empty() || target.is_dir() {
             return Err(error!(InvalidInput, "{path:?} is a folder"));
         }
-        if path.matches('/').count() > MOST_LEVELS {
-            return Err(error!(LimitExceeded, "{path:?} is more than {MOST_LEVELS} folders deep"));
-        }
+        check_depth(path.matches('/').count())?;
         if let Some(file) = folders_of(&path).find(|folder| root.join(folder).is_file()) {
             return Err(error!(InvalidInput, "{file:?} is a file, and not a folder"));
         }
+        let room = self.quota.room(&root);
+        let mut room = room.lock();
+        let old_size = fs::metadata(&target).map_or(0, |about| about.len());
+        let new_entries = target.ancestors().take_while(|it| *it != root && !it.exists());
+        room.claim((bytes.len() as u64).saturating_sub(old_size), new_entries.count())?;
         let scratch = self.store.scratch()?;
         let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
         file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(disk_error)?;
         // The transaction keeps other writers and a purge out.
         self.store.write(|db| {
             require_installed(db, plugin)?;
-            let old_size = fs::metadata(&target).map_or(0, |about| about.len());
-            let new_entries = target.ancestors().take_while(|it| *it != root && !it.exists());
-            let more_bytes = (bytes.len() as u64).saturating_sub(old_size);
-            self.quota.claim(&root, more_bytes, new_entries.count())?;
             fs::create_dir_all(target.parent().unwrap_or(&root)).map_err(disk_error)?;
             file.persist(&target).map_err(|failure| disk_error(failure.error))
         })?;
@@ -82,6 +80,9 @@ impl Files {
     pub(crate) fn delete(&self, plugin: &str, path: &str) -> Result<bool> {
         let (root, path) = (self.store.data_folder(plugin), relative(path)?);
         let target = root.join(&path);
+        let room = self.quota.room(&root);
+        let mut room = room.lock();
+        room.note_freed();
         // The transaction keeps out a writer that has just made one of the folders.
         self.store.write(|_| {
             if !target.is_file() {
@@ -91,6 +92,11 @@ impl Files {
             _ = folders_of(&path).try_for_each(|folder| fs::remove_dir(root.join(folder)));
             Ok(true)
         })
+    }
+
+    /// Tells the quota that files of the plugin have been deleted.
+    pub(crate) fn note_freed(&self, plugin: &str) {
+        self.quota.room(&self.store.data_folder(plugin)).lock().note_freed();
     }
 
     /// The names in one folder, sorted.

@@ -10,7 +10,7 @@ mod consent;
 pub(crate) mod conversations;
 pub(crate) mod data;
 pub(crate) mod development;
-mod file_quota;
+pub(crate) mod file_quota;
 pub(crate) mod files;
 pub(crate) mod folders;
 pub(crate) mod logs;

@@ -1,9 +1,9 @@
 //! Deletions that reach into many owners' tables, where the schema's own cascades cannot say them.
-//! Call each inside a write transaction.
+//! Call each that takes a connection inside a write transaction.
 
 use rusqlite::Connection;
 
-use super::Queries;
+use super::{Queries, Store};
 use crate::error::Result;
 
 /// The tables that keep rows for a removed plugin, in the order that a purge empties them.
@@ -12,15 +12,60 @@ const KEPT_UNTIL_PURGE: &[&str] = &[
     "tool_settings",
     "config",
     "data",
+    "message_costs",
     "data_usage",
     "logs",
     "audit",
     "web_origins",
 ];
 
+const OWN: &str = "plugin = ?1";
+const SENT_AND_WAITING: &str = "sender = ?1 AND started_at IS NULL";
+const INJECTED_AND_WAITING: &str = "audience = 'waiting' AND message ->> 'plugin' = ?1";
+/// The rows of which a plugin can have too many for one transaction on a full disk.
+const BULK: [(&str, &str); 12] = [
+    ("data", OWN),
+    ("config", OWN),
+    ("events", OWN),
+    ("events", SENT_AND_WAITING),
+    ("messages", INJECTED_AND_WAITING),
+    ("messages", "conversation IN (SELECT id FROM conversations WHERE owner = ?1 AND hidden)"),
+    ("message_costs", OWN),
+    ("tasks", OWN),
+    ("task_schedules", OWN),
+    ("logs", OWN),
+    ("audit", OWN),
+    ("memories", OWN),
+];
+
+/// Deletes the bulk of a plugin's rows a few at a time. The newest go first, since they lie at the
+/// end of the file.
+pub(crate) fn make_room_to_purge(store: &Store, id: &str) -> Result<()> {
+    for (table, condition) in BULK {
+        let sql = format!("SELECT rowid FROM {table} WHERE {condition} ORDER BY rowid");
+        let rows = store.read(|db| db.column(&sql, [id]))?;
+        if !rows.is_empty() {
+            let sql = format!("DELETE FROM {table} WHERE rowid = ?2 AND {condition}");
+            store.delete_in_steps(&sql, id, &rows)?;
+        }
+    }
+    Ok(())
+}
+
+/// The conversations from which a purge takes a plugin's waiting messages.
+pub(crate) fn conversations_awaiting(db: &Connection, id: &str) -> Result<Vec<String>> {
+    db.column(
+        &format!("SELECT DISTINCT conversation FROM messages WHERE {INJECTED_AND_WAITING}"),
+        [id],
+    )
+}
+
 /// Deletes all that a removed plugin has left. Gives whether there was anything.
 pub(crate) fn purge_plugin(db: &Connection, id: &str) -> Result<bool> {
     let mut found = false;
+    db.run(&format!("DELETE FROM events WHERE {SENT_AND_WAITING}"), [id])?;
+    db.run(&format!("DELETE FROM messages WHERE {INJECTED_AND_WAITING}"), [id])?;
+    db.run("UPDATE conversations SET facts_by = NULL WHERE facts_by = ?", [id])?;
     for table in KEPT_UNTIL_PURGE {
         found |= db.run(&format!("DELETE FROM {table} WHERE plugin = ?"), [id])? > 0;
     }

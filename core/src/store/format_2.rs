@@ -10,6 +10,7 @@ use crate::json::copy;
 pub(super) fn migrate(db: &Connection) -> Result<()> {
     db.execute_batch(include_str!("format_2.sql"))?;
     move_scoped_settings(db)?;
+    super::metering::install(db)?;
     let next = "SELECT id, message FROM messages WHERE id > ? ORDER BY id LIMIT 1";
     let mut last = 0_i64;
     while let Some((id, Json(old))) = db.row(next, [last], |row| row.try_into())? {
@@ -38,7 +39,7 @@ fn move_scoped_settings(db: &Connection) -> Result<()> {
         let on_clash = if is_secret { "IGNORE" } else { "REPLACE" };
         let copy = format!(
             "INSERT OR {on_clash} INTO config
-            SELECT plugin, key, 0, value, NULL, 1 FROM data WHERE plugin = ? AND key = ?"
+            SELECT plugin, key, 0, value, NULL, 1, 0 FROM data WHERE plugin = ? AND key = ?"
         );
         db.run(&copy, [&plugin, &name])?;
         db.run("DELETE FROM data WHERE plugin = ? AND key = ?", [&plugin, &name])?;
@@ -135,6 +136,24 @@ mod tests {
         assert_eq!(config, [r#""plain"1"#, r#""secret"0"#, "21"]);
         let usage = db.value("SELECT bytes FROM data_usage WHERE plugin = 'modules'", []);
         assert_eq!(usage, Ok(Some(r#"["config","per-session","c","note"]"plain""#.len())));
+    }
+
+    #[test]
+    fn the_totals_begin_with_what_is_there_and_end_at_nothing() {
+        let db = migrated(
+            r#"INSERT INTO data VALUES ('script', 'a', '1'), ('script', 'b', '2');
+            INSERT INTO config VALUES ('script', 'key', 1, NULL, 'script/1');
+            INSERT INTO tasks VALUES ('script', 't', NULL, '{}');
+            INSERT INTO events VALUES (1, 'script', 'bus', 'event', NULL, NULL, '{}')"#,
+        );
+        let totals = "SELECT concat_ws(' ', bytes, overhead, records, events) FROM data_usage";
+        assert_eq!(texts(&db, totals), ["4 271 260 258"]);
+        db.execute_batch(
+            "UPDATE tasks SET record = '[1, 2]'; UPDATE events SET payload = NULL, started_at = 1;
+            DELETE FROM plugins; DELETE FROM data; DELETE FROM config",
+        )
+        .unwrap();
+        assert_eq!(texts(&db, totals), ["0 0 0 0"]);
     }
 
     #[test]

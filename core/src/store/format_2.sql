@@ -64,7 +64,8 @@ ALTER TABLE config ADD COLUMN metered INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX config_by_name ON config (name);
 
 CREATE TRIGGER config_inserted AFTER INSERT ON config WHEN new.metered BEGIN
-    INSERT INTO data_usage VALUES (new.plugin, octet_length(new.name) + octet_length(new.value))
+    INSERT INTO data_usage (plugin, bytes)
+    VALUES (new.plugin, octet_length(new.name) + octet_length(new.value))
     ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;
 END;
 
@@ -92,3 +93,30 @@ UPDATE packages SET manifest = json_set(manifest, '$.traits', json_object(
     'surfaces', json(manifest -> '$.program.modules.surfaces'),
     'host_capabilities', json(manifest -> '$.program.modules.hostCapabilities')
 )) WHERE json_valid(manifest) AND manifest -> '$.program.modules' NOT NULL;
+
+-- The totals beside a plugin's keys and values, which metering.rs keeps: what their rows and its
+-- other settings take, what it has left in conversations and tasks, and the events that it pays for.
+ALTER TABLE data_usage ADD COLUMN overhead INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE data_usage ADD COLUMN records INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE data_usage ADD COLUMN events INTEGER NOT NULL DEFAULT 0;
+
+DROP TRIGGER data_inserted;
+CREATE TRIGGER data_inserted AFTER INSERT ON data BEGIN
+    INSERT INTO data_usage (plugin, bytes)
+    VALUES (new.plugin, octet_length(new.key) + octet_length(new.value))
+    ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;
+END;
+
+-- The size of a value that is in the app's secret store.
+ALTER TABLE config ADD COLUMN secret_bytes INTEGER NOT NULL DEFAULT 0;
+-- The plugin that emitted the event.
+ALTER TABLE events ADD COLUMN sender TEXT;
+-- The plugin that last changed the facts.
+ALTER TABLE conversations ADD COLUMN facts_by TEXT;
+
+-- The messages that a plugin has injected, and those of the turns that it has started.
+CREATE TABLE message_costs (
+    message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    plugin TEXT NOT NULL,
+    bytes INTEGER NOT NULL
+) STRICT;

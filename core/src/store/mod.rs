@@ -3,9 +3,11 @@
 pub(crate) mod erasure;
 mod folder;
 mod format_2;
+mod metering;
 mod queries;
+mod space;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -91,8 +93,10 @@ impl Store {
         builder.recursive(true).create(folder).map_err(disk_error)?;
 
         let folder = std::path::absolute(folder).map_err(disk_error)?;
+        let db = connect(&folder, OpenFlags::default())?;
+        space::prepare(&db, &folder);
         Ok(Self {
-            state: Mutex::new(ConnectionState::Open(connect(&folder, OpenFlags::default())?)),
+            state: Mutex::new(ConnectionState::Open(db)),
             folder,
             observers,
             is_paused: watch::Sender::new(false),
@@ -208,9 +212,15 @@ impl Store {
 /// SQLite does not say why it could not make its files, so a file of our own finds that out.
 fn connect(folder: &Path, flags: OpenFlags) -> Result<Connection> {
     let probe = || tempfile::tempfile_in(folder)?.write_all(&[0; ROOM_TO_OPEN]);
-    try_connect(&folder.join(DATABASE_FILE), flags).map_err(|failure| match failure.code {
-        Code::Storage => probe().map_or_else(disk_error, |()| failure),
-        _ => failure,
+    let attempt = || try_connect(&folder.join(DATABASE_FILE), flags);
+    attempt().or_else(|failure| match (failure.code == Code::Storage).then(probe) {
+        // The store must open on a full disk, or nothing could be purged.
+        Some(Err(cause)) if cause.kind() == ErrorKind::StorageFull => {
+            space::take_from_reserve(folder, 2 * ROOM_TO_OPEN as u64);
+            attempt().map_err(|_| disk_error(cause))
+        }
+        Some(Err(cause)) => Err(disk_error(cause)),
+        _ => Err(failure),
     })
 }
 
@@ -222,7 +232,7 @@ fn try_connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let version = schema_version(&db)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
-    use_write_ahead_log(&db)?;
+    use_write_ahead_log(&db, version == 0)?;
     // With the write-ahead log, NORMAL keeps every commit through a kill of the process.
     db.execute_batch(
         "PRAGMA synchronous = NORMAL;
@@ -257,10 +267,12 @@ fn schema_version(db: &Connection) -> Result<usize> {
 }
 
 /// SQLite does not wait when two processes make this switch at once.
-fn use_write_ahead_log(db: &Connection) -> Result<()> {
+fn use_write_ahead_log(db: &Connection, is_new: bool) -> Result<()> {
+    // Only before its first page is written can a database be made able to shrink.
+    let first = if is_new { "PRAGMA auto_vacuum = INCREMENTAL" } else { "" };
     let start = Instant::now();
     loop {
-        match db.pragma_update(None, "journal_mode", "WAL") {
+        match db.execute_batch(first).and_then(|()| db.pragma_update(None, "journal_mode", "WAL")) {
             Err(cause)
                 if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && start.elapsed() < BUSY_TIMEOUT =>

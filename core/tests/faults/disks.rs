@@ -6,9 +6,11 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::json;
+
 use crate::plan::{is_full, random, sized};
 use crate::process::{alone, role};
-use crate::support::ID;
+use crate::support::{Calls, hana, script};
 use crate::work::{self, Kind, Ledger, describe};
 
 const BLOCK: u64 = 4096;
@@ -119,16 +121,73 @@ fn a_full_disk_refuses_writes_loses_nothing_and_needs_no_restart() {
     in_namespace("--map-root-user", on_small_disk(test));
 }
 
+fn free_bytes(disk: &Path) -> u64 {
+    fill(disk, 0).metadata().unwrap().len()
+}
+
+/// The disk is filled by the plugin itself or by another program, with the store open or closed.
 #[test]
-fn a_purge_that_a_full_disk_stops_keeps_the_files() {
+fn a_purge_frees_a_full_disk() {
+    let code = "exports.fill = (p) => {
+        for (let i = 0; i < p.count; i++) dataStore.set('k' + (i * 7919) % 100003, 'x'.repeat(p.bytes));
+    };";
     let test = async |disk: &Path| {
         let folder = disk.join("store");
         let ledger = used_store(&folder).await;
+        let mut carpel = work::open(&folder).await.unwrap();
+        for (count, bytes, reopens) in [
+            (3, 2_000_000, true),
+            (sized(8_000, 20_000), 200, false),
+            (100_000, 3_000, false),
+            (100_000, 20_000, true),
+            (100_000, 1_000_000, false),
+        ] {
+            let before = free_bytes(disk);
+            let hog = work::install(&carpel, &script(code).with("id", "hog")).await.unwrap();
+            let filled = hog.run("fill", json!({ "count": count, "bytes": bytes })).await;
+            assert_eq!(filled.is_err(), count == 100_000);
+            if reopens {
+                carpel.close().await.unwrap();
+            }
+            let ballast = fill(disk, 0);
+            if reopens {
+                carpel = work::open(&folder).await.unwrap();
+            }
+            carpel.plugin("hog").purge().await.unwrap();
+            drop(ballast);
+            assert!(free_bytes(disk) + 40 * BLOCK > before, "{count} of {bytes}");
+            assert!(carpel.plugin("hog").info().await.is_err());
+            ledger.check_values(&carpel).await;
+        }
+        carpel.close().await.unwrap();
+        work::check_database(&folder);
+    };
+    in_namespace("--map-root-user", on_small_disk(test));
+}
+
+#[test]
+fn a_purge_frees_a_disk_that_is_full_of_files_and_memories() {
+    let test = async |disk: &Path| {
+        let folder = disk.join("store");
         let carpel = work::open(&folder).await.unwrap();
-        let _ballast = fill(disk, 0);
-        let error = carpel.plugin(ID).purge().await.unwrap_err();
-        assert_clear(&describe(error), &["full"]);
-        ledger.check_values(&carpel).await;
+        let before = free_bytes(disk);
+        let body = "import fs from 'fs';
+            for (let i = 0; ; i++) fs.writeFileSync('f' + i, Buffer.alloc(100000));";
+        let writer = work::install(&carpel, &hana("writer").tool("fill", body)).await.unwrap();
+        let code = "exports.fill = () => {
+            for (let i = 0; i < 300; i++) memoryBank.save(Array.from({ length: 50 }, Math.random).join(' '));
+        };";
+        let keeper = work::install(&carpel, &script(code)).await.unwrap();
+        keeper.grant("memory").await.unwrap();
+        keeper.get("fill").await;
+        _ = writer.call("fill", "{}").await;
+        let mut ballast = Vec::new();
+        for plugin in [keeper, writer] {
+            ballast.push(fill(disk, 0));
+            plugin.purge().await.unwrap();
+        }
+        drop(ballast);
+        assert!(free_bytes(disk) + 40 * BLOCK > before);
     };
     in_namespace("--map-root-user", on_small_disk(test));
 }

@@ -9,7 +9,7 @@ use crate::counters;
 use crate::plan::is_full;
 use crate::process::{alone, processor_time};
 use crate::support::server::{Server, response};
-use crate::support::{App, Calls, script};
+use crate::support::{App, Calls, hana, script};
 use crate::work::{self, bridge, hearing, with_page};
 
 /// Work that grew with the square of its size would cost 100 times.
@@ -182,6 +182,31 @@ fn files_written() {
             let written = bridge(&plugin, "writeFile", &[&name.to_string(), "AA=="]).await;
             written.unwrap();
         }
+    });
+}
+
+#[test]
+fn writes_refused_at_the_file_quota() {
+    compare(300, async |app, count| {
+        let body = "import fs from 'fs';
+            for (let i = 0; i < input.count; i++) fs.writeFileSync('f' + i, '');
+            for (let i = 0; i < input.count; i++) try { fs.truncateSync('f0', 2 ** 31); } catch {}";
+        let plugin = app.add(hana("p").tool("fill", body)).await;
+        plugin.run("fill", json!({ "count": count })).await.unwrap();
+    });
+}
+
+#[test]
+fn settings_that_a_plugin_sets_and_gets() {
+    compare(300, async |app, count| {
+        let body = "for (let i = 0; i < input.count; i++) {
+            const where = { scope: 'per-agent', agentId: 'a' + i };
+            ctx.config.set('k' + i, i);
+            ctx.config.setMany({ k: ctx.config.get('k' + i) }, where);
+            if (ctx.config.get('k', where) !== i) throw new Error('lost');
+        }";
+        let plugin = app.add(hana("p").tool("fill", body)).await;
+        plugin.run("fill", json!({ "count": count })).await.unwrap();
     });
 }
 

@@ -115,6 +115,25 @@ async fn a_write_past_a_limit_is_refused_and_loses_nothing() {
     assert_eq!(plugin.info().await.unwrap().data_bytes, 0);
 }
 
+#[tokio::test]
+async fn rows_count_with_their_overhead_and_a_purge_gives_the_space_back() {
+    const QUOTA: u64 = 1 << 20;
+    let code = "exports.fill = (p) => {
+        for (let i = 0; ; i++) dataStore.set(String(i).padStart(p.key, 'k'), 'x'.repeat(p.value));
+    };";
+    for (key, value) in [(1, 0), (1000, 0), (1, 2100)] {
+        let app = App::with(|options| options.limits.data_bytes = QUOTA).await;
+        let empty = app.database_bytes();
+        let plugin = app.add(script(code).with("id", "a".repeat(60))).await;
+        let filled = plugin.run("fill", json!({ "key": key, "value": value })).await;
+        assert_refused(filled, "limit_exceeded", "1 MiB");
+        let taken = app.database_bytes() - empty;
+        assert!((QUOTA / 2..2 * QUOTA).contains(&taken), "{key} and {value}: {taken}");
+        app.plugin("a".repeat(60)).purge().await.unwrap();
+        assert!(app.database_bytes() < empty + QUOTA / 20);
+    }
+}
+
 /// Starts itself as a child process, which writes until it is killed.
 #[tokio::test]
 async fn a_kill_loses_no_write_that_has_returned() {

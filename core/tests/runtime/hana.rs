@@ -10,6 +10,7 @@ mod lifecycle;
 mod modules;
 mod node;
 mod packages;
+mod quotas;
 mod resources;
 mod results;
 mod revocation;

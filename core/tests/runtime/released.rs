@@ -112,6 +112,17 @@ async fn a_released_store_opens_whole_and_its_plugins_run() {
 }
 
 #[tokio::test]
+async fn a_released_store_shrinks_after_a_purge() {
+    for format in RELEASED {
+        let app = open(&fs::read(kept(format, "zip")).unwrap()).await;
+        let (before, plugin) = (app.database_bytes(), app.plugin(ID));
+        plugin.set_data("large", &json!("x".repeat(2 << 20)).to_string()).await.unwrap();
+        plugin.purge().await.unwrap();
+        assert!(app.database_bytes() <= before);
+    }
+}
+
+#[tokio::test]
 async fn a_released_backup_is_restored_whole() {
     for format in RELEASED {
         let app = App::with(|options| filling::configure(options, None)).await;

@@ -1,5 +1,6 @@
 //! The loop's stored messages. Every function here blocks on the disk.
 
+pub(crate) mod costs;
 mod cuts;
 mod saved;
 mod window;

@@ -12,6 +12,7 @@ use super::root::{Disk, detach};
 use super::{VirtualPath, copy_within, errno, locate, os_error};
 use crate::error::Result;
 use crate::services::Budget;
+use crate::services::file_quota::{self, Room};
 
 pub(crate) enum Position {
     At(u64),
@@ -27,8 +28,9 @@ impl Disk {
         fill: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<()> {
         let target = self.changeable(path)?;
-        let _alone = self.growing.lock();
-        self.claim_size(&target, |_| size)?;
+        let room = self.room()?;
+        let mut room = room.lock();
+        claim_size(&mut room, &target, |_| size)?;
         let scratch = self.store.scratch()?;
         let mut file = NamedTempFile::new_in(&scratch).map_err(os_error)?;
         fill(file.as_file_mut())?;
@@ -42,8 +44,11 @@ impl Disk {
             Position::At(start) => (Some(start), SeekFrom::Start(start)),
             Position::End => (None, SeekFrom::End(0)),
         };
-        let _alone = self.growing.lock();
-        self.claim_size(&target, |size| start.unwrap_or(size).saturating_add(bytes.len() as u64))?;
+        let room = self.room()?;
+        let mut room = room.lock();
+        claim_size(&mut room, &target, |size| {
+            start.unwrap_or(size).saturating_add(bytes.len() as u64)
+        })?;
         let mut file = open_in_place(&target, true)?;
         let start = file.seek(seek).map_err(os_error)?;
         file.write_all(bytes).map_err(os_error)?;
@@ -53,8 +58,9 @@ impl Disk {
     pub(crate) fn resize(&self, path: &str, size: u64) -> Result<()> {
         let target = self.changeable(path)?;
         let file = open_in_place(&target, false)?;
-        let _alone = self.growing.lock();
-        self.claim_size(&target, |_| size)?;
+        let room = self.room()?;
+        let mut room = room.lock();
+        claim_size(&mut room, &target, |_| size)?;
         file.set_len(size).map_err(os_error)
     }
 
@@ -86,8 +92,10 @@ impl Disk {
 
     pub(crate) fn make_folder(&self, path: &str) -> Result<()> {
         let target = self.changeable(path)?;
-        let _alone = self.growing.lock();
-        self.claim(0, (!target.exists()).into())?;
+        check_depth(self.levels(&target)?)?;
+        let room = self.room()?;
+        let mut room = room.lock();
+        claim(&mut room, 0, (!target.exists()).into())?;
         fs::create_dir(target).map_err(os_error)
     }
 
@@ -98,19 +106,32 @@ impl Disk {
             (true, _) => fs::remove_dir(target).map_err(os_error),
             (false, true) => Err(errno(ErrorKind::IsADirectory)),
             (false, false) => fs::remove_file(target).map_err(os_error),
-        }
+        }?;
+        self.room().map(|room| room.lock().note_freed())
     }
 
     pub(crate) fn rename(&self, from: &str, to: &str) -> Result<()> {
         let (source, target) = (self.movable(from)?, self.movable(to)?);
         // What a folder holds must stay within reach of a path, for the quota and for backups.
         if source.is_dir() {
-            for entry in WalkDir::new(&source).min_depth(1).into_iter().flatten() {
+            let levels = self.levels(&target)?;
+            // A tree that an earlier version let grow too deep can still be moved, though not down.
+            let goes_down = levels > self.levels(&source)?;
+            for entry in WalkDir::new(&source).into_iter().flatten() {
                 let inside = entry.path().strip_prefix(&source).unwrap_or(entry.path());
                 locate(&format!("{to}/{}", inside.display()))?;
+                if goes_down && entry.file_type().is_dir() {
+                    check_depth(levels + entry.depth())?;
+                }
             }
         }
-        fs::rename(source, target).map_err(os_error)
+        fs::rename(source, target).map_err(os_error)?;
+        self.room().map(|room| room.lock().note_freed())
+    }
+
+    /// How far below the data folder a real path is.
+    fn levels(&self, path: &Path) -> Result<usize> {
+        Ok(path.strip_prefix(self.root()?).unwrap_or(path).components().count())
     }
 
     /// The real path of anything in the data folder, but not of that folder.
@@ -120,14 +141,22 @@ impl Disk {
             _ => self.changeable(path),
         }
     }
+}
 
-    /// `size` gives the file's new size from its present one.
-    fn claim_size(&self, file: &Path, size: impl FnOnce(u64) -> u64) -> Result<()> {
-        match fs::metadata(file) {
-            Ok(about) if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),
-            Ok(about) => self.claim(size(about.len()).saturating_sub(about.len()), 0),
-            Err(_) => self.claim(size(0), 1),
-        }
+fn check_depth(levels: usize) -> Result<()> {
+    file_quota::check_depth(levels).map_err(|cause| cause.during("ENAMETOOLONG"))
+}
+
+fn claim(room: &mut Room, bytes: u64, entries: usize) -> Result<()> {
+    room.claim(bytes, entries).map_err(|cause| cause.during("ENOSPC"))
+}
+
+/// `size` gives the file's new size from its present one.
+fn claim_size(room: &mut Room, file: &Path, size: impl FnOnce(u64) -> u64) -> Result<()> {
+    match fs::metadata(file) {
+        Ok(about) if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),
+        Ok(about) => claim(room, size(about.len()).saturating_sub(about.len()), 0),
+        Err(_) => claim(room, size(0), 1),
     }
 }
 

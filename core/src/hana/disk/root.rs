@@ -13,6 +13,7 @@ use super::os_error;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::registry::{PackageFiles, require_installed};
+use crate::services::file_quota::Room;
 use crate::services::files::Files;
 use crate::services::{Access, Services};
 use crate::store::Store;
@@ -33,8 +34,6 @@ pub(crate) struct Disk {
     is_on_trial: bool,
     stand_in: Mutex<Option<TempDir>>,
     tmp_sweep: Once,
-    /// The lock from a claim until its bytes are there, since a count in between would miss them.
-    pub(super) growing: Mutex<()>,
 }
 
 impl Disk {
@@ -49,14 +48,11 @@ impl Disk {
             is_on_trial: access.is_on_trial,
             stand_in: Mutex::default(),
             tmp_sweep: Once::new(),
-            growing: Mutex::default(),
         }
     }
 
-    /// Claims room under the quota, before the data folder grows.
-    pub(super) fn claim(&self, bytes: u64, entries: usize) -> Result<()> {
-        let claimed = self.files.quota.claim(&self.root()?, bytes, entries);
-        claimed.map_err(|cause| cause.during("ENOSPC"))
+    pub(super) fn room(&self) -> Result<Arc<Mutex<Room>>> {
+        Ok(self.files.quota.room(&self.root()?))
     }
 
     /// The real path for a normalised path inside the data folder.

@@ -36,9 +36,13 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
         "requireCapability" => |natives, ctx, name: Text| {
             natives.serve(&ctx, |access, budget| access.require(Permission::Capability(&name.0), budget))
         },
-        "readSettings" => |natives, ctx| {
-            natives.serve(&ctx, |access, budget| Ok(natives.settings.read(access, budget)?.to_string()))
+        "maskSecrets" => |natives, ctx| {
+            natives.serve(&ctx, |access, budget| natives.settings.mask_secrets(access, budget))
         },
+        "readSettings" => |natives, ctx, path: Text| natives.serve(&ctx, |access, budget| {
+            let path: Vec<String> = serde_json::from_str(&json::without_lone_surrogates(&path.0)).unwrap_or_default();
+            natives.settings.read(access, &path, budget)
+        }),
         "saveSettings" => |natives, ctx, changes: Text| natives.serve(&ctx, |access, budget| {
             natives.settings.save(access, &json::without_lone_surrogates(&changes.0), budget)
         }),

@@ -4,19 +4,19 @@ use serde_json::{Value, json};
 
 use super::promises;
 use crate::changes::Topic;
-use crate::chat::history::{self, Audience};
 use crate::chat::injection;
 use crate::error::Result;
 use crate::json::required_text;
 use crate::package::quote;
-use crate::services::Services;
 use crate::services::conversations::Record;
+use crate::services::{Services, data};
 
 pub(super) fn register(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     let id = required_text(given, "taskId")?;
     services.store.write(|db| {
         let conversation = Record::asked_for(db, plugin, given)?.info.id;
-        promises::add(db, plugin, id, &conversation)?;
+        let mut add = || promises::add(db, plugin, id, &conversation);
+        data::within_quota(db, plugin, &services.limits, &mut add)?;
         Ok(json!({ "ok": true }))
     })
 }
@@ -50,7 +50,7 @@ fn deliver(
     let text = format!("The background task {} {outcome}.\n{result}", quote(id));
     let message = injection::message(services, &conversation, plugin, &text)?;
     let injected = store.change(Topic::Messages(conversation.clone()), |db| {
-        let insert = || history::insert(db, &conversation, Audience::Waiting, &message);
+        let insert = || injection::add(db, &conversation, &message, &services.limits);
         Ok(promises::take(db, plugin, id)?.then(insert).transpose()?.is_some())
     })?;
     Ok(json!({ "ok": injected }))

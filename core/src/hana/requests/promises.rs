@@ -8,7 +8,8 @@ use crate::store::Queries;
 const MOST_AWAITED: u32 = 1000;
 
 pub(super) fn add(db: &Connection, plugin: &str, id: &str, conversation: &str) -> Result<()> {
-    db.run("INSERT OR REPLACE INTO deferred_results VALUES (?, ?, ?)", [plugin, id, conversation])?;
+    let sql = "INSERT INTO deferred_results VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET conversation = ?3";
+    db.run(sql, [plugin, id, conversation])?;
     let sql = "SELECT count(*) FROM deferred_results WHERE plugin = ?";
     if db.value(sql, [plugin])? > Some(MOST_AWAITED) {
         return Err(error!(

@@ -9,17 +9,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::agents;
 use crate::changes::Topic;
+use crate::chat::history::costs;
 use crate::chat::turn::Opening;
 use crate::chat::turn::opening::Additions;
 use crate::chat::{Assistant, ChatOptions, TurnEvents, injection};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::executor;
 use crate::package::quote;
-use crate::registry::Permission;
 use crate::registry::principal::is_refused;
-use crate::services::Services;
+use crate::registry::{Permission, require_installed};
 use crate::services::conversations::Record;
 use crate::services::logs::LogLevel;
+use crate::services::{Services, data};
 use crate::store::closed;
 use crate::tools::usable_plugin;
 
@@ -56,9 +57,11 @@ impl Assistant {
             let alone =
                 alone.map_err(|_| error!(SessionBusy, "session_busy: a turn is going on"))?;
             let opening = opening(services, &asker, &session, &payload)?;
-            Ok((session.info.id, opening, alone))
+            let bytes = opening.text.as_ref().map_or(0, String::len);
+            services.store.read(|db| data::require_room(db, &asker, bytes, &services.limits))?;
+            Ok((session.info.id, opening, alone, services.store.read(costs::next_sequence)?))
         };
-        let (id, opening, alone) = self.services().blocking(accept).await?;
+        let (id, opening, alone, first) = self.services().blocking(accept).await?;
         let answer = json!({ "accepted": true, "sessionId": id, "sessionPath": id });
         executor::handle()?.spawn(async move {
             let _permit = permit;
@@ -66,13 +69,18 @@ impl Assistant {
                 answer = self.run_turn(&id, opening, &options, TurnEvents::default(), alone) => answer.err(),
                 failure = self.until_forbidden(&plugin, &id) => Some(failure),
             };
-            let Some(failure) = failure else { return };
-            let log = move |services: &Services| {
-                let line = format!("The turn that it started ended early: {failure}");
-                services.logs.add(&plugin, LogLevel::Warn, &line);
-                Ok(())
+            let settle = move |services: &Services| {
+                if let Some(failure) = failure {
+                    let line = format!("The turn that it started ended early: {failure}");
+                    services.logs.add(&plugin, LogLevel::Warn, &line);
+                }
+                // The turn's size is known only now, so it can take the plugin past its quota.
+                services.store.write(|db| {
+                    require_installed(db, &plugin)?;
+                    costs::charge(db, &plugin, &id, first)
+                })
             };
-            _ = self.services().blocking(log).await;
+            _ = self.services().blocking(settle).await;
         });
         Ok(answer)
     }

@@ -11,9 +11,10 @@ use crate::error::{Result, error};
 use crate::executor::now_ms;
 use crate::hosts::PermissionMode;
 use crate::json;
+use crate::limits::Limits;
 use crate::schedule::tasks::check_record;
-use crate::services::Services;
 use crate::services::conversations::{ConversationInfo, Record, for_plugins, may_know};
+use crate::services::{Services, data};
 
 const USUAL_HISTORY: u64 = 50;
 const LONGEST_HISTORY: u64 = 200;
@@ -52,7 +53,13 @@ impl Record {
     }
 
     /// Only the owner can hide a conversation or change its mode, and never to need fewer yeses.
-    fn change(mut self, db: &Connection, plugin: &str, given: &Value) -> Result<Value> {
+    fn change(
+        mut self,
+        db: &Connection,
+        plugin: &str,
+        given: &Value,
+        limits: &Limits,
+    ) -> Result<Value> {
         let id = self.info.id.clone();
         json::copy(&["title", "pinned", "thinkingLevel"], given, &mut self.facts);
         check_record(&self.facts)?;
@@ -61,7 +68,8 @@ impl Record {
             given["visibility"].as_str().filter(|_| is_owner).map(|word| word != "public");
         let is_read_only = is_owner && given["permissionMode"] == "read_only";
         let mode = is_read_only.then_some(PermissionMode::ReadOnly);
-        for_plugins::update(db, &id, &self.facts, is_hidden, mode)?;
+        let mut update = || for_plugins::update(db, plugin, &id, &self.facts, is_hidden, mode);
+        data::within_quota(db, plugin, limits, &mut update)?;
         Ok(Self::asked_for(db, plugin, &json!({ "sessionId": id }))?.to_json())
     }
 }
@@ -72,14 +80,21 @@ pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result
     json::copy(&["agentId", "kind"], given, &mut facts);
     let mut created = services.store.change(Topic::Conversations, |db| {
         for_plugins::create(db, plugin, &id, &facts)?;
-        Record::asked_for(db, plugin, &json!({ "sessionId": id }))?.change(db, plugin, given)
+        Record::asked_for(db, plugin, &json!({ "sessionId": id }))?.change(
+            db,
+            plugin,
+            given,
+            &services.limits,
+        )
     })?;
     created["ok"] = true.into();
     Ok(created)
 }
 
 pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
-    let change = |db: &Connection| Record::asked_for(db, plugin, given)?.change(db, plugin, given);
+    let change = |db: &Connection| {
+        Record::asked_for(db, plugin, given)?.change(db, plugin, given, &services.limits)
+    };
     let session = services.store.change(Topic::Conversations, change)?;
     Ok(json!({ "ok": true, "session": session }))
 }

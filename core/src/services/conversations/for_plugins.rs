@@ -36,15 +36,17 @@ pub(crate) fn create(db: &Connection, plugin: &str, id: &str, facts: &Value) -> 
     Ok(())
 }
 
-/// Changes a conversation. `None` leaves a column as it is.
+/// Changes a conversation, whose facts the plugin then pays for. `None` leaves a column as it is.
 pub(crate) fn update(
     db: &Connection,
+    plugin: &str,
     id: &str,
     facts: &Value,
     is_hidden: Option<bool>,
     mode: Option<PermissionMode>,
 ) -> Result<()> {
-    let sql = "UPDATE conversations SET facts = ?, hidden = ifnull(?, hidden),
+    let sql = "UPDATE conversations SET facts = ?, facts_by = ?, hidden = ifnull(?, hidden),
         permission_mode = ifnull(?, permission_mode) WHERE id = ?";
-    db.run(sql, params![Json(facts), is_hidden, mode.map(PermissionMode::as_str), id]).map(drop)
+    db.run(sql, params![Json(facts), plugin, is_hidden, mode.map(PermissionMode::as_str), id])
+        .map(drop)
 }

@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::data;
 use super::network::policy;
 use super::redactor::MASK;
 use super::secrets::{Place, Secrets};
@@ -53,6 +54,9 @@ pub struct SavedSettings {
 
 /// A setting's name, whether it is a secret, and its new value.
 pub(crate) type SettingChange = (String, bool, Option<Value>);
+
+/// A setting's name, its new row, and the size of its value if that is a secret.
+type NewRow = (String, Option<Saved>, usize);
 
 impl ConfigField {
     /// The field as listings show it, since some packages ship a key as a default.
@@ -137,12 +141,14 @@ impl Settings {
         let (mut written, mut new) = (Vec::new(), Vec::new());
         let committed = async {
             for (name, secret, value) in changes {
+                let secret_bytes =
+                    value.as_ref().filter(|_| secret).map_or(0, |it| it.to_string().len());
                 let place = match value {
                     Some(value) if secret => Some(self.secrets.keep(id, value).await?),
                     value => value.map(Place::Database),
                 };
                 written.extend(place.as_ref().and_then(Place::key).cloned());
-                new.push((name, place.map(|place| Saved { secret, place })));
+                new.push((name, place.map(|place| Saved { secret, place }), secret_bytes));
             }
             let id = id.to_owned();
             executor::blocking_on(self, move |settings| settings.commit(&id, &new, restarts)).await
@@ -153,24 +159,32 @@ impl Settings {
     }
 
     /// Writes the new values, and gives the secret store's keys that are no longer used.
-    fn commit(
-        &self,
-        id: &str,
-        new: &[(String, Option<Saved>)],
-        restarts: bool,
-    ) -> Result<Vec<String>> {
-        let unused = self.store.write(|db| {
-            require_installed(db, id)?;
-            if restarts {
-                replace_engine(db, id)?;
-            }
-            let replace = |(name, saved): &(String, Option<Saved>)| {
-                rows::replace(db, id, name, saved.as_ref(), &self.limits).transpose()
+    fn commit(&self, id: &str, new: &[NewRow], restarts: bool) -> Result<Vec<String>> {
+        let mut unused = Vec::new();
+        self.store.write(|db| {
+            let mut replace_all = || {
+                for (name, saved, bytes) in new {
+                    unused.extend(rows::replace(
+                        db,
+                        id,
+                        name,
+                        saved.as_ref(),
+                        *bytes,
+                        &self.limits,
+                    )?);
+                }
+                Ok(())
             };
-            new.iter().filter_map(replace).collect()
+            if !restarts {
+                return data::within_quota(db, id, &self.limits, &mut replace_all);
+            }
+            // What the user enters is saved however much the plugin has stored.
+            require_installed(db, id)?;
+            replace_engine(db, id)?;
+            replace_all()
         })?;
         // The app sees a metered setting among the plugin's data, and any other among its settings.
-        let is_metered = |(name, saved): &(String, Option<Saved>)| {
+        let is_metered = |(name, saved, _): &NewRow| {
             is_scoped(name) && saved.as_ref().is_none_or(|saved| !saved.secret)
         };
         if new.iter().any(is_metered) {

@@ -17,6 +17,16 @@ pub(crate) struct Saved {
     pub place: Place,
 }
 
+/// A row whose value is not parsed. It has JSON, or else a key of the app's secret store.
+#[cfg(feature = "hana")]
+pub(crate) struct Stored {
+    pub name: String,
+    pub is_metered: bool,
+    pub secret: bool,
+    pub json: Option<String>,
+    pub key: Option<String>,
+}
+
 /// The saved settings but the metered ones, also those that the installed version does not declare.
 pub(super) fn saved(db: &Connection, id: &str) -> Result<BTreeMap<String, Saved>> {
     let sql = "SELECT name, secret, value, secret_key FROM config WHERE plugin = ? AND NOT metered";
@@ -26,10 +36,26 @@ pub(super) fn saved(db: &Connection, id: &str) -> Result<BTreeMap<String, Saved>
     Ok(db.rows(sql, [id], read)?.into_iter().collect())
 }
 
-/// The JSON of the scoped settings that are no secrets. They count against the data quota.
+/// The JSON of the scoped settings that are no secrets. The app sees them among the data.
 pub(crate) fn metered(db: &Connection, id: &str) -> Result<BTreeMap<String, String>> {
     let sql = "SELECT name, value FROM config WHERE plugin = ? AND metered";
     Ok(db.rows(sql, [id], |row| row.try_into())?.into_iter().collect())
+}
+
+/// Hands over each row whose name is in this range.
+#[cfg(feature = "hana")]
+pub(crate) fn between(
+    db: &Connection,
+    id: &str,
+    [first, last]: &[String; 2],
+    visit: &mut dyn FnMut(Stored) -> Result<()>,
+) -> Result<()> {
+    let sql = "SELECT name, metered, secret, value, secret_key FROM config
+        WHERE plugin = ? AND name BETWEEN ? AND ?";
+    db.each(sql, [id, first, last], &mut |row| {
+        let (name, is_metered, secret, json, key) = row.try_into()?;
+        visit(Stored { name, is_metered, secret, json, key }).map(std::ops::ControlFlow::Continue)
+    })
 }
 
 pub(crate) fn metered_names(db: &Connection, id: &str) -> Result<Vec<String>> {
@@ -41,11 +67,13 @@ pub(crate) fn metered_value(db: &Connection, id: &str, name: &str) -> Result<Opt
 }
 
 /// Replaces a value, or with `None` clears it. Gives the secret store's key of the old value.
+/// `secret_bytes` is the size of a value in the secret store.
 pub(super) fn replace(
     db: &Connection,
     id: &str,
     name: &str,
     new: Option<&Saved>,
+    secret_bytes: usize,
     limits: &Limits,
 ) -> Result<Option<String>> {
     let sql = "DELETE FROM config WHERE plugin = ? AND name = ? AND NOT (metered AND ?) RETURNING secret_key";
@@ -55,30 +83,20 @@ pub(super) fn replace(
         let json = place.value().map(Value::to_string);
         if let Some(json) = json.as_ref().filter(|_| is_metered) {
             data::check_entry(name, json, limits)?;
-            put_metered(db, id, name, json, limits)?;
+            put_metered(db, id, name, json)?;
         } else {
-            let sql = "INSERT INTO config VALUES (?, ?, ?, ?, ?, 0)";
-            db.run(sql, params![id, name, secret, json, place.key()])?;
+            let sql = "INSERT INTO config VALUES (?, ?, ?, ?, ?, 0, ?)";
+            db.run(sql, params![id, name, secret, json, place.key(), secret_bytes])?;
         }
     }
     Ok(unused)
 }
 
 /// Stores a metered value. Gives `false`, and changes nothing, if a secret has that name.
-pub(crate) fn put_metered(
-    db: &Connection,
-    id: &str,
-    name: &str,
-    json: &str,
-    limits: &Limits,
-) -> Result<bool> {
-    let mut is_stored = false;
-    data::within_quota(db, id, name.len() + json.len(), limits, &mut || {
-        delete_metered(db, id, name)?;
-        let sql = "INSERT OR IGNORE INTO config VALUES (?, ?, 0, ?, NULL, 1)";
-        db.run(sql, [id, name, json]).map(|added| is_stored = added > 0)
-    })?;
-    Ok(is_stored)
+pub(crate) fn put_metered(db: &Connection, id: &str, name: &str, json: &str) -> Result<bool> {
+    delete_metered(db, id, name)?;
+    let sql = "INSERT OR IGNORE INTO config VALUES (?, ?, 0, ?, NULL, 1, 0)";
+    Ok(db.run(sql, [id, name, json])? > 0)
 }
 
 pub(crate) fn delete_metered(db: &Connection, id: &str, name: &str) -> Result<bool> {

@@ -39,7 +39,12 @@ pub(crate) fn setting_names<'a>(saved: impl IntoIterator<Item = &'a String>) -> 
 
 /// The range of the names that belong to one conversation.
 pub(super) fn names_in(conversation: &str) -> [String; 2] {
-    let prefix = format!(r#"["config","per-session",{},"#, Value::from(conversation));
+    names_at("per-session", conversation)
+}
+
+/// The range of the names that belong to one owner in one scope.
+pub(crate) fn names_at(scope: &str, owner: &str) -> [String; 2] {
+    let prefix = format!(r#"["config",{},{},"#, Value::from(scope), Value::from(owner));
     // The key's opening quote comes next, and `#` sorts just after that.
     [prefix.clone(), prefix + "#"]
 }

@@ -91,6 +91,19 @@ async fn secrets_of_every_scope_go_to_the_secret_store_and_are_masked() {
 }
 
 #[tokio::test]
+async fn a_rotated_secret_is_read_as_its_newest_value() {
+    let vault = Arc::new(Vault::default());
+    let app = App::with(|options| options.hosts.secrets = Some(vault.clone())).await;
+    app.add(configurable()).await;
+    let code = "[1, 2, 3, 4].map((n) => {
+        config.set('apiKey', String(n).repeat(400000));
+        return config.get('apiKey')[0] + config.getAll().apiKey[0];
+    })";
+    assert_eq!(run(&app, code).await, json!(["11", "22", "33", "44"]));
+    assert_eq!(vault.values().len(), 1);
+}
+
+#[tokio::test]
 async fn without_a_schema_any_key_is_kept_but_not_from_a_trial() {
     let app = App::new().await;
     let source = hana("p")

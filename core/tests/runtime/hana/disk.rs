@@ -66,6 +66,27 @@ async fn every_way_to_grow_a_file_meets_the_quota_and_removing_frees_it() {
 }
 
 #[tokio::test]
+async fn every_way_to_make_a_folder_meets_the_limit_on_depth() {
+    let app = App::new().await;
+    let plugin = app.add(evaluating(hana("p"))).await;
+    let refusal = "ENAMETOOLONG: the path is more than 8 folders deep";
+    assert_each_says(
+        &plugin,
+        &[
+            ("fs.mkdirSync('1/2/3/4/5/6/7/8', { recursive: true })", "/data/1"),
+            ("fs.writeFileSync('1/2/3/4/5/6/7/8/file', '') ?? 'written'", "written"),
+            ("fs.mkdirSync('1/2/3/4/5/6/7/8/9')", refusal),
+            ("fs.mkdtempSync('1/2/3/4/5/6/7/8/t')", refusal),
+            ("fs.promises.mkdir('a/'.repeat(9), { recursive: true })", refusal),
+            ("fs.renameSync('1', 'a/1')", refusal),
+            ("fs.cpSync('1', 'a/copy', { recursive: true })", refusal),
+            ("fs.renameSync('1/2', 'a/2') ?? 'moved'", "moved"),
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
 async fn what_a_trial_writes_is_thrown_away() {
     let app = App::new().await;
     let first = app.add(evaluating(hana("p"))).await;

@@ -155,6 +155,14 @@ impl App {
         entries.into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
     }
 
+    /// The size of the database's file, with its write-ahead log moved in.
+    pub(crate) fn database_bytes(&self) -> u64 {
+        let file = self.folder.path().join("carpel.db");
+        let db = rusqlite::Connection::open(&file).unwrap();
+        db.query_row("PRAGMA wal_checkpoint", [], |_| Ok(())).unwrap();
+        file.metadata().unwrap().len()
+    }
+
     /// Whether the database or its write-ahead log holds this text.
     pub(crate) fn has_on_disk(&self, text: &str) -> bool {
         let holds = |file: &Path| {

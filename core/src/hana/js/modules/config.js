@@ -41,14 +41,27 @@ function placeOf(where) {
 }
 
 /**
- * @param {Loose} saved
- * @param {[string, string]} place
+ * The saved values as `{scope: {owner: {key: value}}}`: all, or those of one place or one key.
+ * @param {string[]} path
  * @returns {Loose}
  */
-function valuesAt(saved, [scope, owner]) {
-  const owners = saved[scope] ?? {};
-  const values = Object.entries(Object.hasOwn(owners, owner) ? owners[owner] : {});
-  const fields = scope === "global" ? Object.entries(setup.modules.configuration ?? {}) : [];
+function readSaved(...path) {
+  const saved = Object.create(null);
+  for (const [scope, owner, key, value] of JSON.parse(host.readSettings(JSON.stringify(path)))) {
+    ((saved[scope] ??= Object.create(null))[owner] ??= Object.create(null))[key] = value;
+  }
+  return saved;
+}
+
+/**
+ * @param {Loose} saved
+ * @param {[string, string]} place
+ * @param {Record<string, SettingSchema> | null} schema The fields whose defaults are wanted.
+ * @returns {Loose}
+ */
+function valuesAt(saved, [scope, owner], schema = setup.modules.configuration) {
+  const values = Object.entries(saved[scope]?.[owner] ?? {});
+  const fields = scope === "global" ? Object.entries(schema ?? {}) : [];
   const defaults = fields.filter(([, field]) => field.scope === scope && "default" in field);
   return Object.fromEntries([
     ...defaults.map(([key, field]) => [key, JSON.parse(JSON.stringify(field.default))]),
@@ -78,7 +91,7 @@ function faultOf([[scope, , key], value]) {
  * @param {Loose} values
  * @param {Where} [where]
  */
-function setMany(values, where) {
+function save(values, where) {
   const place = placeOf(where);
   /** @type {Change[]} */
   const changes = Object.entries(values).map(([key, value]) => [[...place, key], value]);
@@ -91,25 +104,30 @@ function setMany(values, where) {
     throw codedError("PLUGIN_CONFIG_INVALID", message, { errors });
   }
   host.saveSettings(JSON.stringify(changes));
-  return getAll(where);
 }
 
 /** @param {Where} [where] */
 function getAll(where) {
-  return valuesAt(JSON.parse(host.readSettings()), placeOf(where));
+  const place = placeOf(where);
+  return valuesAt(readSaved(...place), place);
 }
 
 export const config = {
   getAll,
-  setMany,
+  /** @type {(values: Loose, where?: Where) => Loose} */
+  setMany(values, where) {
+    save(values, where);
+    return getAll(where);
+  },
   /** @type {(key?: string, where?: Where) => unknown} */
   get(key, where) {
-    const all = getAll(where);
-    if (key == null) return all;
-    return Object.hasOwn(all, key) ? all[key] : undefined;
+    if (key == null) return getAll(where);
+    const [place, field] = [placeOf(where), fieldOf(key)];
+    const found = valuesAt(readSaved(...place, String(key)), place, field ? { [key]: field } : {});
+    return Object.hasOwn(found, key) ? found[key] : undefined;
   },
   /** @type {(key: string, value: unknown, where?: Where) => void} */
-  set: (key, value, where) => void setMany({ [key]: value }, where),
+  set: (key, value, where) => save({ [key]: value }, where),
   getSchema: () => ({
     pluginId: setup.pluginId,
     type: "object",
@@ -119,7 +137,7 @@ export const config = {
 
 /** The text of `/data/config.json`, or `undefined` while nothing is saved or declared. */
 export function readConfigFile() {
-  const saved = JSON.parse(host.readSettings());
+  const saved = readSaved();
   if (Object.keys(saved).length === 0 && !setup.modules.configuration) return undefined;
   const global = valuesAt(saved, ["global", ""]);
   const [agents, sessions] = Object.keys(FILE_SECTIONS).map((scope) => saved[scope] ?? {});
@@ -137,7 +155,7 @@ export function writeConfigFile(text) {
   const isFlat = !("schemaVersion" in file && HAS_TYPE.object(file.global));
   /** @type {Loose} */
   const wanted = { global: { "": isFlat ? file : file.global } };
-  const saved = JSON.parse(host.readSettings());
+  const saved = readSaved();
   for (const [scope, section] of Object.entries(FILE_SECTIONS)) {
     wanted[scope] = isFlat && text !== undefined ? saved[scope] : file[section];
   }

@@ -14,8 +14,12 @@ interface Host {
   /** Takes the JSON of Rust's `Registrations`. */
   register(json: string): void;
   requireCapability(name: string): void;
-  /** Gives the JSON of `{scope: {owner: {key: value}}}`. */
-  readSettings(): string;
+  maskSecrets(): void;
+  /**
+   * Takes the JSON of `[scope, owner, key]`, `[scope, owner]` or `[]`, and gives that of the values
+   * there, as `[[scope, owner, key, value], …]`.
+   */
+  readSettings(path: string): string;
   /** Takes the JSON of `[[[scope, owner, key], value], …]`. */
   saveSettings(changes: string): void;
   /** Gives the JSON of `{size, mime}`. */

@@ -34,7 +34,7 @@ const CONTRIBUTIONS = {
 
 async function load() {
   // The secrets are known from here on, and so are masked in whatever the plugin logs.
-  host.readSettings();
+  host.maskSecrets();
   for (const [folder, add] of Object.entries(CONTRIBUTIONS)) {
     for (const file of setup.modules[/** @type {keyof typeof CONTRIBUTIONS} */ (folder)]) {
       try {
