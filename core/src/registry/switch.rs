@@ -76,6 +76,8 @@ impl Registry {
     pub(crate) fn purge(&self, id: &str, stop: &dyn Fn()) -> Result<()> {
         let store = &*self.store;
         let conversations = store.read(|db| erasure::conversations_awaiting(db, id))?;
+        // The log is emptied first, since a failed transaction leaves all the room in it.
+        _ = store.forget_deleted();
         let needs_room = match self.erase(id) {
             Err(failure) if store.is_for_lack_of_room(&failure) => true,
             erased => erased.map(|()| false)?,

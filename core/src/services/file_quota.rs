@@ -58,6 +58,9 @@ impl FileQuota {
 impl Room {
     /// Claims room before the folder grows. A folder is an entry, like a file.
     pub(crate) fn claim(&mut self, bytes: u64, entries: usize) -> Result<()> {
+        if (bytes, entries) == (0, 0) {
+            return Ok(());
+        }
         let quota = self.quota;
         let fits = |tally: &Tally| {
             (bytes == 0 || tally.bytes.saturating_add(bytes) <= quota)
@@ -76,6 +79,12 @@ impl Room {
         tally.bytes += bytes;
         tally.entries += entries;
         Ok(())
+    }
+
+    /// Claims room before a file's size changes.
+    pub(crate) fn resize(&mut self, old: u64, new: u64, entries: usize) -> Result<()> {
+        self.is_exact &= new >= old;
+        self.claim(new.saturating_sub(old), entries)
     }
 
     /// Call it after a deletion.

@@ -57,7 +57,7 @@ impl Files {
         let mut room = room.lock();
         let old_size = fs::metadata(&target).map_or(0, |about| about.len());
         let new_entries = target.ancestors().take_while(|it| *it != root && !it.exists());
-        room.claim((bytes.len() as u64).saturating_sub(old_size), new_entries.count())?;
+        room.resize(old_size, bytes.len() as u64, new_entries.count())?;
         let scratch = self.store.scratch()?;
         let mut file = tempfile::NamedTempFile::new_in(&scratch).map_err(disk_error)?;
         file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(disk_error)?;

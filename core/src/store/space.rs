@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, params};
 
-use super::{Queries, Store};
+use super::{DATABASE_FILE, Queries, Store, disk_error};
 use crate::error::{Code, Error, Result};
 
 /// A deletion is a write too. This file holds the room that a purge needs on a full disk.
@@ -34,8 +34,30 @@ impl Store {
     }
 
     pub(crate) fn lend_reserve(&self) -> LentReserve<'_> {
-        take_from_reserve(&self.folder, RESERVE_BYTES);
+        // The transaction keeps out whoever would write to the log, or empty it.
+        _ = self.write(|db| {
+            take_from_reserve(&self.folder, RESERVE_BYTES);
+            self.keep_room_for_log(db)
+        });
         LentReserve(&self.folder)
+    }
+
+    /// The log may hold more new pages than the disk has room for. A checkpoint would then use up
+    /// the room and still fail, so it is added to the log's file, where deletions can use it.
+    fn keep_room_for_log(&self, db: &Connection) -> Result<()> {
+        let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let (needed, room) = (db.value(sql, [])?.unwrap_or(0), room(&self.folder));
+        let keep = || {
+            if self.folder.join(DATABASE_FILE).metadata()?.len().saturating_add(room) >= needed {
+                return Ok(());
+            }
+            // SQLite has no lock on this file that closing it would drop, and ignores zeros at its end.
+            let log = File::options()
+                .write(true)
+                .open(self.folder.join(format!("{DATABASE_FILE}-wal")))?;
+            fs4::FileExt::allocate(&log, log.metadata()?.len() + room.min(RESERVE_BYTES))
+        };
+        keep().map_err(disk_error)
     }
 
     /// Cuts all free pages off the database.

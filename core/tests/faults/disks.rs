@@ -141,6 +141,7 @@ fn a_purge_frees_a_full_disk() {
             (100_000, 3_000, false),
             (100_000, 20_000, true),
             (100_000, 1_000_000, false),
+            (100_000, 6_000_000, true),
         ] {
             let before = free_bytes(disk);
             let hog = work::install(&carpel, &script(code).with("id", "hog")).await.unwrap();

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::root::{Disk, detach};
 use super::{VirtualPath, copy_within, errno, locate, os_error};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::services::Budget;
 use crate::services::file_quota::{self, Room};
 
@@ -47,7 +47,7 @@ impl Disk {
         let room = self.room()?;
         let mut room = room.lock();
         claim_size(&mut room, &target, |size| {
-            start.unwrap_or(size).saturating_add(bytes.len() as u64)
+            start.unwrap_or(size).saturating_add(bytes.len() as u64).max(size)
         })?;
         let mut file = open_in_place(&target, true)?;
         let start = file.seek(seek).map_err(os_error)?;
@@ -95,7 +95,7 @@ impl Disk {
         check_depth(self.levels(&target)?)?;
         let room = self.room()?;
         let mut room = room.lock();
-        claim(&mut room, 0, (!target.exists()).into())?;
+        room.claim(0, (!target.exists()).into()).map_err(no_space)?;
         fs::create_dir(target).map_err(os_error)
     }
 
@@ -147,16 +147,16 @@ fn check_depth(levels: usize) -> Result<()> {
     file_quota::check_depth(levels).map_err(|cause| cause.during("ENAMETOOLONG"))
 }
 
-fn claim(room: &mut Room, bytes: u64, entries: usize) -> Result<()> {
-    room.claim(bytes, entries).map_err(|cause| cause.during("ENOSPC"))
+fn no_space(cause: Error) -> Error {
+    cause.during("ENOSPC")
 }
 
 /// `size` gives the file's new size from its present one.
 fn claim_size(room: &mut Room, file: &Path, size: impl FnOnce(u64) -> u64) -> Result<()> {
     match fs::metadata(file) {
         Ok(about) if about.is_dir() => Err(errno(ErrorKind::IsADirectory)),
-        Ok(about) => claim(room, size(about.len()).saturating_sub(about.len()), 0),
-        Err(_) => claim(room, size(0), 1),
+        Ok(about) => room.resize(about.len(), size(about.len()), 0).map_err(no_space),
+        Err(_) => room.claim(size(0), 1).map_err(no_space),
     }
 }
 

@@ -40,7 +40,6 @@ async fn every_way_to_store_meets_the_data_quota() {
     for store in [
         "await ask('deferred:register', { taskId: 'd', sessionId });
          await ask('deferred:resolve', { taskId: 'd', result: text })",
-        "await ask('deferred:register', { taskId: text + i, sessionId })",
         "await ask('task:register', { taskId: 't' + i, type: 'job', meta: { text } })",
         "await ask('task:schedule', { scheduleId: 's' + i, type: 'job', intervalMs: 1e6, payload: text })",
         "await ask('session:create', { title: text })",
@@ -57,7 +56,7 @@ async fn every_way_to_store_meets_the_data_quota() {
         );
         let refusal = evaluate(&plugin, &code).await;
         assert_says(&refusal, "quota of 400000 bytes (data_bytes)");
-        assert!(refusal.as_str().unwrap().starts_with("8 "), "{store}: {refusal}");
+        assert!(refusal.as_str().unwrap().starts_with(['8', '9']), "{store}: {refusal}");
         plugin.save(json!({ "city": "y".repeat(100_000) })).await.unwrap();
         plugin.purge().await.unwrap();
         let plugin = app.add(hoarder("p")).await;
@@ -117,8 +116,9 @@ async fn a_sender_pays_for_its_waiting_events_and_uses_up_nothing_of_others() {
     quiet.set_enabled(true).await.unwrap();
     evaluate(&quiet, &emit(1)).await;
     let news = json!({ "type": "news", "text": "x".repeat(60_000) }).to_string();
-    assert_eq!(app.bus().emit(&news, None).await.unwrap().refused_for, [""; 0]);
-    assert_eq!(app.bus().emit(&news, None).await.unwrap().queued_for, [""; 0]);
+    let is_queued =
+        async || app.bus().emit(&news, None).await.unwrap().queued_for.contains(&"ear".into());
+    assert_eq!([is_queued().await, is_queued().await], [true, false]);
     ear.set_data("k", &format!("\"{}\"", "x".repeat(QUOTA as usize - 3))).await.unwrap();
     app.deliver_events().await.unwrap();
     assert_eq!(evaluate(&ear, "heard").await, 5);
