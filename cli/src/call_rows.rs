@@ -5,13 +5,17 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use carpel::{Carpel, ChatToolCall, MessagePart, ToolProgress, ToolResult};
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::output::one_line;
+use crate::output::{on_one_line, one_line};
 use crate::terminal::say;
 
 const LONGEST_VALUE: usize = 40;
 const LONGEST_DETAIL: usize = 200;
+/// Longer JSON is shown as it is, since its tree and its indentation take many times its size.
+const LONGEST_LAID_OUT: usize = 128 * 1024;
 /// A tool can report each percent, which would fill the screen.
 const PROGRESS_STEPS: f64 = 10.0;
 /// A tool chooses the media type, and must not thereby choose an extension that a system runs.
@@ -57,7 +61,7 @@ impl CallRows {
     pub(crate) fn start(&mut self, call: &ChatToolCall) {
         let name = shortened(&call.name, LONGEST_DETAIL);
         if self.options.verbose {
-            say(format_args!("→ {name}{}", opened(&call.arguments_json)));
+            say_opened(format!("→ {name}"), &call.arguments_json);
         } else {
             say(format_args!("→ {name}({})", brief(&call.arguments_json)));
         }
@@ -80,12 +84,11 @@ impl CallRows {
     pub(crate) async fn end(&mut self, result: &ToolResult) {
         self.running.remove(&result.call_id);
         let name = shortened(&result.tool_name, LONGEST_DETAIL);
-        let content = self.options.verbose.then(|| opened(&result.content));
-        let content = content.unwrap_or_default();
-        match complaint(result) {
-            Some(why) => say(format_args!("✗ {name} failed: {why}{content}")),
-            None => say(format_args!("✓ {name} done{content}")),
-        }
+        let row = match complaint(result) {
+            Some(why) => format!("✗ {name} failed: {why}"),
+            None => format!("✓ {name} done"),
+        };
+        say_opened(row, if self.options.verbose { &result.content } else { "" });
         for line in self.shown_with(result).await {
             say(format_args!("  {}", one_line(&line)));
         }
@@ -146,18 +149,25 @@ pub(crate) fn how_far(report: &ToolProgress) -> String {
 
 /// Why a call failed, also when a script says so only by `{"success":false}`.
 fn complaint(result: &ToolResult) -> Option<String> {
-    let value: Value = serde_json::from_str(&result.content).unwrap_or_default();
-    let why = value["error"].as_str().unwrap_or(&result.content);
-    let why = shortened(why, LONGEST_DETAIL);
+    #[derive(Default, Deserialize)]
+    struct Ending<'a> {
+        #[serde(borrow)]
+        success: Option<&'a RawValue>,
+        error: Option<&'a RawValue>,
+    }
+    let object = Some(result.content.trim_start()).filter(|json| json.starts_with('{'));
+    let ending: Ending<'_> = serde_json::from_str(object.unwrap_or_default()).unwrap_or_default();
+    let why = ending.error.and_then(|error| serde_json::from_str::<String>(error.get()).ok());
+    let why = shortened(why.as_deref().unwrap_or(&result.content), LONGEST_DETAIL);
     match &result.error_code {
         Some(code) => Some(format!("{why} [{code}]")),
-        None => (value["success"] == false).then_some(why),
+        None => ending.success.is_some_and(|it| it.get() == "false").then_some(why),
     }
 }
 
 /// Such as `city: Oslo, days: 3`.
 fn brief(arguments_json: &str) -> String {
-    let Ok(Value::Object(arguments)) = serde_json::from_str(arguments_json) else {
+    let Some(Value::Object(arguments)) = tree(arguments_json) else {
         return shortened(arguments_json, LONGEST_VALUE);
     };
     let each = arguments.iter().map(|(name, value)| {
@@ -167,18 +177,26 @@ fn brief(arguments_json: &str) -> String {
     shortened(&Vec::from_iter(each).join(", "), LONGEST_DETAIL)
 }
 
-/// The whole text on lines of its own, each behind a bar so that none can pass for a row.
-fn opened(text: &str) -> String {
-    let value = serde_json::from_str::<Value>(text);
-    let text = value.map_or_else(|_| text.to_owned(), |value| format!("{value:#}"));
-    String::from_iter(text.lines().map(|line| format!("\n  │ {line}")))
+fn tree(json: &str) -> Option<Value> {
+    serde_json::from_str(Some(json).filter(|json| json.len() <= LONGEST_LAID_OUT)?).ok()
+}
+
+/// Says a row, and then the whole text on lines of its own, each behind a bar so that none can pass
+/// for a row.
+fn say_opened(mut lines: String, text: &str) {
+    let laid_out = tree(text).map(|value| format!("{value:#}"));
+    for line in laid_out.as_deref().unwrap_or(text).lines() {
+        if lines.len() > LONGEST_LAID_OUT {
+            say(std::mem::take(&mut lines));
+        }
+        lines.extend([if lines.is_empty() { "  │ " } else { "\n  │ " }, line]);
+    }
+    say(lines);
 }
 
 fn shortened(text: &str, most_chars: usize) -> String {
-    let mut line = one_line(text);
-    if let Some((end, _)) = line.char_indices().nth(most_chars) {
-        line.truncate(end);
-        line.push('…');
-    }
+    let mut letters = on_one_line(text);
+    let mut line = String::from_iter(letters.by_ref().take(most_chars));
+    line.extend(letters.next().map(|_| '…'));
     line
 }

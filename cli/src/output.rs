@@ -67,14 +67,17 @@ pub(crate) fn print(text: &str) -> std::io::Result<()> {
 
 /// JSON lets a string hold the control characters from U+007F on, some of which steer a terminal.
 pub(crate) fn print_json(json: &str) -> std::io::Result<()> {
-    let mut escaped = String::with_capacity(json.len());
-    for letter in json.chars() {
-        match letter {
-            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(letter)),
-            _ => escaped.push(letter),
-        }
-    }
-    print(&escaped)
+    let steers = |letter: char| matches!(letter, '\u{7f}'..='\u{9f}');
+    let escaped = std::fmt::from_fn(|out| {
+        json.split_inclusive(steers).try_for_each(|piece| {
+            let mut letters = piece.chars();
+            match letters.next_back().filter(|last| steers(*last)) {
+                Some(last) => write!(out, "{}\\u{:04x}", letters.as_str(), u32::from(last)),
+                None => out.write_str(piece),
+            }
+        })
+    });
+    if json.is_empty() { Ok(()) } else { write(format_args!("{escaped}\n")) }
 }
 
 /// Prints more of a model's words at once.
@@ -107,5 +110,9 @@ pub(crate) fn time_in(milliseconds: i64, zone: &jiff::tz::TimeZone) -> String {
 
 /// Keeps a plugin's text from passing for further lines of a listing.
 pub(crate) fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    on_one_line(text).collect()
+}
+
+pub(crate) fn on_one_line(text: &str) -> impl Iterator<Item = char> {
+    text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1)
 }

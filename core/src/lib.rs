@@ -38,6 +38,7 @@ mod hana;
 mod hosts;
 mod json;
 mod json_schema;
+mod json_text;
 mod limits;
 mod marketplace;
 mod mcp;

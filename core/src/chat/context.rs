@@ -8,7 +8,10 @@ use std::borrow::Cow;
 use super::history::HistoryWindow;
 use super::models::openai::wire::REASONING_DATA;
 use super::{ContextTrim, repair, tokens};
+use crate::error::Result;
 use crate::hosts::{ModelMessage, ModelRole, ModelTool};
+use crate::json;
+use crate::limits::Limits;
 use crate::parts::{self, MessagePart};
 use crate::tools::fit;
 
@@ -20,6 +23,14 @@ const LEAST_RESULT_TOKENS: u64 = 48;
 const CUT_OVERHEAD_TOKENS: u64 = 24;
 /// A message's share of a request besides its text.
 const OVERHEAD_CHARS: u64 = 32;
+/// What a turn keeps of its results, which each request copies. Hardly a model takes more.
+const MOST_RESULT_TOKENS: u64 = 1_000_000;
+const LEAST_TURN_BYTES: u64 = 1024 * 1024;
+
+/// The bound on each of a turn's pictures, its replies, and the results of one reply, all together.
+pub(super) fn turn_bytes(limits: &Limits) -> u64 {
+    limits.value_bytes.max(LEAST_TURN_BYTES)
+}
 
 /// A message, with its measures.
 #[derive(Clone)]
@@ -28,7 +39,8 @@ pub(super) struct Entry {
     pub message: ModelMessage,
     pub chars: u64,
     tokens: u64,
-    is_shortened: bool,
+    /// The characters that the text had, if it has been cut.
+    cut_from: Option<usize>,
     omitted_images: u32,
 }
 
@@ -36,7 +48,7 @@ impl Entry {
     /// Measures a message, and leaves out the media that no model takes.
     pub(super) fn new(sequence: u64, message: ModelMessage) -> Self {
         let mut entry =
-            Self { sequence, message, chars: 0, tokens: 0, is_shortened: false, omitted_images: 0 };
+            Self { sequence, message, chars: 0, tokens: 0, cut_from: None, omitted_images: 0 };
         entry.keep_images(usize::MAX);
         entry.measure();
         entry
@@ -52,8 +64,9 @@ impl Entry {
 
     /// The characters that [`shorten`](Self::shorten) may take away.
     pub(super) fn spare_chars(&self) -> u64 {
-        let is_spare = |part: &&MessagePart| {
-            matches!(part, MessagePart::Reasoning { .. } | MessagePart::Other { .. })
+        let is_spare = |part: &&MessagePart| match part {
+            MessagePart::Other { kind, .. } => kind == REASONING_DATA,
+            part => matches!(part, MessagePart::Reasoning { .. }),
         };
         let spare = self.message.parts.iter().filter(is_spare);
         match self.is_result() {
@@ -96,11 +109,10 @@ impl Entry {
             // Strict servers want the field back, but not all of its text.
             if let MessagePart::Reasoning { text } = part {
                 fit::cut(text, Some(OLD_REASONING_CHARS));
-                text.shrink_to_fit();
             }
         }
         self.measure();
-        if self.is_result() && !self.is_shortened {
+        if self.is_result() && self.cut_from.is_none() {
             self.cut_to(OLD_RESULT_TOKENS);
         }
     }
@@ -121,8 +133,10 @@ impl Entry {
         let taken = self.images().count() as u64 * tokens::IMAGE + CUT_OVERHEAD_TOKENS;
         let mut text = parts::text_of(&self.message.parts);
         let chars = tokens::chars_within(&text, most.saturating_sub(taken));
-        self.is_shortened |= fit::cut(&mut text, Some(chars.max(OVERHEAD_CHARS as u32)));
-        text.shrink_to_fit();
+        let whole = self.cut_from.unwrap_or_else(|| text.chars().count());
+        if fit::cut_again(&mut text, Some(chars.max(OVERHEAD_CHARS as u32)), whole) {
+            self.cut_from = Some(whole);
+        }
         self.message.parts.retain(|part| part.as_text().is_none());
         self.message.parts.insert(0, MessagePart::Text { text });
         self.measure();
@@ -143,7 +157,7 @@ pub(super) struct Context {
     pub window: HistoryWindow,
     /// The turns before this one.
     pub earlier: Vec<Entry>,
-    /// This turn's messages, whole.
+    /// This turn's messages, whole unless they are past [`bound`](Self::bound).
     pub current: Vec<Entry>,
     /// The most tokens that each of this turn's results is sent with.
     pub result_cap: Option<u64>,
@@ -180,7 +194,7 @@ impl Context {
             ..ContextTrim::default()
         };
         for entry in self.sent() {
-            trim.shortened_results += u32::from(entry.is_shortened);
+            trim.shortened_results += u32::from(entry.cut_from.is_some());
             trim.omitted_images += entry.omitted_images;
         }
         trim
@@ -196,6 +210,46 @@ impl Context {
             }
             most = most.saturating_sub(count);
         }
+    }
+
+    /// Holds the turn's results and all pictures to what each request may copy, whatever the model's
+    /// context. The stored history keeps them whole.
+    pub(super) fn bound(&mut self, limits: &Limits) {
+        let mut room = turn_bytes(limits);
+        for entry in self.earlier.iter_mut().chain(&mut self.current).rev() {
+            let mut fits = |image: &&MessagePart| {
+                room.checked_sub(image.size() as u64).map(|left| room = left).is_some()
+            };
+            let kept = entry.images().take_while(&mut fits).count();
+            if kept < entry.images().count() {
+                entry.keep_images(kept);
+                entry.measure();
+            }
+        }
+        let results = Vec::from_iter(self.current.iter_mut().filter(|entry| entry.is_result()));
+        let sizes = Vec::from_iter(results.iter().map(|entry| entry.tokens));
+        if sizes.iter().sum::<u64>() > MOST_RESULT_TOKENS
+            && let Some(cap) = common_cap(sizes, roomy(MOST_RESULT_TOKENS))
+        {
+            results.into_iter().for_each(|entry| entry.cut_to(cap));
+        }
+    }
+
+    /// Refuses to go on with a turn whose replies are too large to send back, since none can be cut.
+    pub(super) fn check_replies(&self, limits: &Limits) -> Result<()> {
+        let replies = self.current.iter().filter(|it| it.message.role == ModelRole::Assistant);
+        let (mut bytes, mut providers_data) = (0, String::new());
+        for part in replies.flat_map(|entry| &entry.message.parts) {
+            bytes += part.size();
+            if let MessagePart::Other { json, .. } = part {
+                providers_data += json;
+            }
+        }
+        let limits = Limits { value_bytes: turn_bytes(limits), ..limits.clone() };
+        json::check_size(bytes, &limits, "what the model has written in this turn")?;
+        // A request holds the data as a tree, and an extension as another.
+        let limits = Limits { value_bytes: limits.value_bytes / 4, ..limits };
+        json::check_tree(providers_data.as_bytes(), &limits, "the data in the model's replies")
     }
 
     /// Holds the earlier turns to a number of characters.

@@ -10,6 +10,7 @@ use crate::json;
 use crate::parts::MessagePart;
 use crate::services::{Services, conversations};
 use crate::store::Store;
+use crate::tools::encoded_media;
 
 impl Assistant {
     pub(crate) async fn truncate(&self, conversation: &str, from: u64) -> Result<()> {
@@ -25,18 +26,22 @@ impl Assistant {
         conversation: &str,
         messages: Vec<ModelMessage>,
     ) -> Result<()> {
-        let mut stored = Vec::new();
-        for (index, message) in messages.into_iter().enumerate() {
+        for (index, message) in messages.iter().enumerate() {
             let place = format!("message {}", index + 1);
-            let bytes = message.parts.iter().map(MessagePart::size).sum();
-            json::check_size(bytes, &self.services().limits, &place)?;
-            stored.extend(to_stored(message).map_err(|cause| cause.during(place))?);
+            json::check_size(
+                message.parts.iter().map(MessagePart::size).sum(),
+                &self.services().limits,
+                &place,
+            )?;
+            if message.role == ModelRole::Tool && message.tool_call_id.is_none() {
+                return Err(error!(InvalidInput, "a result needs its call's id").during(place));
+            }
         }
         self.between_turns(conversation, move |store, id| {
             store.change(Topic::Messages(id.to_owned()), |db| {
                 conversations::create(db, id)?;
-                let insert = |message| history::insert(db, id, Audience::Both, message).map(drop);
-                stored.iter().try_for_each(insert)
+                let insert = |message| history::insert(db, id, Audience::Both, &message).map(drop);
+                messages.into_iter().filter_map(to_stored).try_for_each(insert)
             })
         })
         .await
@@ -59,17 +64,19 @@ impl Assistant {
 }
 
 /// A message as it is stored. `None` for instructions, which belong to the options.
-fn to_stored(message: ModelMessage) -> Result<Option<StoredMessage>> {
+fn to_stored(message: ModelMessage) -> Option<StoredMessage> {
     let role = match message.role {
-        ModelRole::System => return Ok(None),
+        ModelRole::System => return None,
         ModelRole::User => ChatRole::User,
         ModelRole::Assistant => ChatRole::Assistant,
-        ModelRole::Tool if message.tool_call_id.is_some() => ChatRole::Tool,
-        ModelRole::Tool => return Err(error!(InvalidInput, "a result needs its call's id")),
+        ModelRole::Tool => ChatRole::Tool,
     };
-    Ok(Some(StoredMessage {
+    let mut texts = message.parts.iter().filter_map(MessagePart::as_text);
+    let has_no_base64 = |text: &str| encoded_media::extract(&mut text.to_owned()).is_empty();
+    Some(StoredMessage {
+        is_searched: role == ChatRole::Tool && texts.all(has_no_base64),
         tool_call_id: message.tool_call_id,
         error_code: message.is_error.then(|| Code::PluginError.as_str().to_owned()),
         ..StoredMessage::new(role, message.parts)
-    }))
+    })
 }

@@ -6,7 +6,12 @@ use serde_json::Value;
 use super::{CommandCard, repair};
 use crate::hosts::{ModelMessage, ModelRole, StopReason};
 use crate::parts::{self, MessagePart};
-use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media};
+use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media, fit};
+
+/// The parts that a cut message keeps: enough for a reply's calls, each with its provider's data.
+const MOST_CUT_PARTS: usize = 200;
+/// Enough for a call's id or name.
+const LEAST_CUT_CHARS: u32 = 64;
 
 /// Who a message of the built-in assistant's history is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -86,6 +91,9 @@ pub(crate) struct StoredMessage {
     pub tool_card: Option<ToolCard>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<StagedFile>,
+    /// The message is a result whose text has been searched for Base64, and has none to take out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_searched: bool,
 }
 
 impl StoredMessage {
@@ -100,6 +108,7 @@ impl StoredMessage {
             command_card: None,
             tool_card: None,
             files: Vec::new(),
+            is_searched: false,
         }
     }
 
@@ -107,13 +116,15 @@ impl StoredMessage {
         Self::new(role, vec![MessagePart::text(text)])
     }
 
-    pub(super) fn of_result(result: &ToolResult) -> Self {
+    /// Takes the result's parts, which may be large.
+    pub(super) fn of_result(result: &mut ToolResult) -> Self {
         Self {
             tool_call_id: Some(result.call_id.clone()),
             error_code: result.error_code.clone(),
             tool_card: result.card.clone(),
             files: result.files.clone(),
-            ..Self::new(ChatRole::Tool, result.parts.clone())
+            is_searched: true,
+            ..Self::new(ChatRole::Tool, std::mem::take(&mut result.parts))
         }
     }
 
@@ -136,7 +147,49 @@ impl StoredMessage {
             command_card: CommandCard::deserialize(&stored["commandCard"]).ok(),
             tool_card: ToolCard::deserialize(&stored["toolCard"]).ok(),
             files: Vec::deserialize(&stored["files"]).unwrap_or_default(),
+            is_searched: stored["isSearched"] == true,
         }
+    }
+
+    /// Leaves about `most_chars` of text, and placeholders for media. Gives whether anything went,
+    /// which a last part tells the app.
+    pub(super) fn cut(&mut self, most_chars: u32) -> bool {
+        let mut is_cut = self.parts.len() > MOST_CUT_PARTS;
+        self.parts.truncate(MOST_CUT_PARTS);
+        let mut texts = Vec::new();
+        for part in &mut self.parts {
+            if let Some(text) = part.placeholder() {
+                (*part, is_cut) = (MessagePart::Text { text }, true);
+            }
+            match part {
+                MessagePart::Text { text }
+                | MessagePart::Reasoning { text }
+                | MessagePart::Json { json: text }
+                | MessagePart::Other { json: text, .. } => texts.push(text),
+                MessagePart::ToolCall { id, name, arguments_json } => {
+                    texts.extend([id, name, arguments_json]);
+                }
+                _ => {}
+            }
+        }
+        if let Some(card) = &mut self.command_card {
+            texts.extend(card.injected_text.iter_mut().chain([&mut card.output]));
+        }
+        if let Some(card) = &mut self.tool_card {
+            let fields =
+                [&mut card.title, &mut card.description, &mut card.route, &mut card.aspect_ratio];
+            texts.extend(fields.into_iter().flatten());
+        }
+        texts.extend(self.files.iter_mut().map(|file| &mut file.label));
+        let mut room = most_chars;
+        for text in texts {
+            is_cut |= fit::cut(text, Some(room.max(LEAST_CUT_CHARS)));
+            room = room.saturating_sub(text.chars().count() as u32);
+        }
+        let mark = || MessagePart::Other { kind: "cut".to_owned(), json: "true".to_owned() };
+        self.parts.extend(is_cut.then(mark));
+        self.parts.shrink_to_fit();
+        is_cut
     }
 
     pub(super) fn for_app(self, sequence: u64, time_ms: i64) -> ChatMessage {
@@ -167,7 +220,9 @@ impl StoredMessage {
     pub(super) fn for_model(mut self) -> ModelMessage {
         // A result that was imported or migrated may still hold Base64.
         let mut files = Vec::new();
-        for part in self.parts.iter_mut().filter(|_| self.role == ChatRole::Tool) {
+        for part in
+            self.parts.iter_mut().filter(|_| self.role == ChatRole::Tool && !self.is_searched)
+        {
             if let MessagePart::Text { text } | MessagePart::Json { json: text } = part {
                 files.extend(encoded_media::extract(text));
             }

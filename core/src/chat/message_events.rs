@@ -53,17 +53,14 @@ impl Assistant {
             "message": message.text,
             "role": role,
             "timestamp": message.time_ms.unwrap_or_else(now_ms),
-        });
-        let event = Event {
-            kind,
-            conversation: Some(conversation.to_owned()),
-            payload: payload.to_string(),
-        };
+        })
+        .to_string();
+        let event = Event { kind, conversation: Some(conversation.to_owned()), payload };
         let mut emitted = self.events.emit(event).await?;
         let id = conversation.to_owned();
         executor::blocking_on(&self.bus, move |bus| {
-            for event in bus_events(&message) {
-                let more = bus.emit(&event.to_string(), Some(id.clone()))?;
+            for event in bus_events(message) {
+                let more = bus.emit(&event, Some(id.clone()))?;
                 emitted.queued_for.extend(more.queued_for);
                 emitted.refused_for.extend(more.refused_for);
             }
@@ -77,11 +74,18 @@ impl Assistant {
     }
 }
 
-fn bus_events(message: &MessageEvent) -> Vec<Value> {
-    let text = &message.text;
-    if message.role == MessageRole::User {
-        return vec![json!({ "type": "session_user_message", "message": { "text": text } })];
-    }
-    let message = json!({ "role": "assistant", "content": [{ "type": "text", "text": text }] });
-    Vec::from(["message_end", "turn_end"].map(|kind| json!({ "type": kind, "message": message })))
+/// Each event's JSON is made only when it is wanted, since each has the whole message.
+fn bus_events(message: MessageEvent) -> impl Iterator<Item = String> {
+    let text = Value::from(message.text);
+    let (kinds, start, end): (&[_], _, _) = match message.role {
+        MessageRole::User => (&["session_user_message"], "{", "}"),
+        MessageRole::Assistant => (
+            &["message_end", "turn_end"],
+            r#"{"role":"assistant","content":[{"type":"text","#,
+            "}]}",
+        ),
+    };
+    kinds
+        .iter()
+        .map(move |kind| format!(r#"{{"type":"{kind}","message":{start}"text":{text}{end}}}"#))
 }

@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use crate::error::error;
 use crate::hosts::{ModelMessage, ModelRole};
+use crate::json_text::JsonText;
 use crate::parts::MessagePart;
+use crate::sandbox::decoded_arguments;
 use crate::tools::new_call_id;
 
 const NO_ANSWER: &str = "(This turn ended without an answer.)";
@@ -95,9 +95,9 @@ fn legal_name(name: &str) -> String {
 
 /// Makes arguments a JSON object, since servers parse a history's. The result says what was wrong.
 pub(super) fn as_object(arguments: &str) -> String {
-    match serde_json::from_str(arguments) {
-        Ok(Value::Object(_)) => arguments.to_owned(),
-        Ok(Value::String(encoded_twice)) => as_object(&encoded_twice),
-        _ => "{}".to_owned(),
+    let arguments = decoded_arguments(arguments);
+    match JsonText::strict(&arguments).is_some_and(JsonText::is_object) {
+        true => arguments.into_owned(),
+        false => "{}".to_owned(),
     }
 }

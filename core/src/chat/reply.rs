@@ -1,6 +1,7 @@
 //! Reads a model's deltas: passes on what can be shown at once, and makes the whole reply.
 
 use std::collections::HashSet;
+use std::mem::take;
 
 use encoding_rs::{Decoder, UTF_8};
 
@@ -9,7 +10,7 @@ use super::context::Context;
 use super::message::{ChatRole, StoredMessage, calls_in};
 use super::reasoning::{ReasoningSplitter, UntilMarker};
 use super::text_calls::{self, CallReader};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::hosts::{Delta, ModelRole, StopReason, TokenUsage};
 use crate::json::without_lone_surrogates;
 use crate::parts::{self, MessagePart};
@@ -17,6 +18,17 @@ use crate::tools::new_call_id;
 
 /// A model that writes more calls than this at once is stuck in a loop.
 const MOST_CALLS: usize = 64;
+/// Reading stops at this many calls, pictures and pieces of a provider's data.
+pub(super) const MOST_PARTS: usize = 1000;
+/// A long text is read in pieces of this size, since each step of the reading copies it.
+const PIECE_BYTES: usize = 64 * 1024;
+
+pub(super) fn too_many_calls() -> Error {
+    error!(
+        ModelFailed,
+        "the model made {MOST_PARTS} calls or more at once, past the limit of {MOST_CALLS}"
+    )
+}
 
 /// Where a reply's calls are looked for, besides among those that the model reports.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -97,7 +109,7 @@ impl<'a> ReplyReader<'a> {
     /// Takes a delta, and gives whether the reply goes on.
     pub(super) fn take(&mut self, delta: Delta) -> bool {
         match delta {
-            Delta::Text(bytes) => return self.take_text(&bytes),
+            Delta::Text(bytes) => return bytes.chunks(PIECE_BYTES).all(|it| self.take_text(it)),
             Delta::Reasoning(text) => {
                 self.reasoning += &text;
                 self.show(TurnEvent::Reasoning, text);
@@ -107,7 +119,7 @@ impl<'a> ReplyReader<'a> {
             Delta::Stop(reason) => self.stop = reason,
             Delta::Heartbeat | Delta::Overflow => {}
         }
-        true
+        self.parts.len() <= MOST_PARTS
     }
 
     fn take_text(&mut self, bytes: &[u8]) -> bool {
@@ -147,9 +159,11 @@ impl<'a> ReplyReader<'a> {
     /// The text is read once more as a whole, since its end can change what its start was.
     pub(super) fn finish(mut self) -> Result<Reply> {
         let held = self.until_end.take().map(UntilMarker::finish);
-        let split = ReasoningSplitter::split(&(self.written.clone() + &held.unwrap_or_default()));
+        self.call_reader = CallReader::new(&[]);
+        let split =
+            ReasoningSplitter::split(&(take(&mut self.written) + &held.unwrap_or_default()));
         let (text, has_declined) = self.take_calls_out_of(split.answer);
-        if let Some(rest) = text.strip_prefix(&self.shown) {
+        if let Some(rest) = text.strip_prefix(&take(&mut self.shown)) {
             self.show(TurnEvent::Text, rest.to_owned());
         }
         let calls = self.mend_calls()?;
@@ -192,6 +206,12 @@ impl<'a> ReplyReader<'a> {
 
     /// Gives each call an id of its own, and gives the number of calls.
     fn mend_calls(&mut self) -> Result<usize> {
+        if self.parts.len() > MOST_PARTS && !self.parts.iter().all(MessagePart::is_tool_call) {
+            return Err(error!(
+                ModelFailed,
+                "the reply has more parts than the limit of {MOST_PARTS}"
+            ));
+        }
         // A call that the limit cut off would run without some of its arguments.
         if self.stop == StopReason::Length
             && let Some(last) = self.parts.iter().rposition(MessagePart::is_tool_call)
@@ -211,7 +231,9 @@ impl<'a> ReplyReader<'a> {
                 count += 1;
             }
         }
-        if count > MOST_CALLS {
+        if count >= MOST_PARTS {
+            return Err(too_many_calls());
+        } else if count > MOST_CALLS {
             return Err(error!(
                 ModelFailed,
                 "the model made {count} calls at once, past the limit of {MOST_CALLS}"

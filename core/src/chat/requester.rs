@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::context::Context;
 use super::models::openai::wire;
@@ -184,14 +184,14 @@ impl<'a> Requester<'a> {
         let conversation = self.base_request.conversation_id.as_deref();
         let listening = conversation.filter(|_| with_extensions);
         if let Some(id) = listening {
-            let event = || json!({ "messages": wire::messages(&messages) });
+            let event = || Value::from_iter([("messages", wire::messages(&messages))]);
             let event = toolbox.intercept(id, "context", event).await?;
             let changed = event.and_then(|event| wire::read_messages(&event["messages"]).ok());
             messages = changed.unwrap_or(messages);
         }
         let (mut request, mut payload) = (self.render(context, messages, info, step), None);
         if let Some(id) = listening {
-            let event = || json!({ "payload": wire::body(&request, &info.id) });
+            let event = || Value::from_iter([("payload", wire::body(&request, &info.id))]);
             let event = toolbox.intercept(id, "before_provider_request", event);
             payload = event.await?.map(|mut event| event["payload"].take());
             payload = payload.filter(|body| wire::read_body(body, &mut request).is_ok());

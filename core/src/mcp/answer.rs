@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use tokio::sync::Mutex;
 
 use crate::error::{Error, Result, error};
+use crate::json_text::JsonText;
+use crate::limits::Limits;
 use crate::services::network::{Response, sse};
-use crate::{executor, json};
+use crate::{executor, limits};
 
 const INVALID_PARAMS: i64 = -32602;
 const USUAL_PAUSE_MS: u64 = 1000;
@@ -14,9 +16,15 @@ const USUAL_PAUSE_MS: u64 = 1000;
 const SHORTEST_PAUSE_MS: u64 = 100;
 /// A stream that ends with its answer leaves a connection that can be used again.
 const TIME_TO_END: Duration = Duration::from_millis(50);
+/// Past this size, a server's responses are read one at a time.
+const LARGE_RESPONSE_BYTES: usize = 1024 * 1024;
+
+/// Gets the parameters of each `notifications/progress` for a request.
+type OnProgress<'a> = &'a (dyn Fn(JsonText<'_>) + Sync);
 
 pub(super) enum RpcOutcome {
-    Result(Value),
+    /// The result's JSON.
+    Result(String),
     /// A JSON-RPC error's code and message.
     Error(i64, String),
     /// An HTTP status other than success, with any message that came with it.
@@ -26,14 +34,14 @@ pub(super) enum RpcOutcome {
 /// Reads the responses to one request, of which there are several if its stream is resumed.
 pub(super) struct ResponseReader<'a> {
     id: u64,
-    on_progress: &'a (dyn Fn(&Value) + Sync),
+    on_progress: OnProgress<'a>,
+    limits: &'a Limits,
     events: sse::SseReader,
 }
 
 impl<'a> ResponseReader<'a> {
-    /// `on_progress` gets the parameters of each `notifications/progress` for the request.
-    pub(super) fn new(id: u64, on_progress: &'a (dyn Fn(&Value) + Sync)) -> Self {
-        Self { id, on_progress, events: sse::SseReader::default() }
+    pub(super) fn new(id: u64, on_progress: OnProgress<'a>, limits: &'a Limits) -> Self {
+        Self { id, on_progress, limits, events: sse::SseReader::default() }
     }
 
     pub(super) fn last_event(&self) -> Option<String> {
@@ -45,54 +53,84 @@ impl<'a> ResponseReader<'a> {
         Duration::from_millis(wish.max(SHORTEST_PAUSE_MS))
     }
 
-    /// Reads a response up to the request's answer. `None` if it ends without one.
-    pub(super) async fn read(&mut self, mut response: Response) -> Result<Option<RpcOutcome>> {
-        let status = response.status;
-        if !(200..300).contains(&status) {
-            let body = parse(&response.collect().await?.response.text());
-            let message = body["error"]["message"].as_str().unwrap_or_default().to_owned();
-            return Ok(Some(match body["error"]["code"].as_i64() {
-                Some(code @ INVALID_PARAMS) if body["id"] == self.id => {
-                    RpcOutcome::Error(code, message)
-                }
-                _ => RpcOutcome::Refused(status, message),
-            }));
-        }
-        let kind = response.header("content-type").unwrap_or_default();
-        if !kind.to_ascii_lowercase().starts_with("text/event-stream") {
-            return Ok(self.take(&response.collect().await?.response.text()));
-        }
+    /// Reads a response up to the request's answer. `None` if it ends without one. A large response
+    /// waits for the server's `large_read`.
+    pub(super) async fn read(
+        &mut self,
+        mut response: Response,
+        large_read: &Mutex<()>,
+    ) -> Result<Option<RpcOutcome>> {
+        let (status, kind) = (response.status, response.header("content-type").unwrap_or_default());
+        let is_success = (200..300).contains(&status);
+        let is_stream = is_success && kind.to_ascii_lowercase().starts_with("text/event-stream");
+        let (mut body, mut held_bytes, mut turn) = (Vec::new(), 0, None);
         while let Some(chunk) = response.chunk().await? {
-            let events = self.events.push(&chunk);
-            if let Some(answer) = events.iter().find_map(|event| self.take(&event.data)) {
-                _ = executor::within(TIME_TO_END, response.bytes()).await;
-                return Ok(Some(answer));
+            held_bytes += chunk.len();
+            if held_bytes > LARGE_RESPONSE_BYTES && turn.is_none() {
+                turn = Some(large_read.lock().await);
+            }
+            if !is_stream {
+                body.extend_from_slice(&chunk);
+                continue;
+            }
+            for event in self.events.push(&chunk) {
+                if let Some(answer) = self.take(&event.data)? {
+                    drop(event);
+                    let drain = async { while let Ok(Some(_)) = response.chunk().await {} };
+                    _ = executor::within(TIME_TO_END, drain).await;
+                    return Ok(Some(answer));
+                }
+                (held_bytes, turn) = (0, None);
             }
         }
-        Ok(self.events.finish().and_then(|event| self.take(&event.data)))
+        if is_stream {
+            return self.events.finish().map_or(Ok(None), |event| self.take(&event.data));
+        }
+        let whole = response.with_body(body).response;
+        if is_success {
+            return self.take(&whole.text());
+        }
+        let text = whole.text();
+        let [id, failure] = self.checked(&text)?.pick(["id", "error"]);
+        let message = failure.get("message").text().unwrap_or_default();
+        Ok(Some(match failure.get("code").number() {
+            Some(code @ INVALID_PARAMS) if id.number() == Some(self.id) => {
+                RpcOutcome::Error(code, message)
+            }
+            _ => RpcOutcome::Refused(status, message),
+        }))
     }
 
-    fn take(&self, text: &str) -> Option<RpcOutcome> {
-        let mut message = parse(text);
-        let is_progress = message["method"] == "notifications/progress";
-        if is_progress && message["params"]["progressToken"] == self.id {
-            (self.on_progress)(&message["params"]);
+    /// A byte that is not UTF-8 takes three once it is decoded.
+    fn checked<'t>(&self, text: &'t str) -> Result<JsonText<'t>> {
+        if text.len() as u64 > self.limits.response_bytes {
+            let limit = limits::size(self.limits.response_bytes);
+            return Err(error!(LimitExceeded, "its answer is larger than the limit of {limit}"));
+        }
+        Ok(JsonText::of(text))
+    }
+
+    fn take(&self, text: &str) -> Result<Option<RpcOutcome>> {
+        let [id, method, params, failure, result] =
+            self.checked(text)?.pick(["id", "method", "params", "error", "result"]);
+        let is_progress = method.text().as_deref() == Some("notifications/progress");
+        if is_progress && params.get("progressToken").number() == Some(self.id) {
+            (self.on_progress)(params);
         }
         // A server's own requests have ids too.
-        if message["id"] != self.id || !message["method"].is_null() {
-            return None;
+        if id.number() != Some(self.id) || !method.is_null() {
+            return Ok(None);
         }
-        let failure = &message["error"];
         if failure.is_null() {
-            return Some(RpcOutcome::Result(message["result"].take()));
+            return Ok(Some(RpcOutcome::Result(result.as_json().to_owned())));
         }
-        let text = failure["message"].as_str().unwrap_or("it failed");
-        Some(RpcOutcome::Error(failure["code"].as_i64().unwrap_or(0), text.to_owned()))
+        let text = failure.get("message").text().unwrap_or_else(|| "it failed".to_owned());
+        Ok(Some(RpcOutcome::Error(failure.get("code").number().unwrap_or(0), text)))
     }
 }
 
 impl RpcOutcome {
-    pub(super) fn into_result(self, method: &str) -> Result<Value> {
+    pub(super) fn into_result(self, method: &str) -> Result<String> {
         match self {
             Self::Result(result) => Ok(result),
             failure => Err(failure.into_error(method)),
@@ -116,8 +154,4 @@ impl RpcOutcome {
             (Self::Result(_), _) => error!(ServerFailed, "{method}: its answer makes no sense"),
         }
     }
-}
-
-fn parse(text: &str) -> Value {
-    serde_json::from_str(&json::without_lone_surrogates(text)).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ use super::session::{Exchange, Link};
 use super::{Server, ServerListing, result, tools};
 use crate::error::{Result, error};
 use crate::hosts::{ProgressReporter, ToolRequest};
+use crate::json_text::JsonText;
 use crate::package::Tool;
 use crate::services::Services;
 use crate::services::network::Remote;
@@ -45,6 +46,11 @@ impl Links {
         request: &ToolRequest,
         progress: ProgressReporter,
     ) -> Result<ToolOutcome> {
+        json::check_tree(
+            request.arguments_json.as_bytes(),
+            &services.limits,
+            "the arguments' JSON",
+        )?;
         let arguments: Value = serde_json::from_str(&request.arguments_json)
             .map_err(|cause| error!(InvalidArguments, "{cause}"))?;
         let mut remote = remote(services, server, services.limits.tool_timeout);
@@ -52,10 +58,11 @@ impl Links {
         let mut exchange = self.exchange(remote, server).await?;
         exchange.progress = progress.listener.is_some().then_some(progress);
         let routing = tools::routing_headers(tool, &arguments);
-        let params = json!({ "name": tool.name, "arguments": arguments });
+        let params =
+            Value::from_iter([("name", tool.name.as_str().into()), ("arguments", arguments)]);
         let call = async {
             let answer = exchange.request("tools/call", params, &routing).await?;
-            result::outcome(&answer, &exchange.link.redactor)
+            result::outcome(JsonText::of(&answer), &exchange.link.redactor, &services.limits)
         };
         let result = exchange.with_timeout("tool", Box::pin(call)).await?;
         json::check_size(result.size(), &services.limits, "the result")?;
@@ -117,22 +124,27 @@ fn end(link: Arc<Link>, services: &Arc<Services>, server: &Server) {
 }
 
 async fn list(exchange: &Exchange) -> Result<ServerListing> {
-    let most = exchange.remote.services.limits.manifest_bytes;
+    let limits = &exchange.remote.services.limits;
+    let most = limits.manifest_bytes;
     let (mut found, mut params) = (tools::ToolCollector::new(most), json!({}));
     for _ in 0..MOST_PAGES {
         let page = exchange.request("tools/list", params, &[]).await?;
-        let listed = page["tools"].as_array();
-        let listed = listed.ok_or_else(|| error!(ServerFailed, "its answer lists no tools"))?;
-        if !listed.iter().all(|tool| found.add(tool)) {
-            let limit = limits::size(most);
-            return Err(error!(
-                LimitExceeded,
-                "its list of tools is larger than the limit of {limit} (manifest_bytes)"
-            ));
+        let [listed, cursor] = JsonText::of(&page).pick(["tools", "nextCursor"]);
+        if !listed.is_array() {
+            return Err(error!(ServerFailed, "its answer lists no tools"));
         }
-        match page["nextCursor"].as_str().filter(|next| !next.is_empty()) {
+        for tool in listed.items() {
+            if !found.add(&tool.tree(limits, "a tool in its list")?) {
+                let limit = limits::size(most);
+                return Err(error!(
+                    LimitExceeded,
+                    "its list of tools is larger than the limit of {limit} (manifest_bytes)"
+                ));
+            }
+        }
+        match cursor.text().filter(|next| !next.is_empty()) {
             Some(cursor) => params = json!({ "cursor": cursor }),
-            None => return Ok(found.listing(exchange.instructions().await?.as_deref())),
+            None => return Ok(found.listing(exchange.instructions().await?)),
         }
     }
     Err(error!(LimitExceeded, "its list of tools goes on past the limit of {MOST_PAGES} pages"))

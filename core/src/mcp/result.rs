@@ -1,50 +1,80 @@
 //! A server's answer to a call, as parts.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::error::{Code, Result, error};
+use crate::json::without_lone_surrogates;
+use crate::json_text::JsonText;
+use crate::limits::Limits;
 use crate::parts::{self, MessagePart};
 use crate::services::Redactor;
 use crate::tools::results::{ToolOutcome, parts_of_blocks};
 
 /// The model gets the text and the structured part, and each thing only once. A failure
 /// may repeat the key that was refused, which `redactor` masks.
-pub(super) fn outcome(result: &Value, redactor: &Redactor) -> Result<ToolOutcome> {
-    if !matches!(result["resultType"].as_str(), None | Some("complete")) {
+pub(super) fn outcome(
+    result: JsonText<'_>,
+    redactor: &Redactor,
+    limits: &Limits,
+) -> Result<ToolOutcome> {
+    let [kind, content, structured, is_error] =
+        result.pick(["resultType", "content", "structuredContent", "isError"]);
+    if !matches!(kind.text().as_deref(), None | Some("complete")) {
         return Err(error!(
             NotAvailable,
             "the tool wants further input or a task, which Carpel does not offer"
         ));
     }
-    let mut parts = parts_of_blocks(&result["content"]);
-    let structured = &result["structuredContent"];
-    // Servers repeat the structured part as text, for older clients.
-    parts.retain(|part| structured.is_null() || json_in(part).as_ref() != Some(structured));
-    let text = parts::text_of(&parts);
-    // FastMCP wraps a tool's plain text like this.
-    let is_news = !structured.is_null() && *structured != json!({ "result": text });
-    if result["isError"] != true {
-        let json = is_news.then(|| structured.to_string());
-        parts.extend(json.map(|json| MessagePart::Json { json }));
+    let mut parts = parts_of_blocks(&content.tree(limits, "the result")?);
+    let structured = Some(structured).filter(|it| !it.is_null());
+    let news = structured.and_then(|structured| news_in(structured, &mut parts, limits));
+    if !is_error.is_true() {
+        parts.extend(news.map(|json| MessagePart::Json { json }));
         return Ok(ToolOutcome::of_parts(parts));
     }
-    let reason = match serde_json::from_str(&text) {
-        _ if text.is_empty() && is_news => structured.clone(),
-        _ if text.is_empty() => "the tool failed, and gave no reason".into(),
-        Ok(object @ Value::Object(_)) => object,
-        _ => text.as_str().into(),
-    };
-    let code = Code::PluginError;
-    let mut failure = json!({ "success": false, "error": reason, "code": code.as_str() });
-    if is_news && !text.is_empty() {
-        failure["details"] = structured.clone();
-    }
+    let text = parts::text_of(&parts);
     parts.retain(|part| part.as_text().is_none());
-    let json = redactor.apply(&failure.to_string());
-    parts.insert(0, MessagePart::Json { json });
+    let (reason, details) = match (news, JsonText::of(&text)) {
+        (Some(news), _) if text.is_empty() => (news, None),
+        _ if text.is_empty() => (r#""the tool failed, and gave no reason""#.to_owned(), None),
+        (news, object) if object.is_object() => (written(object, tree_of(object, limits)), news),
+        (news, _) => (Value::from(text.as_str()).to_string(), news),
+    };
+    let (code, key) = (Code::PluginError, if details.is_some() { r#","details":"# } else { "" });
+    let (name, details) = (code.as_str(), details.unwrap_or_default());
+    let json = format!(r#"{{"success":false,"error":{reason},"code":"{name}"{key}{details}}}"#);
+    parts.insert(0, MessagePart::Json { json: redactor.apply(&json) });
     Ok(ToolOutcome::of_parts(parts).failed(code))
 }
 
-fn json_in(part: &MessagePart) -> Option<Value> {
-    serde_json::from_str(part.as_text()?).ok()
+/// The structured part's JSON, unless the text says the same. Servers repeat it as text for older
+/// clients, and such a part is removed.
+fn news_in(
+    structured: JsonText<'_>,
+    parts: &mut Vec<MessagePart>,
+    limits: &Limits,
+) -> Option<String> {
+    let tree = tree_of(structured, limits);
+    let is_repeated = |text: &str| match &tree {
+        Some(_) => tree_of(JsonText::of(text), limits) == tree,
+        None => unspaced(text).eq(unspaced(structured.as_json())),
+    };
+    parts.retain(|part| !part.as_text().is_some_and(is_repeated));
+    // FastMCP wraps a tool's plain text like this.
+    let wrapped = structured.get("result").text().filter(|_| structured.members().nth(1).is_none());
+    let is_wrapper = wrapped.is_some_and(|text| text == parts::text_of(parts));
+    (!is_wrapper).then(|| written(structured, tree))
+}
+
+/// `None` for JSON of too many values, which then stays as the server wrote it.
+fn tree_of(json: JsonText<'_>, limits: &Limits) -> Option<Value> {
+    json.tree(limits, "").ok()
+}
+
+fn written(json: JsonText<'_>, tree: Option<Value>) -> String {
+    tree.map_or_else(|| without_lone_surrogates(json.as_json()).into(), |tree| tree.to_string())
+}
+
+fn unspaced(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|byte| !byte.is_ascii_whitespace())
 }

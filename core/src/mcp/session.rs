@@ -10,6 +10,7 @@ use super::ServerAddress;
 use super::answer::{ResponseReader, RpcOutcome};
 use crate::error::{Result, error};
 use crate::hosts::ProgressReporter;
+use crate::json_text::JsonText;
 use crate::services::network::{Client, Remote, Request, Response};
 use crate::services::{Redactor, Services};
 use crate::{executor, limits};
@@ -19,6 +20,9 @@ const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "20
 /// This version has no sessions, and each request says who sends it.
 const STATELESS: &str = "2026-07-28";
 const LONGEST_REASON: usize = 8192;
+/// Masking can multiply a text's size, so it gets only somewhat more than will be shown.
+const LONGEST_MASKED: usize = 256 * 1024;
+const INSTRUCTION_CHARACTERS: usize = 10_000;
 
 pub(super) struct Link {
     pub revision: i64,
@@ -27,6 +31,7 @@ pub(super) struct Link {
     pub redactor: Redactor,
     last_id: AtomicU64,
     session: Mutex<Option<Arc<Session>>>,
+    large_read: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -74,6 +79,7 @@ impl Link {
             client: Client::new(&services.network, &services.hosts),
             last_id: AtomicU64::new(0),
             session: Mutex::new(None),
+            large_read: Mutex::new(()),
         })
     }
 }
@@ -90,25 +96,28 @@ impl Exchange {
             error!(Timeout, "timed out at the {limit_name} limit of {time}")
         })?;
         result.map_err(|mut failure| {
+            failure.reason.truncate(failure.reason.floor_char_boundary(LONGEST_MASKED));
             let masked = self.link.redactor.apply(&failure.reason);
             failure.reason = masked.chars().take(LONGEST_REASON).collect();
             failure
         })
     }
 
+    /// Gives the result's JSON.
+    ///
     /// A request is repeated only if the server refused its session, and so has not acted on it.
     pub(super) async fn request(
         &self,
         method: &str,
-        params: Value,
+        mut params: Value,
         routing: &[(String, String)],
-    ) -> Result<Value> {
+    ) -> Result<String> {
         let session = self.session(None).await?;
-        let answer = match self.ask(&session, method, params.clone(), routing).await? {
+        let answer = match self.ask(&session, method, &mut params, routing).await? {
             // The protocol says 404, and many servers say 400.
             RpcOutcome::Refused(400 | 404, _) if session.id.is_some() => {
                 let session = self.session(Some(&session)).await?;
-                self.ask(&session, method, params, routing).await?
+                self.ask(&session, method, &mut params, routing).await?
             }
             answer => answer,
         };
@@ -144,7 +153,7 @@ impl Exchange {
         let (id, mut session) = (self.next_id(), Session::default());
         let message =
             json!({ "jsonrpc": "2.0", "id": id, "method": "initialize", "params": params });
-        let response = self.send("POST", &session, Vec::new(), Some(message)).await?;
+        let response = self.send("POST", &session, Vec::new(), Some(message.to_string())).await?;
         session.id = response.header("mcp-session-id").map(str::to_owned);
         let result = match self.await_answer(&session, id, response).await? {
             RpcOutcome::Result(result) => result,
@@ -153,12 +162,14 @@ impl Exchange {
             }
             refusal => return Err(refusal.into_error("initialize")),
         };
-        let chosen = &result["protocolVersion"];
-        session.version = WITH_HANDSHAKE.into_iter().find(|known| chosen == known);
+        let result = JsonText::of(&result);
+        let chosen = result.get("protocolVersion");
+        let (name, chosen) = (chosen.text(), chosen.as_json());
+        session.version = WITH_HANDSHAKE.into_iter().find(|known| name.as_deref() == Some(known));
         if session.version.is_none() {
             return Err(error!(ServerFailed, "it speaks the unknown MCP version {chosen}"));
         }
-        session.instructions = result["instructions"].as_str().map(str::to_owned);
+        session.instructions = instructions_in(result);
         self.notify(&session, "notifications/initialized", json!({})).await?;
         Ok(session)
     }
@@ -167,15 +178,15 @@ impl Exchange {
     async fn discover(&self) -> Result<Session> {
         let stateless = |instructions| Session { id: None, version: Some(STATELESS), instructions };
         let (method, trial) = ("server/discover", Arc::new(stateless(None)));
-        let found = self.ask(&trial, method, json!({}), &[]).await?.into_result(method)?;
-        Ok(stateless(found["instructions"].as_str().map(str::to_owned)))
+        let found = self.ask(&trial, method, &mut json!({}), &[]).await?.into_result(method)?;
+        Ok(stateless(instructions_in(JsonText::of(&found))))
     }
 
     async fn ask(
         &self,
         session: &Arc<Session>,
         method: &str,
-        mut params: Value,
+        params: &mut Value,
         routing: &[(String, String)],
     ) -> Result<RpcOutcome> {
         let mut headers = Vec::new();
@@ -192,7 +203,8 @@ impl Exchange {
         if self.progress.is_some() {
             params["_meta"]["progressToken"] = id.into();
         }
-        let message = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
+        let message =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#);
         let mut outstanding = Outstanding(Some((self, session, id)));
         let answer = async {
             let response = self.send("POST", session, headers, Some(message)).await?;
@@ -210,10 +222,10 @@ impl Exchange {
         id: u64,
         mut response: Response,
     ) -> Result<RpcOutcome> {
-        let on_progress = |params: &Value| self.report_progress(params);
-        let mut reader = ResponseReader::new(id, &on_progress);
+        let on_progress = |params: JsonText<'_>| self.report_progress(params);
+        let mut reader = ResponseReader::new(id, &on_progress, &self.remote.services.limits);
         loop {
-            match reader.read(response).await? {
+            match reader.read(response, &self.link.large_read).await? {
                 // The server has taken the request, so this refusal is no reason to repeat it.
                 Some(refusal @ RpcOutcome::Refused(..)) if reader.last_event().is_some() => {
                     return Err(refusal.into_error("resuming the stream"));
@@ -229,19 +241,21 @@ impl Exchange {
         }
     }
 
-    fn report_progress(&self, params: &Value) {
+    fn report_progress(&self, params: JsonText<'_>) {
         if let Some(progress) = &self.progress {
-            let message = params["message"].as_str().unwrap_or_default();
-            let share = params["progress"].as_f64().zip(params["total"].as_f64());
+            let [message, done, total] = params.pick(["message", "progress", "total"]);
+            let mut message = message.text().unwrap_or_default();
+            message.truncate(message.floor_char_boundary(LONGEST_MASKED));
+            let share = done.number::<f64>().zip(total.number::<f64>());
             let fraction = share.map(|(done, total)| done / total);
-            progress.report(&self.link.redactor.apply(message), fraction);
+            progress.report(&self.link.redactor.apply(&message), fraction);
         }
     }
 
     /// Servers differ in the status that they give a notification, and nothing depends on it.
     async fn notify(&self, session: &Session, method: &str, params: Value) -> Result<()> {
         let message = json!({ "jsonrpc": "2.0", "method": method, "params": params });
-        let response = self.send("POST", session, Vec::new(), Some(message)).await?;
+        let response = self.send("POST", session, Vec::new(), Some(message.to_string())).await?;
         response.bytes().await.map(drop)
     }
 
@@ -250,7 +264,7 @@ impl Exchange {
         method: &str,
         session: &Session,
         mut headers: Vec<(String, String)>,
-        message: Option<Value>,
+        message: Option<String>,
     ) -> Result<Response> {
         let ours = [
             ("accept", Some("application/json, text/event-stream")),
@@ -262,7 +276,7 @@ impl Exchange {
         let is_ours = |name: &str| ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name));
         headers.extend(theirs.iter().filter(|(name, _)| !is_ours(name)).cloned());
         headers.extend(ours.iter().filter_map(|(n, value)| Some(((*n).into(), (*value)?.into()))));
-        let body = message.map(|message| message.to_string().into_bytes());
+        let body = message.map(String::into_bytes);
         let request = Request::new(method, url.trim(), headers, body)?;
         Box::pin(self.remote.send(&self.link.client, request)).await
     }
@@ -270,6 +284,11 @@ impl Exchange {
     fn next_id(&self) -> u64 {
         self.link.last_id.fetch_add(1, Ordering::Relaxed) + 1
     }
+}
+
+fn instructions_in(result: JsonText<'_>) -> Option<String> {
+    let text = result.get("instructions").text().filter(|text| !text.trim().is_empty())?;
+    Some(text.chars().take(INSTRUCTION_CHARACTERS).collect())
 }
 
 fn client_info() -> Value {

@@ -8,7 +8,8 @@ use super::ServerListing;
 use crate::package::{Effect, Tool};
 use crate::{json, json_schema};
 
-const INSTRUCTION_CHARACTERS: usize = 10_000;
+/// The least that a value in a schema counts for, since schemas are held, and copied, as trees.
+const VALUE_BYTES: usize = 16;
 /// Generators put these at the top of every schema, where they tell a model nothing.
 const BOILERPLATE: [&str; 3] = ["$schema", "title", "description"];
 
@@ -34,6 +35,7 @@ impl ToolCollector {
             listed["description"].as_str().or(listed["title"].as_str()).unwrap_or(name);
         let parameters = parameters(&listed["inputSchema"]);
         let bytes = name.len() + description.len() + json::approximate_size(&parameters);
+        let bytes = bytes.max(VALUE_BYTES * count_values(&parameters));
         self.room = self.room.and_then(|room| room.checked_sub(bytes as u64 + 1));
         let tool = Tool {
             name: name.to_owned(),
@@ -48,12 +50,16 @@ impl ToolCollector {
         self.room.is_some()
     }
 
-    pub(super) fn listing(self, instructions: Option<&str>) -> ServerListing {
-        let instructions = instructions.filter(|text| !text.trim().is_empty());
-        ServerListing {
-            instructions: instructions.map(|t| t.chars().take(INSTRUCTION_CHARACTERS).collect()),
-            tools: self.tools.into_values().collect(),
-        }
+    pub(super) fn listing(self, instructions: Option<String>) -> ServerListing {
+        ServerListing { instructions, tools: self.tools.into_values().collect() }
+    }
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(members) => members.values().map(count_values).sum(),
+        _ => 0,
     }
 }
 

@@ -96,8 +96,14 @@ impl Conversation {
     }
 
     /// The history, with commands and injected messages, from after this sequence number.
+    ///
+    /// In a list of more than four times `value_bytes`, large messages are cut, and end with an
+    /// `Other` part of the kind `cut`. The first message of a list is always whole.
     pub async fn messages(&self, after: u64) -> Result<Vec<ChatMessage>> {
-        self.with(move |services, id| history::messages(&services.store, id, after)).await
+        self.with(move |services, id| {
+            history::messages(&services.store, id, after, &services.limits)
+        })
+        .await
     }
 
     /// Wakes when the history changes, also in the middle of a turn.

@@ -13,6 +13,7 @@ use crate::services::Services;
 use crate::services::app_tools::APP_TOOLS_ID;
 use crate::services::audit::AuditEntry;
 use crate::tools::catalog::{Catalog, tools_of};
+use crate::tools::results::ResultRoom;
 use crate::tools::selection::Candidates;
 use crate::tools::settings::{self, ToolSettingChange};
 use crate::tools::sources::app;
@@ -149,7 +150,8 @@ impl Conversation {
     ) -> Result<ToolResult> {
         let call = ChatToolCall::new(options.id.as_deref(), name, arguments_json);
         let (toolbox, most) = (&self.runtime.toolbox, options.limits.max_result_chars);
-        let result = toolbox.call(self.id(), &call, most, options.progress);
+        let room = ResultRoom::new(u64::MAX);
+        let result = toolbox.call(self.id(), &call, most, options.progress, &room);
         self.runtime.until_closed(result).await
     }
 }

@@ -21,7 +21,9 @@ pub(crate) mod timers;
 mod watchdog;
 mod worker;
 
-pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
+pub(crate) use arguments::{
+    check_members, checked as checked_arguments, decoded as decoded_arguments,
+};
 pub(crate) use dispatch::{Dispatcher, ToolCall};
 pub(crate) use pool::Pool;
 pub(crate) use worker::{EventHandler, Job, JobOutcome, Spec, Worker};

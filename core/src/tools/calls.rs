@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::results::{ToolOutcome, ToolResult};
+use super::results::{ResultRoom, ToolOutcome, ToolResult};
 use super::snapshot::{self, Target};
 use super::sources::{ToolSource, naming};
 use super::{ContextLimits, Owner, Toolbox, approval, schema, selection, settings};
 use crate::error::{Code, ErrorKind, Result, error};
 use crate::hosts::{PermissionMode, ProgressListener, ProgressReporter, ToolRequest};
+use crate::limits::Limits;
 use crate::package::Tool;
 use crate::sandbox::{checked_arguments, decoded_arguments};
 use crate::services::audit::{AuditEntry, AuditKind};
@@ -85,47 +86,54 @@ impl Toolbox {
         call: &ChatToolCall,
         max_chars: Option<u32>,
         progress: Option<ProgressListener>,
+        room: &ResultRoom,
     ) -> Result<ToolResult> {
         conversations::check_id(conversation)?;
-        let mut input = None;
+        let (limits, mut changed_call) = (&self.services().limits, None);
         let run = async {
-            let call = self.intercept_call(conversation, call, &mut input).await?;
-            self.run(conversation, call, progress).await
+            changed_call = self.intercept_call(conversation, call).await?;
+            self.run(conversation, changed_call.as_ref().unwrap_or(call).clone(), progress).await
         };
         let mut outcome = match Box::pin(run).await {
-            Ok(outcome) => outcome,
+            Ok(outcome) => room.admit(outcome, 0),
             Err(failure) if matches!(failure.kind(), ErrorKind::Cancelled | ErrorKind::Storage) => {
                 return Err(failure);
             }
-            Err(failure) => ToolOutcome::of_failure(&failure),
+            Err(failure) => room.admit(ToolOutcome::of_failure(&failure), 0),
         };
-        let event = || {
-            let mut event = outcome.to_fields();
-            let input = input.unwrap_or_else(|| call_event(call));
-            json::copy(&["toolName", "toolCallId", "input"], &input, &mut event);
-            event
-        };
-        if let Some(changed) = Box::pin(self.intercept(conversation, "tool_result", event)).await?
-            && outcome.differs_from(&changed)
+        let event =
+            || with_call(outcome.to_fields(limits), changed_call.as_ref().unwrap_or(call), limits);
+        let event = Box::pin(self.intercept(conversation, "tool_result", event));
+        let changed = event.await?.and_then(|event| outcome.changed_by(&event, limits));
+        if let Some(changed) = changed
             && !self.is_app_tool(conversation, &call.name).await?
         {
-            outcome.take(changed);
+            outcome = room.admit(changed, outcome.large_bytes());
         }
         outcome.finish(self.services(), call, max_chars).await
     }
 
-    /// Extensions come first, so that the user approves the arguments that the tool really gets.
+    /// Gives the call, if extensions have changed it. They come first, so that the user approves the
+    /// arguments that the tool really gets.
     async fn intercept_call(
         self: &Arc<Self>,
         conversation: &str,
         call: &ChatToolCall,
-        event: &mut Option<Value>,
-    ) -> Result<ChatToolCall> {
+    ) -> Result<Option<ChatToolCall>> {
         self.check_size(call)?;
-        let mut changed = call.clone();
-        *event = self.intercept(conversation, "tool_call", || call_event(call)).await?;
-        if let Some(event) = event {
-            if event["block"] == true {
+        let limits = &self.services().limits;
+        let readable = json::check_tree(
+            decoded_arguments(&call.arguments_json).as_bytes(),
+            limits,
+            "the arguments' JSON",
+        );
+        // Arguments that an extension cannot be shown must not slip past it.
+        if readable.is_err() && self.is_intercepted(conversation, &["tool_call"]).await? {
+            readable?;
+        }
+        let event = || with_call(json!({}), call, limits);
+        let arguments = match self.intercept(conversation, "tool_call", event).await? {
+            Some(event) if event["block"] == true => {
                 let text = |key: &str| event[key].as_str().unwrap_or("no reason was given");
                 let (plugin, reason) = (text("pluginId"), text("reason"));
                 return Err(error!(
@@ -133,14 +141,12 @@ impl Toolbox {
                     "the plugin {plugin} has blocked the call: {reason}"
                 ));
             }
+            Some(event) if event["input"] != input_of(call, limits) => event["input"].to_string(),
             // Untouched arguments stay as the model wrote them, so that it hears what is wrong.
-            if event["input"] != call_event(call)["input"]
-                && !self.is_app_tool(conversation, &call.name).await?
-            {
-                changed.arguments_json = event["input"].to_string();
-            }
-        }
-        Ok(changed)
+            _ => return Ok(None),
+        };
+        let is_changed = !self.is_app_tool(conversation, &call.name).await?;
+        Ok(is_changed.then(|| ChatToolCall::new(Some(&call.id), &call.name, &arguments)))
     }
 
     /// An extension may block a call to one of the app's tools, but neither ask nor answer in its place.
@@ -257,8 +263,14 @@ impl ResolvedCall {
     }
 }
 
-fn call_event(call: &ChatToolCall) -> Value {
-    let input = serde_json::from_str(&decoded_arguments(&call.arguments_json)).ok();
-    let input = input.filter(Value::is_object).unwrap_or_else(|| json!({}));
-    json!({ "toolName": call.name, "toolCallId": call.id, "input": input })
+fn with_call(mut event: Value, call: &ChatToolCall, limits: &Limits) -> Value {
+    event["toolName"] = call.name.as_str().into();
+    event["toolCallId"] = call.id.as_str().into();
+    event["input"] = input_of(call, limits);
+    event
+}
+
+fn input_of(call: &ChatToolCall, limits: &Limits) -> Value {
+    let input = json::parse(&decoded_arguments(&call.arguments_json), limits, "").ok();
+    input.filter(Value::is_object).unwrap_or_else(|| json!({}))
 }

@@ -14,6 +14,8 @@ const WRAPPED_LINE: std::ops::RangeInclusive<usize> = 60..=76;
 /// Servers take no longer address.
 const LONGEST_LINK: usize = 8192;
 const LONGEST_URL_HEAD: usize = 128;
+/// A tiny file takes far more memory as a part than as text, so any further ones stay text.
+const MOST_FILES: usize = 1000;
 
 const FORGIVING: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
@@ -34,7 +36,7 @@ pub(crate) fn decode(text: &str, media_type: &str) -> Option<MessagePart> {
 pub(crate) fn extract(text: &mut String) -> Vec<MessagePart> {
     let (mut files, mut kept) = (Vec::new(), String::new());
     let (bytes, mut at, mut copied) = (text.as_bytes(), 0, 0);
-    while let Some(byte) = bytes.get(at) {
+    while let Some(byte) = bytes.get(at).filter(|_| files.len() < MOST_FILES) {
         let run = Run::at(bytes, at);
         if run.end == at {
             // The letter of an escape such as \n starts no run.

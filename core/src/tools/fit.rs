@@ -19,6 +19,11 @@ pub struct ContextLimits {
 
 /// Shortens text to `most` characters, the mark included. Gives whether the text was cut.
 pub(crate) fn cut(text: &mut String, most: Option<u32>) -> bool {
+    cut_again(text, most, 0)
+}
+
+/// As [`cut`], for a text that may be what is left of one of `whole` characters.
+pub(crate) fn cut_again(text: &mut String, most: Option<u32>, whole: usize) -> bool {
     let Some(most) = most.map(|most| most as usize) else {
         return false;
     };
@@ -26,11 +31,13 @@ pub(crate) fn cut(text: &mut String, most: Option<u32>) -> bool {
     if length <= most {
         return false;
     }
+    let length = length.max(whole);
     let marks = [format!("…[cut from {length} characters]"), "…".to_owned()];
     let mark = marks.into_iter().find(|mark| mark.chars().count() <= most).unwrap_or_default();
     let kept = text.char_indices().nth(most - mark.chars().count());
     text.truncate(kept.map_or(0, |(end, _)| end));
     text.push_str(&mark);
+    text.shrink_to_fit();
     true
 }
 

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{ToolFormat, ToolResult};
 use crate::hosts::ModelMessage;
+use crate::json_text::JsonText;
 use crate::parts::{MessagePart, data_url};
 
 /// How Carpel's failures begin, and by their format's custom, scripts' own.
@@ -24,19 +25,25 @@ impl ToolFormat {
             Self::Anthropic | Self::Gemini if results.is_empty() => Vec::new(),
             Self::Anthropic => {
                 let blocks = Value::from_iter(each.map(for_anthropic));
-                vec![json!({ "role": "user", "content": blocks })]
+                vec![with_content(json!({ "role": "user" }), blocks)]
             }
             Self::Gemini => {
                 let responses = results.iter().zip(each).map(for_gemini);
                 let pictures = messages.iter().flat_map(pictures).map(|(kind, data)| {
                     json!({ "inlineData": { "mimeType": kind, "data": BASE64_STANDARD.encode(data) } })
                 });
-                let parts = Value::from_iter(responses.chain(pictures));
-                vec![json!({ "role": "user", "parts": parts })]
+                let parts = Vec::from_iter(responses.chain(pictures.map(|it| it.to_string())));
+                return format!(r#"[{{"role":"user","parts":[{}]}}]"#, parts.join(","));
             }
         };
         Value::from(items).to_string()
     }
+}
+
+/// Moves a message's content into it, where `json!` would make a copy.
+pub(crate) fn with_content(mut message: Value, content: Value) -> Value {
+    message["content"] = content;
+    message
 }
 
 fn pictures(message: &ModelMessage) -> impl Iterator<Item = (&'static str, &[u8])> {
@@ -73,14 +80,14 @@ pub(crate) fn openai_pictures(message: &ModelMessage) -> impl Iterator<Item = Va
 pub(crate) fn for_openai_chat(results: &[ModelMessage]) -> Vec<Value> {
     let message = |result: &ModelMessage| {
         let content = marked_text(result);
-        json!({ "role": "tool", "tool_call_id": result.tool_call_id, "content": content })
+        with_content(json!({ "role": "tool", "tool_call_id": result.tool_call_id }), content.into())
     };
     let mut messages = Vec::from_iter(results.iter().map(message));
     let mut pictures = Vec::from_iter(results.iter().flat_map(openai_pictures));
     if !pictures.is_empty() {
         let text = "[The images in those results. The user did not send them.]";
         pictures.insert(0, json!({ "type": "text", "text": text }));
-        messages.push(json!({ "role": "user", "content": pictures }));
+        messages.push(with_content(json!({ "role": "user" }), pictures.into()));
     }
     messages
 }
@@ -113,12 +120,14 @@ fn for_anthropic(result: &ModelMessage) -> Value {
     })
 }
 
-fn for_gemini((result, message): (&ToolResult, &ModelMessage)) -> Value {
+/// A result that is JSON goes in as it is, and never becomes a tree.
+fn for_gemini((result, message): (&ToolResult, &ModelMessage)) -> String {
     let text = filled_text(message);
     let key = if has_failed(message, &text) { "error" } else { "output" };
-    let value = serde_json::from_str(&text).unwrap_or(Value::String(text));
-    let (id, name) = (&result.call_id, &result.tool_name);
-    json!({ "functionResponse": { "id": id, "name": name, "response": { key: value } } })
+    let value =
+        if JsonText::strict(&text).is_some() { text } else { Value::from(text).to_string() };
+    let [id, name] = [&result.call_id, &result.tool_name].map(|text| Value::from(text.as_str()));
+    format!(r#"{{"functionResponse":{{"id":{id},"name":{name},"response":{{"{key}":{value}}}}}}}"#)
 }
 
 fn for_mcp(result: &ModelMessage) -> Value {

@@ -1,19 +1,27 @@
 //! What a call gave: text for the model, and a card and files for the user.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::result_messages::content_block;
 use super::{ChatToolCall, encoded_media, fit};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result, error};
 use crate::hosts::{ModelMessage, ModelRole};
+use crate::json_text::JsonText;
+use crate::limits::{self, Limits};
 use crate::parts::{self, MessagePart};
 use crate::services::Services;
 use crate::services::files::media_type;
 
 const MOST_FILES: usize = 100;
+/// Past this many blocks, a text joins the one before it, since a part costs more than a line.
+const MOST_SEPARATE_BLOCKS: usize = 1000;
+/// A result up to this size always has room, and is quick to finish.
+const SMALL_RESULT_BYTES: u64 = 64 * 1024;
 
 /// What to give the model after it called a tool, and what to show the user.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
@@ -120,12 +128,40 @@ impl Error {
     }
 }
 
+/// Bounds the large results of calls that run side by side, which are all in memory at once.
+pub(crate) struct ResultRoom {
+    most_bytes: u64,
+    used_bytes: Mutex<u64>,
+}
+
+impl ResultRoom {
+    pub(crate) fn new(most_bytes: u64) -> Self {
+        Self { most_bytes, used_bytes: Mutex::new(0) }
+    }
+
+    /// Takes room for an outcome, in place of one that had `freed` bytes. Without room, gives a failure.
+    pub(super) fn admit(&self, outcome: ToolOutcome, freed: u64) -> ToolOutcome {
+        let (mut used, bytes) = (self.used_bytes.lock(), outcome.large_bytes());
+        *used = used.saturating_sub(freed);
+        if bytes > 0 && *used > 0 && *used + bytes > self.most_bytes {
+            let limit = limits::size(self.most_bytes);
+            return ToolOutcome::of_failure(&error!(
+                LimitExceeded,
+                "the tool has run, but the results of one reply's calls are together larger than the limit of {limit}"
+            ));
+        }
+        *used += bytes;
+        outcome
+    }
+}
+
 /// A result that extensions can still change.
 #[derive(Default)]
 pub(crate) struct ToolOutcome {
     parts: Vec<MessagePart>,
     error_code: Option<String>,
-    details: Value,
+    /// JSON, or empty. Only its card and its files are read.
+    details: String,
     /// The tool's plugin, if its tools answer in content blocks.
     plugin: Option<String>,
 }
@@ -139,10 +175,15 @@ impl ToolOutcome {
         Self::of_parts(vec![MessagePart::Json { json }])
     }
 
-    pub(super) fn of_blocks(plugin: &str, json: &str) -> Self {
-        let mut outcome = Self { plugin: Some(plugin.to_owned()), ..Self::default() };
-        outcome.take(serde_json::from_str(json).unwrap_or_default());
-        outcome
+    pub(super) fn of_blocks(plugin: &str, json: &str, limits: &Limits) -> Result<Self> {
+        let [content, details, is_error] =
+            JsonText::of(json).pick(["content", "details", "isError"]);
+        Ok(Self {
+            parts: parts_of_blocks(&content.tree(limits, "the result")?),
+            error_code: is_error.is_true().then(|| Code::PluginError.as_str().to_owned()),
+            details: if details.is_null() { "" } else { details.as_json() }.to_owned(),
+            plugin: Some(plugin.to_owned()),
+        })
     }
 
     pub(super) fn of_failure(failure: &Error) -> Self {
@@ -160,35 +201,53 @@ impl ToolOutcome {
         self.error_code.as_ref().map(complaint)
     }
 
-    #[cfg(feature = "mcp")]
     pub(crate) fn size(&self) -> usize {
         self.parts.iter().map(MessagePart::size).sum()
     }
 
-    /// The outcome as extensions see it. They rely on the first block having all of the text.
-    pub(super) fn to_fields(&self) -> Value {
+    /// The memory that the outcome takes, or zero if that is little.
+    pub(super) fn large_bytes(&self) -> u64 {
+        let bytes = (self.size() + self.details.len() + size_of_val(&self.parts[..])) as u64;
+        if bytes > SMALL_RESULT_BYTES { bytes } else { 0 }
+    }
+
+    /// The content as extensions see it. They rely on the first block having all of the text.
+    pub(super) fn blocks(&self) -> Value {
         let texts = Vec::from_iter(self.parts.iter().filter_map(MessagePart::as_text));
-        let text = MessagePart::text(texts.join("\n"));
+        let mut first = json!({ "type": "text" });
+        first["text"] = texts.join("\n").into();
         let media = self.parts.iter().filter(|part| part.as_text().is_none());
-        json!({
-            "content": Value::from_iter([&text].into_iter().chain(media).filter_map(content_block)),
-            "details": self.details,
-            "isError": self.error_code.is_some(),
+        [first].into_iter().chain(media.filter_map(content_block)).collect()
+    }
+
+    /// The details as extensions see them: null, if they have too many values.
+    fn shown_details(&self, limits: &Limits) -> Value {
+        crate::json::parse(&self.details, limits, "").unwrap_or_default()
+    }
+
+    pub(super) fn to_fields(&self, limits: &Limits) -> Value {
+        let is_error = self.error_code.is_some().into();
+        let details = self.shown_details(limits);
+        Value::from_iter([("content", self.blocks()), ("details", details), ("isError", is_error)])
+    }
+
+    /// The outcome in an event's `{content, details, isError}`, if that is another than this one.
+    pub(super) fn changed_by(&self, event: &Value, limits: &Limits) -> Option<Self> {
+        let has_same_details = self.shown_details(limits) == event["details"];
+        let has_same_end = event["isError"] == self.error_code.is_some();
+        if has_same_details && has_same_end && self.blocks() == event["content"] {
+            return None;
+        }
+        let code = self.error_code.as_deref().unwrap_or(Code::PluginError.as_str());
+        Some(Self {
+            parts: parts_of_blocks(&event["content"]),
+            error_code: (event["isError"] == true).then(|| code.to_owned()),
+            details: match has_same_details {
+                true => self.details.clone(),
+                false => event["details"].to_string(),
+            },
+            plugin: self.plugin.clone(),
         })
-    }
-
-    pub(super) fn differs_from(&self, event: &Value) -> bool {
-        let own = self.to_fields();
-        ["content", "details", "isError"].iter().any(|key| own[key] != event[key])
-    }
-
-    /// Replaces the outcome with a `{content, details, isError}`.
-    pub(super) fn take(&mut self, result: Value) {
-        self.parts = parts_of_blocks(&result["content"]);
-        let code = self.error_code.take();
-        self.error_code = (result["isError"] == true)
-            .then(|| code.unwrap_or_else(|| Code::PluginError.as_str().to_owned()));
-        self.details = result["details"].clone();
     }
 
     pub(super) async fn finish(
@@ -197,13 +256,24 @@ impl ToolOutcome {
         call: &ChatToolCall,
         max_chars: Option<u32>,
     ) -> Result<ToolResult> {
-        let (card, files) = match self.plugin.filter(|_| self.details.is_object()) {
+        let (id, name) = (call.id.clone(), call.name.clone());
+        let is_quick = self.details.is_empty() && self.large_bytes() == 0;
+        let finish = move |services: &Services| self.into_result(services, id, name, max_chars);
+        // While a large result is searched, the caller must go on taking the other calls' results.
+        if is_quick { finish(services) } else { services.blocking(finish).await }
+    }
+
+    fn into_result(
+        self,
+        services: &Services,
+        call_id: String,
+        tool_name: String,
+        max_chars: Option<u32>,
+    ) -> Result<ToolResult> {
+        let (card, files) = match &self.plugin {
             Some(plugin) => {
-                let shown = move |services: &Services| {
-                    let card = card(services, &plugin, &self.details["card"])?;
-                    Ok((card, files(services, &plugin, &self.details["media"]["items"])))
-                };
-                services.blocking(shown).await?
+                let [given, media] = JsonText::of(&self.details).pick(["card", "media"]);
+                (card(services, plugin, given)?, files(services, plugin, media.get("items")))
             }
             None => Default::default(),
         };
@@ -225,8 +295,8 @@ impl ToolOutcome {
             is_cut,
             card,
             files,
-            call_id: call.id.clone(),
-            tool_name: call.name.clone(),
+            call_id,
+            tool_name,
             parts,
         })
     }
@@ -234,17 +304,30 @@ impl ToolOutcome {
 
 /// A part that is not text is named, so that the model knows that there was one.
 pub(crate) fn text_with_placeholders(parts: &[MessagePart]) -> String {
-    let line = |part: &MessagePart| part.as_text().map(str::to_owned).or(part.placeholder());
-    Vec::from_iter(parts.iter().filter_map(line)).join("\n")
+    let lines = parts.iter().filter_map(|part| match part.as_text() {
+        Some(text) => Some(Cow::Borrowed(text)),
+        None => part.placeholder().map(Cow::Owned),
+    });
+    Vec::from_iter(lines).join("\n")
 }
 
 /// Reads the content blocks of MCP and HanaAgent.
 pub(crate) fn parts_of_blocks(content: &Value) -> Vec<MessagePart> {
-    match content {
-        Value::Null => Vec::new(),
-        Value::Array(blocks) => blocks.iter().map(part_of_block).collect(),
-        block => vec![part_of_block(block)],
+    let blocks = match content {
+        Value::Null => &[],
+        Value::Array(blocks) => blocks.as_slice(),
+        block => std::slice::from_ref(block),
+    };
+    let mut parts = Vec::new();
+    for (index, block) in blocks.iter().enumerate() {
+        match (parts.last_mut().filter(|_| index >= MOST_SEPARATE_BLOCKS), part_of_block(block)) {
+            (Some(MessagePart::Text { text }), MessagePart::Text { text: more }) => {
+                text.extend(["\n", &more]);
+            }
+            (_, part) => parts.push(part),
+        }
     }
+    parts
 }
 
 fn part_of_block(block: &Value) -> MessagePart {
@@ -278,53 +361,53 @@ fn part_of_block(block: &Value) -> MessagePart {
     }
 }
 
-fn card(services: &Services, plugin: &str, given: &Value) -> Result<Option<ToolCard>> {
+fn card(services: &Services, plugin: &str, given: JsonText<'_>) -> Result<Option<ToolCard>> {
     if !given.is_object() {
         return Ok(None);
     }
-    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let text = |name| given.get(name).text();
     let (mut route, mut conversation_id) = (None, None);
-    if given["type"] == "chat.surface" {
-        let id = given["sessionId"].as_str().or(given["sessionRef"]["sessionId"].as_str());
+    if text("type").as_deref() == Some("chat.surface") {
+        let id = text("sessionId").or_else(|| given.get("sessionRef").get("sessionId").text());
         if let Some(id) = id
-            && services.conversations.is_hidden_by(id, plugin)?
+            && services.conversations.is_hidden_by(&id, plugin)?
         {
-            conversation_id = Some(id.to_owned());
+            conversation_id = Some(id);
         }
     } else {
-        route = text(&given["route"]).filter(|r| r.starts_with('/') && !r.starts_with("//"));
+        route = text("route").filter(|r| r.starts_with('/') && !r.starts_with("//"));
     }
-    let ratio = &given["aspectRatio"];
+    let ratio = given.get("aspectRatio");
     Ok(Some(ToolCard {
         plugin_id: plugin.to_owned(),
         route,
         conversation_id,
-        title: text(&given["title"]),
-        description: text(&given["description"]),
-        aspect_ratio: text(ratio).or(ratio.as_f64().map(|ratio| format!("{ratio}:1"))),
+        title: text("title"),
+        description: text("description"),
+        aspect_ratio: ratio.text().or(ratio.number::<f64>().map(|ratio| format!("{ratio}:1"))),
     }))
 }
 
 /// The files that a result names, if they are the plugin's own and are there.
-fn files(services: &Services, plugin: &str, items: &Value) -> Vec<StagedFile> {
-    let Some(items) = items.as_array() else {
+fn files(services: &Services, plugin: &str, items: JsonText<'_>) -> Vec<StagedFile> {
+    if !items.is_array() {
         return Vec::new();
-    };
+    }
     let package =
         services.registry.get(plugin).and_then(|it| services.packages.files(&it.version.digest));
     let Ok(package) = package else {
         return Vec::new();
     };
-    let file = |item: &Value| {
-        let path = item["filePath"].as_str()?;
+    let file = |item: JsonText<'_>| {
+        let path = &item.get("filePath").text()?;
         let about = services.files.locate(plugin, &package, path).ok()?.metadata().ok()?;
         Some(StagedFile {
             plugin_id: plugin.to_owned(),
             path: path.to_owned(),
-            label: item["label"].as_str().or(path.rsplit('/').next())?.to_owned(),
+            label: item.get("label").text().or(path.rsplit('/').next().map(str::to_owned))?,
             media_type: media_type(path).to_owned(),
             size: about.len(),
         })
     };
-    items.iter().take(MOST_FILES).filter_map(file).collect()
+    items.items().take(MOST_FILES).filter_map(file).collect()
 }

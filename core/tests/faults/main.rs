@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 #![allow(clippy::print_stdout)]
 
+mod chat_memory;
 mod counters;
 mod damage;
 mod deadlines;

@@ -3,15 +3,15 @@
 mod event_lines;
 mod transcript;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use carpel::{
-    Carpel, ChatOptions, ChatTurn, Conversation, MessagePart, ModelMessage, StopReason, TokenUsage,
-    TurnEvent,
+    Carpel, ChatMessage, ChatOptions, ChatTurn, Conversation, MessagePart, ModelMessage,
+    StopReason, TokenUsage, TurnEvent,
 };
 use serde::Serialize;
-use serde_json::json;
 
 use self::transcript::Transcript;
 use super::assistant::Fit;
@@ -77,7 +77,7 @@ pub(crate) struct Chat {
     fit: Fit,
 }
 
-/// What `--json` says beside the history.
+/// What `--json` says.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Summary {
@@ -85,6 +85,7 @@ struct Summary {
     stop_reason: Option<StopReason>,
     /// Of each request whose server has told it.
     usage: Vec<TokenUsage>,
+    messages: Vec<ChatMessage>,
 }
 
 /// Follows the turns of one command.
@@ -127,9 +128,12 @@ impl Chat {
             carpel.deliver_events().await?;
             talked?;
         }
-        let mut json = json!(follower.summary);
-        json["messages"] = json!(conversation.messages(0).await?);
-        Output::new(&json, "")
+        let mut summary = follower.summary;
+        if !host.setup.json {
+            return Output::done("");
+        }
+        summary.messages = conversation.messages(0).await?;
+        Output::new(&summary, "")
     }
 
     async fn change_history(&self, conversation: &Conversation) -> Result<()> {
@@ -256,6 +260,13 @@ fn read_image(file: &Path) -> Result<MessagePart> {
 }
 
 fn read_history(file: &Path) -> Result<Vec<ModelMessage>> {
-    let json = std::fs::read_to_string(file).map_err(|cause| Failure::in_file(file, cause))?;
+    // The core refuses a history of less than this, so the rest of a larger one is not read.
+    const MOST_BYTES: u64 = 49 << 20;
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(file).and_then(|it| it.take(MOST_BYTES).read_to_end(&mut bytes));
+    if read.map_err(|cause| Failure::in_file(file, cause))? as u64 == MOST_BYTES {
+        bytes.fill(b' ');
+    }
+    let json = String::from_utf8(bytes).map_err(|cause| Failure::in_file(file, cause))?;
     ModelMessage::from_openai_json(&json).map_err(|cause| Failure::in_file(file, cause.reason()))
 }

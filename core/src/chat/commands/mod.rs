@@ -6,12 +6,13 @@ pub(super) mod listing;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::history::{self, Audience};
 use super::message::{ChatRole, StoredMessage};
 use super::{Assistant, injection};
 use crate::error::{Code, Error, ErrorKind, Result, error};
+use crate::json_text::JsonText;
 use crate::sandbox::ToolCall;
 use crate::services::Services;
 use crate::{executor, json};
@@ -144,7 +145,7 @@ impl Assistant {
         if let Some(failure) = reply.as_ref().err().filter(|f| f.kind() == ErrorKind::Storage) {
             return Err(failure.clone());
         }
-        let outcome = reply.map(|reply| {
+        let outcome = reply.and_then(|reply| {
             let is_injected = output == CommandOutput::Injected && !reply.trim().is_empty();
             let injected = match &listed.handler {
                 CommandHandler::Plugin { source, .. } if is_injected => {
@@ -153,7 +154,11 @@ impl Assistant {
                 }
                 _ => None,
             };
-            (reply, injected)
+            if let Some(injected) = &injected {
+                let what = "the output, with its copy for the model,";
+                json::check_size(reply.len() + injected.len(), &self.services().limits, what)?;
+            }
+            Ok((reply, injected))
         });
         executor::blocking(move || run.finish(outcome)).await
     }
@@ -181,22 +186,22 @@ impl Assistant {
             conversation: Some(conversation),
             ..ToolCall::new(plugin, &name, &argument)
         };
-        reply_in(self.toolbox.dispatcher.call_command(call, handler).await?)
+        reply_in(&self.toolbox.dispatcher.call_command(call, handler).await?)
     }
 }
 
 /// The reply or the failure in a handler's result. JSON of any other shape is shown as it is.
-fn reply_in(json: String) -> Result<String> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    let is_set = |value: &Value| !value.is_null() && value != false && value != "";
-    match serde_json::from_str::<Value>(&json) {
-        Ok(Value::Null) => Ok(String::new()),
-        Ok(Value::String(reply)) => Ok(reply),
-        Ok(result) if is_set(&result["error"]) => {
-            Err(Error::new(Code::PluginError, text(&result["error"])))
-        }
-        Ok(result) if !result["reply"].is_null() => Ok(text(&result["reply"])),
-        Ok(result) if result["silent"] == true => Ok(String::new()),
-        _ => Ok(json),
+fn reply_in(json: &str) -> Result<String> {
+    let text = |value: JsonText<'_>| value.text().unwrap_or_else(|| value.as_json().to_owned());
+    let result = JsonText::of(json);
+    let [failure, reply, silent] = result.pick(["error", "reply", "silent"]);
+    if !matches!(failure.as_json(), "null" | "false" | "\"\"") {
+        Err(Error::new(Code::PluginError, text(failure)))
+    } else if !reply.is_null() {
+        Ok(text(reply))
+    } else if result.is_null() || silent.is_true() {
+        Ok(String::new())
+    } else {
+        Ok(text(result))
     }
 }

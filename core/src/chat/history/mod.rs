@@ -1,10 +1,14 @@
 //! The loop's stored messages. Every function here blocks on the disk.
 
 mod cuts;
+mod listing;
 mod saved;
 mod window;
 
 pub(super) use cuts::{erase_answer, require_user_message, truncate};
+pub(crate) use listing::messages;
+#[cfg(feature = "hana")]
+pub(crate) use listing::spoken;
 pub(crate) use saved::SavedMessage;
 pub(super) use window::HistoryWindow;
 
@@ -22,8 +26,10 @@ use crate::store::{Json, Queries, Store};
 use crate::tools::fit;
 
 const LEAST_INJECTED_CHARS: u32 = 2000;
-/// The SQL condition for a message that opened a turn.
-const OPENS_TURN: &str = "audience IN ('both', 'model') AND message ->> 'role' = 'user'";
+/// The SQL condition for a message that opened a turn. The role nearly always comes first, and
+/// SQLite keeps two copies of each of the last four texts that it has parsed.
+const OPENS_TURN: &str = r#"audience IN ('both', 'model') AND CASE substr(message, 1, 9)
+    WHEN '{"role":"' THEN substr(message, 10, 5) = 'user"' ELSE message ->> 'role' = 'user' END"#;
 
 /// Who gets a stored message.
 #[derive(Clone, Copy)]
@@ -51,17 +57,6 @@ fn message_at(row: &Row<'_>, column: usize) -> rusqlite::Result<StoredMessage> {
     Ok(StoredMessage::read(&stored))
 }
 
-pub(crate) fn messages(store: &Store, conversation: &str, after: u64) -> Result<Vec<ChatMessage>> {
-    let sql = "SELECT id, at, message FROM messages
-                   WHERE conversation = ? AND id > ? AND audience <> 'model' ORDER BY id";
-    let after = i64::try_from(after).unwrap_or(i64::MAX);
-    store.read(|db| {
-        db.rows(sql, params![conversation, after], |row| {
-            Ok(message_at(row, 2)?.for_app(row.get(0)?, row.get(1)?))
-        })
-    })
-}
-
 pub(super) fn append(
     store: &Store,
     conversation: &str,
@@ -83,11 +78,13 @@ pub(crate) fn insert(
     if matches!(message.role, ChatRole::User | ChatRole::Command) {
         conversations::create(db, id)?;
     }
-    let sql = "INSERT INTO messages SELECT NULL, id, ?, ?, ? FROM conversations WHERE id = ?
-               RETURNING id, at";
-    let params = params![now_ms(), audience.as_str(), Json(message), id];
-    let added = db.row(sql, params, |row| row.try_into())?;
-    added.ok_or_else(|| error!(Cancelled, "the conversation was deleted"))
+    if !db.has("SELECT 1 FROM conversations WHERE id = ?", [id])? {
+        return Err(error!(Cancelled, "the conversation was deleted"));
+    }
+    // With `SELECT` or `RETURNING`, SQLite would make further copies of the message.
+    let (sql, time_ms) = ("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)", now_ms());
+    db.run(sql, params![id, time_ms, audience.as_str(), Json(message)])?;
+    Ok((db.last_insert_rowid().unsigned_abs(), time_ms))
 }
 
 /// Stores and gives a turn's first message: what was injected since the last turn began, and then
@@ -146,22 +143,4 @@ fn take_waiting(db: &Connection, conversation: &str, most_chars: u32) -> Result<
     db.run(sql, [conversation])?;
     texts.reverse();
     Ok(texts)
-}
-
-/// The first messages of the user and the assistant, without tools and commands.
-#[cfg(feature = "hana")]
-pub(crate) fn spoken(
-    db: &Connection,
-    conversation: &str,
-    most: u64,
-) -> Result<Vec<serde_json::Value>> {
-    let sql = "SELECT message ->> 'role' AS role,
-                   (SELECT group_concat(value ->> 'text', char(10, 10))
-                    FROM json_each(message, '$.parts') WHERE value ->> 'type' = 'text') AS content, at
-               FROM messages WHERE conversation = ? AND audience <> 'model'
-               AND role IN ('user', 'assistant') AND content <> '' ORDER BY id LIMIT ?";
-    db.rows(sql, params![conversation, most], |row| {
-        let (role, content, at): (String, String, i64) = row.try_into()?;
-        Ok(serde_json::json!({ "role": role, "content": content, "timestamp": at }))
-    })
 }

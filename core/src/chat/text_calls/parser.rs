@@ -1,12 +1,12 @@
 //! Reads tool calls out of a model's own text as it streams.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::mem::take;
-
-use serde_json::value::RawValue;
 
 use super::ModelTool;
 use super::prompt::{ANSWER_KEY, CALL_CLOSE, CALL_OPEN};
+use crate::chat::reply::MOST_PARTS;
+use crate::json_text::JsonText;
 
 /// Stands in for a name that cannot be read, since servers refuse a history with an empty one.
 const UNNAMED: &str = "unnamed_tool";
@@ -222,9 +222,12 @@ impl CallReader {
         body.truncate(body.len() - tag_length);
         let (objects, rest) = split_objects(&body);
         self.state = State::Prose;
-        if !objects.is_empty() {
+        if self.read.calls.len() >= MOST_PARTS {
+            self.held = body;
+            return self.show_held();
+        } else if !objects.is_empty() {
             for object in objects {
-                let call = members(object).as_ref().and_then(call_of);
+                let call = call_of(JsonText::of(object));
                 self.read.calls.push(call.unwrap_or_else(|| self.broken_call(object)));
             }
         } else if rest.is_empty() || body.trim_start().starts_with("[]") {
@@ -240,7 +243,7 @@ impl CallReader {
     /// The whole text stands as the arguments, so that the call fails and the model hears why.
     fn broken_call(&self, text: &str) -> (String, String) {
         // Valid JSON could pass as arguments, and run a tool that it merely mentions.
-        let is_json = serde_json::from_str::<&RawValue>(text).is_ok();
+        let is_json = JsonText::checked(text).is_ok();
         let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
         let name = words.find(|word| !is_json && self.offered.contains(*word));
         (name.unwrap_or(UNNAMED).to_owned(), text.to_owned())
@@ -255,12 +258,12 @@ impl CallReader {
             return None;
         };
         let calls = objects.into_iter().map(|object| {
-            let members = members(object)?;
+            let object = JsonText::of(object);
             // With other keys, such as a description, it is data about a tool.
-            let is_call_key = |key: &String| {
+            let is_call_key = |(key, _): (String, _)| {
                 matches!(key.as_str(), "name" | "arguments" | "parameters" | "type" | "id")
             };
-            call_of(&members).filter(|_| members.keys().all(is_call_key))
+            call_of(object).filter(|_| object.members().all(is_call_key))
         });
         let calls: Vec<_> = calls.collect::<Option<_>>()?;
         let is_offered = calls.iter().any(|(name, _)| self.offered.contains(name));
@@ -306,14 +309,14 @@ fn is_between_values(character: char) -> bool {
 }
 
 /// The objects that `text` starts with, in a list or not, and what follows them. The last object
-/// may be unfinished.
+/// may be unfinished. Objects past the limit on a reply's parts count as what follows.
 fn split_objects(text: &str) -> (Vec<&str>, &str) {
     let is_filler = |c: char| c.is_whitespace() || matches!(c, ',' | '`' | '[' | ']' | '}');
     let mut objects = Vec::new();
     let mut rest = without_fence(text.trim_start());
     loop {
         rest = rest.trim_start_matches(is_filler);
-        if !rest.starts_with('{') {
+        if !rest.starts_with('{') || objects.len() == MOST_PARTS {
             return (objects, rest);
         }
         let mut nesting = Nesting::default();
@@ -327,18 +330,12 @@ fn split_objects(text: &str) -> (Vec<&str>, &str) {
     }
 }
 
-type Members<'a> = HashMap<String, &'a RawValue>;
-
-fn members(object: &str) -> Option<Members<'_>> {
-    serde_json::from_str(object).ok()
-}
-
-fn call_of(members: &Members<'_>) -> Option<(String, String)> {
-    let name: String = serde_json::from_str(members.get("name")?.get()).ok()?;
-    let written = members.get("arguments").or(members.get("parameters"));
-    let arguments = match written.map(|raw| raw.get()) {
-        None | Some("null" | "\"\"") => "{}".to_owned(),
-        Some(json) => serde_json::from_str::<String>(json).unwrap_or_else(|_| json.to_owned()),
+fn call_of(object: JsonText<'_>) -> Option<(String, String)> {
+    let [name, arguments, parameters] = object.pick(["name", "arguments", "parameters"]);
+    let (name, written) = (name.text()?, if arguments.is_null() { parameters } else { arguments });
+    let arguments = match written.as_json() {
+        "null" | "\"\"" => "{}".to_owned(),
+        json => written.text().unwrap_or_else(|| json.to_owned()),
     };
     (!name.is_empty()).then_some((name, arguments))
 }

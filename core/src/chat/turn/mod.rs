@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use futures_util::stream::{self, StreamExt};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::OwnedRwLockWriteGuard;
 
-use super::context::{Context, Entry};
+use super::context::{Context, Entry, turn_bytes};
 use super::history::{self, Audience, HistoryWindow};
 use super::message::{ChatRole, StoredMessage, calls_in};
 use super::models::ChosenModel;
@@ -20,8 +20,10 @@ use crate::changes::Topic;
 use crate::error::{Result, error};
 use crate::executor;
 use crate::hosts::{ModelRequest, StopReason};
+use crate::parts::MessagePart;
 use crate::services::Services;
 use crate::tools::ChatToolCall;
+use crate::tools::results::ResultRoom;
 
 pub(crate) use opening::{Opening, Replaces};
 
@@ -76,6 +78,8 @@ impl<'a> Turn<'a> {
         let notify = |event| self.notify(event);
         let mut requester = Requester::new(self.assistant, model, base_request, &notify);
         let mut context = Box::pin(self.begin(opening, &requester)).await?;
+        let limits = &self.assistant.services().limits;
+        context.bound(limits);
         for steps_left in (0..=self.options.max_steps).rev() {
             let mut step = match steps_left {
                 0 => Step::Answer,
@@ -90,18 +94,22 @@ impl<'a> Turn<'a> {
                 }
                 step = Step::AnswerAfterDeclining;
             };
-            let (calls, text, stop) = (calls_in(&reply.parts), reply.text(), reply.stop.clone());
-            if !calls.is_empty() && steps_left == 0 {
+            let (has_calls, stop) =
+                (reply.parts.iter().any(MessagePart::is_tool_call), reply.stop.clone());
+            if has_calls && steps_left == 0 {
                 break;
             }
-            self.unstored.lock().clear();
+            *self.unstored.lock() = String::new();
+            let text = (!has_calls).then(|| reply.text());
+            let calls = calls_in(&reply.parts);
             let stored = self.store(reply.into_stored(), Some(context.window.clone()));
-            context.current.push(stored.await?);
-            if calls.is_empty() {
+            context.current.push(stored.await?.0);
+            if let Some(text) = text {
                 self.announce_end(&context, &text).await?;
                 return Ok((text, stop));
             }
-            context.current.extend(self.call_tools(calls).await?);
+            context.check_replies(limits)?;
+            self.call_tools(calls, &mut context).await?;
             context.result_cap = None;
         }
         let most = self.options.max_steps;
@@ -117,27 +125,37 @@ impl<'a> Turn<'a> {
         self.events.send(event);
     }
 
-    /// Runs the calls side by side.
-    async fn call_tools(&self, calls: Vec<ChatToolCall>) -> Result<Vec<Entry>> {
+    /// Runs the calls side by side, and adds their results to the context.
+    async fn call_tools(&self, calls: Vec<ChatToolCall>, context: &mut Context) -> Result<()> {
+        let limits = &self.assistant.services().limits;
+        let room = &ResultRoom::new(turn_bytes(limits));
         let run = |call: ChatToolCall| async move {
             self.events.send(TurnEvent::CallStarted(call.clone()));
             let (toolbox, most) = (&self.assistant.toolbox, self.options.context.max_result_chars);
             let progress = self.events.progress_listener();
-            let result = toolbox.call(self.conversation, &call, most, progress).await?;
-            let entry = self.store(StoredMessage::of_result(&result), None).await?;
+            let mut result = toolbox.call(self.conversation, &call, most, progress, room).await?;
+            let (entry, parts) = self.store(StoredMessage::of_result(&mut result), None).await?;
+            result.parts = parts;
             self.events.send(TurnEvent::CallEnded(result));
             Ok(entry)
         };
         let runs = stream::iter(Vec::from_iter(calls.into_iter().map(run)));
-        let entries: Vec<_> = runs.buffer_unordered(CALLS_AT_ONCE).collect().await;
-        entries.into_iter().collect()
+        let entries: Vec<Result<_>> = runs.buffer_unordered(CALLS_AT_ONCE).collect().await;
+        context.current.extend(entries.into_iter().collect::<Result<Vec<_>>>()?);
+        context.bound(limits);
+        Ok(())
     }
 
     async fn intercept(&self, kind: &str, fields: impl FnOnce() -> Value) -> Result<Option<Value>> {
         self.assistant.toolbox.intercept(self.conversation, kind, fields).await
     }
 
-    async fn store(&self, message: StoredMessage, window: Option<HistoryWindow>) -> Result<Entry> {
+    /// Also gives back a result's parts. They are copied only once the store has let go of its copies.
+    async fn store(
+        &self,
+        message: StoredMessage,
+        window: Option<HistoryWindow>,
+    ) -> Result<(Entry, Vec<MessagePart>)> {
         let outgoing = self.outgoing.lock().take();
         let (id, turn_lock) = (self.conversation.to_owned(), Arc::clone(&self.turn_lock));
         let store = move |services: &Services| {
@@ -147,7 +165,9 @@ impl<'a> Turn<'a> {
                 window.map_or(Ok(()), |window| window.write(db, &id))?;
                 history::insert(db, &id, Audience::Both, &message)
             })?;
-            Ok(Entry::new(sequence, message.for_model()))
+            let parts =
+                if message.role == ChatRole::Tool { message.parts.clone() } else { Vec::new() };
+            Ok((Entry::new(sequence, message.for_model()), parts))
         };
         self.assistant.services().blocking(store).await
     }
@@ -156,7 +176,7 @@ impl<'a> Turn<'a> {
         self.announce(MessageRole::Assistant, answer).await;
         let end = || {
             let messages = context.current.iter().map(|entry| entry.message.clone());
-            json!({ "messages": wire::messages(&Vec::from_iter(messages)) })
+            Value::from_iter([("messages", wire::messages(&Vec::from_iter(messages)))])
         };
         self.intercept("agent_end", end).await.map(drop)
     }

@@ -16,6 +16,8 @@ use crate::chat::tokens::{self, TokenBudget};
 use crate::chat::{MessageRole, injection, paragraphs};
 use crate::error::Result;
 use crate::hosts::{ModelInfo, ModelMessage, ModelRequest, ModelRole};
+use crate::json;
+use crate::limits::Limits;
 use crate::parts::MessagePart;
 use crate::services::Services;
 use crate::tools::result_messages::content_block;
@@ -160,8 +162,21 @@ impl Turn<'_> {
             let text = text_with_placeholders(&parts);
             injection::marked("Context from a plugin's extension", &text)
         });
-        Ok(added.collect())
+        gathered(added, &self.assistant.services().limits)
     }
+}
+
+/// Gathers texts that a plugin adds to a turn. Their marks can make them far larger than they came.
+pub(crate) fn gathered(
+    texts: impl Iterator<Item = String>,
+    limits: &Limits,
+) -> Result<Vec<String>> {
+    let mut bytes = 0;
+    let counted = texts.map(|text| {
+        bytes += text.len() + size_of::<MessagePart>();
+        json::check_size(bytes, limits, "the context from a plugin").map(|()| text)
+    });
+    counted.collect()
 }
 
 /// A message that could fit no request is not stored.

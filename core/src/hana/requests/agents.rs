@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::chat::usage::DEFAULT_AGENT;
 use crate::error::{Result, error};
 use crate::json::{self, required_text};
+use crate::json_text::JsonText;
 use crate::services::Services;
 
 const PREFIX: &str = r#"["agent","#;
@@ -21,9 +22,9 @@ fn default_agent() -> Value {
 }
 
 fn stored(services: &Services, plugin: &str, key: &str) -> Result<Option<Value>> {
-    let json = services.data.get(plugin, key)?;
-    let agent = json.and_then(|json| serde_json::from_str(&json).ok());
-    Ok(agent.filter(Value::is_object))
+    let json = services.data.get(plugin, key)?.unwrap_or_default();
+    let agent = Some(JsonText::of(&json)).filter(|agent| agent.is_object());
+    agent.map(|agent| agent.tree(&services.limits, "the agent")).transpose()
 }
 
 fn own(services: &Services, plugin: &str, id: &str) -> Result<Value> {
@@ -35,8 +36,10 @@ fn save(services: &Services, plugin: &str, mut agent: Value, given: &Value) -> R
     json::copy(&PROMPTS, given, &mut agent);
     json::copy(&OTHER_FIELDS, given, &mut agent);
     let key = key(required_text(&agent, "id")?);
-    services.data.set(plugin, &key, &agent.to_string())?;
-    Ok(json!({ "ok": true, "agent": agent }))
+    let json = agent.to_string();
+    json::check_tree(json.as_bytes(), &services.limits, "the agent")?;
+    services.data.set(plugin, &key, &json)?;
+    Ok(Value::from_iter([("ok", true.into()), ("agent", agent)]))
 }
 
 pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
@@ -58,12 +61,17 @@ pub(super) fn update(services: &Services, plugin: &str, given: &Value) -> Result
 pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
     let wants_hidden =
         given["includePluginPrivate"] == true || super::owner(plugin, given) == Some(plugin);
-    let mut agents = vec![default_agent()];
+    let (mut agents, what) = (format!(r#"{{"agents":[{}"#, default_agent()), "the list of agents");
     for key in services.data.keys(plugin, PREFIX)? {
-        let agent = stored(services, plugin, &key)?;
-        agents.extend(agent.filter(|agent| wants_hidden || agent["visibility"] == "public"));
+        let json = services.data.get(plugin, &key)?.unwrap_or_default();
+        let agent = JsonText::of(&json);
+        let is_public = agent.get("visibility").text().as_deref() == Some("public");
+        if agent.is_object() && (wants_hidden || is_public) {
+            agents.extend([",", &json]);
+            json::check_size(agents.len(), &services.limits, what)?;
+        }
     }
-    Ok(json!({ "agents": agents }))
+    json::parse(&(agents + "]}"), &services.limits, what)
 }
 
 pub(super) fn profile(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
@@ -71,7 +79,7 @@ pub(super) fn profile(services: &Services, plugin: &str, given: &Value) -> Resul
         DEFAULT_AGENT => default_agent(),
         id => own(services, plugin, id)?,
     };
-    Ok(json!({ "profile": profile }))
+    Ok(Value::from_iter([("profile", profile)]))
 }
 
 /// An agent's system prompt, which is empty for one that the plugin has not defined.

@@ -7,6 +7,9 @@ use crate::chat::{Assistant, ChatOptions};
 use crate::error::{Result, error};
 use crate::hosts::{ModelMessage, ModelRequest, ModelRole};
 
+/// Each message of a request takes about a KiB, however short it is.
+const MOST_MESSAGES: usize = 10_000;
+
 impl Assistant {
     pub(super) async fn sample_text(
         &self,
@@ -16,6 +19,12 @@ impl Assistant {
     ) -> Result<Value> {
         let messages = given["messages"].as_array().filter(|all| !all.is_empty());
         let messages = messages.ok_or_else(|| error!(InvalidInput, "it needs messages"))?;
+        if messages.len() > MOST_MESSAGES {
+            return Err(error!(
+                LimitExceeded,
+                "it has more messages than the limit of {MOST_MESSAGES}"
+            ));
+        }
         let messages = messages.iter().map(|message| {
             let role = match message["role"].as_str() {
                 Some("system") => ModelRole::System,

@@ -10,10 +10,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::agents;
 use crate::changes::Topic;
 use crate::chat::turn::Opening;
-use crate::chat::turn::opening::Additions;
+use crate::chat::turn::opening::{Additions, gathered};
 use crate::chat::{Assistant, ChatOptions, TurnEvents, injection};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::executor;
+use crate::limits::Limits;
 use crate::package::quote;
 use crate::registry::Permission;
 use crate::registry::principal::is_refused;
@@ -117,12 +118,9 @@ fn opening(services: &Services, plugin: &str, session: &Record, given: &Value) -
         return Err(error!(InvalidInput, "the message is blank"));
     }
     let source = injection::source(usable_plugin(services, id, plugin)?.manifest());
-    let blocks = |key| blocks(&given["context"][key], &source);
-    let mut additions = Additions {
-        system: blocks("system"),
-        before: blocks("beforeUser"),
-        after: blocks("afterUser"),
-    };
+    let [system, before, after] = ["system", "beforeUser", "afterUser"]
+        .map(|key| blocks(&given["context"][key], &source, &services.limits));
+    let mut additions = Additions { system: system?, before: before?, after: after? };
     let text = if session.is_owned_by(plugin) {
         let character = agents::prompt(services, plugin, session.agent_id())?;
         additions.system.insert(0, character);
@@ -135,7 +133,7 @@ fn opening(services: &Services, plugin: &str, session: &Record, given: &Value) -
 }
 
 /// The context blocks in a text, a `{label, text}`, or a list of those.
-fn blocks(given: &Value, source: &str) -> Vec<String> {
+fn blocks(given: &Value, source: &str, limits: &Limits) -> Result<Vec<String>> {
     let items = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
     let block = |item: &Value| {
         let text = item.as_str().or(item["text"].as_str())?;
@@ -143,5 +141,5 @@ fn blocks(given: &Value, source: &str) -> Vec<String> {
         let what = format!("Context{} from {source}", label.unwrap_or_default());
         Some(injection::marked(&what, text))
     };
-    items.iter().filter_map(block).collect()
+    gathered(items.iter().filter_map(block), limits)
 }

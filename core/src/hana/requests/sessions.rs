@@ -14,9 +14,13 @@ use crate::json;
 use crate::schedule::tasks::check_record;
 use crate::services::Services;
 use crate::services::conversations::{ConversationInfo, Record, for_plugins, may_know};
+use crate::tools::fit;
 
 const USUAL_HISTORY: u64 = 50;
 const LONGEST_HISTORY: u64 = 200;
+/// A list of conversations holds every one's facts at once, as trees.
+const LONGEST_FACT_CHARS: u32 = 1000;
+const LARGEST_NESTED_FACT: usize = 128;
 
 impl Record {
     pub(super) fn asked_for(db: &Connection, plugin: &str, payload: &Value) -> Result<Self> {
@@ -56,6 +60,7 @@ impl Record {
         let id = self.info.id.clone();
         json::copy(&["title", "pinned", "thinkingLevel"], given, &mut self.facts);
         check_record(&self.facts)?;
+        keep_small(&mut self.facts)?;
         let is_owner = self.is_owned_by(plugin);
         let is_hidden =
             given["visibility"].as_str().filter(|_| is_owner).map(|word| word != "public");
@@ -64,6 +69,21 @@ impl Record {
         for_plugins::update(db, &id, &self.facts, is_hidden, mode)?;
         Ok(Self::asked_for(db, plugin, &json!({ "sessionId": id }))?.to_json())
     }
+}
+
+/// Cuts a long text, such as a title, and refuses a large list or object.
+fn keep_small(facts: &mut Value) -> Result<()> {
+    for (name, fact) in facts.as_object_mut().into_iter().flatten() {
+        if let Value::String(text) = fact {
+            fit::cut(text, Some(LONGEST_FACT_CHARS));
+        } else if fact.to_string().len() > LARGEST_NESTED_FACT {
+            return Err(error!(
+                LimitExceeded,
+                "{name} is no text, and is larger than the limit of {LARGEST_NESTED_FACT} bytes"
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn create(services: &Services, plugin: &str, given: &Value) -> Result<Value> {
@@ -92,9 +112,10 @@ pub(super) fn get(services: &Services, plugin: &str, given: &Value) -> Result<Va
         };
         let mut shown = session.to_json();
         if session.is_owned_by(plugin) {
-            shown["messages"] = history::spoken(db, &session.info.id, LONGEST_HISTORY)?.into();
+            shown["messages"] =
+                history::spoken(db, &session.info.id, LONGEST_HISTORY, &services.limits)?;
         }
-        Ok(json!({ "session": shown }))
+        Ok(Value::from_iter([("session", shown)]))
     })
 }
 
@@ -111,7 +132,7 @@ pub(super) fn list(services: &Services, plugin: &str, given: &Value) -> Result<V
                 sessions.push(session.to_json());
             }
         }
-        Ok(json!({ "sessions": sessions }))
+        Ok(Value::from_iter([("sessions", sessions)]))
     })
 }
 
@@ -119,6 +140,8 @@ pub(super) fn history(services: &Services, plugin: &str, given: &Value) -> Resul
     let most = given["limit"].as_u64().unwrap_or(USUAL_HISTORY);
     services.store.read(|db| {
         let session = Record::asked_for(db, plugin, given)?;
-        Ok(json!({ "messages": history::spoken(db, &session.info.id, most.min(LONGEST_HISTORY))? }))
+        let messages =
+            history::spoken(db, &session.info.id, most.min(LONGEST_HISTORY), &services.limits)?;
+        Ok(Value::from_iter([("messages", messages)]))
     })
 }

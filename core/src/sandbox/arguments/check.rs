@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::check_members;
 use super::values::{fits, has_type, respelt};
 use super::wording::{self, Path};
 use crate::json;
@@ -26,6 +27,8 @@ const DEEPEST: usize = 200;
 const MOST_PROBLEMS: usize = 10;
 const MOST_ALTERNATIVES: usize = 4;
 const LONGEST_TAG: usize = 256;
+/// The size from which the copy of a value that was given as text counts against the work.
+const LARGE_COPY: usize = 64 * 1024;
 
 pub(super) type Members<'a> = IndexMap<String, &'a RawValue>;
 
@@ -97,6 +100,16 @@ impl<'a> Check<'a> {
         self.problems.push(problem);
     }
 
+    /// Takes a value that was given as text, and so has not been measured yet. Its copy is held
+    /// while its contents are checked, so only a few large ones may nest.
+    fn copied(&mut self, json: String) -> Option<String> {
+        if json.len() > LARGE_COPY {
+            self.work_left = self.work_left.saturating_sub(json.len() * (PASSES / 3));
+        }
+        check_members(&json).map_err(|refusal| self.report(refusal.reason)).ok()?;
+        Some(json)
+    }
+
     fn value(&mut self, schema: &'a Value, json: &str, path: Path, role: Role) -> Option<String> {
         let shape = Shape::of(schema);
         if json == "null" && shape.is_nullable {
@@ -120,14 +133,14 @@ impl<'a> Check<'a> {
                     check.report(wording::mismatch(check.root, schema, json, path));
                     return None;
                 };
-                text = respelt.into();
+                text = check.copied(respelt)?.into();
             }
             if check.depth == Depth::Every {
                 if shape.types.is_empty()
                     && let Some(implied) = shape.implied_type()
                     && let Some(parsed) = respelt(&text).filter(|it| has_type(it, implied))
                 {
-                    text = parsed.into();
+                    text = check.copied(parsed)?.into();
                 }
                 text = check.contents(&shape, &text, path, role).map_or(text, Cow::Owned);
                 text =

@@ -4,6 +4,7 @@
 //! to the tool, which may well clamp or use them.
 
 mod check;
+mod members;
 mod values;
 mod wording;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use self::check::{Check, Depth};
+pub(crate) use self::members::check_members;
 use crate::error::{Result, error};
 use crate::json;
 use crate::limits::Limits;
@@ -36,6 +38,7 @@ fn checked_to(depth: Depth, schema: &Value, arguments: &str, limits: &Limits) ->
         error!(InvalidArguments, "{problems}. Expected {shape}")
     };
     let arguments = decoded(arguments);
+    check_members(&arguments)?;
     let given = match arguments.trim() {
         "" | "null" => check::Members::new(),
         text if !text.starts_with('{') => {

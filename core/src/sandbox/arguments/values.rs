@@ -4,6 +4,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::json_schema::Shape;
+use crate::limits::Limits;
 
 /// Whether the value has one of the shape's types, and is one of its choices.
 pub(super) fn fits(shape: &Shape<'_>, json: &str) -> bool {
@@ -23,7 +24,7 @@ fn is_among(json: &str, choices: &[Value]) -> bool {
     if json.starts_with(['[', '{']) && !choices.iter().any(is_container) {
         return false;
     }
-    serde_json::from_str(json).is_ok_and(|value: Value| {
+    crate::json::parse(json, &Limits::default(), "").is_ok_and(|value| {
         let is_same_number =
             |choice: &Value| choice.is_number() && choice.as_f64() == value.as_f64();
         choices.iter().any(|it| *it == value || is_same_number(it))

@@ -36,7 +36,7 @@ struct EmbeddingList {
 #[derive(Deserialize)]
 struct Item {
     index: Option<usize>,
-    embedding: Vec<f32>,
+    embedding: Vec<f64>,
 }
 
 impl EmbeddingSource {
@@ -129,7 +129,7 @@ async fn from_endpoint(
     let request = json!({ "model": model, "input": texts });
     let answer = endpoint.post_json("embeddings", &request, limit).await?;
     // The parser's own message could quote any amount of the answer.
-    let EmbeddingList { mut data } = serde_json::from_value(answer)
+    let EmbeddingList { mut data } = serde_json::from_str(&answer)
         .map_err(|_| error!(ModelFailed, "the endpoint's answer is no list of embeddings"))?;
     data.sort_by_key(|item| item.index);
     let is_misplaced = |(at, item): (usize, &Item)| item.index.is_some_and(|index| index != at);
@@ -139,5 +139,6 @@ async fn from_endpoint(
             "the endpoint's embeddings are not numbered as the texts were"
         ));
     }
-    Ok((model, data.into_iter().map(|item| item.embedding).collect()))
+    let narrowed = |item: Item| item.embedding.iter().map(|value| *value as f32).collect();
+    Ok((model, data.into_iter().map(narrowed).collect()))
 }

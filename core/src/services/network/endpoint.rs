@@ -11,6 +11,7 @@ use super::{Client, Request, Response, policy};
 use crate::error::{Error, Result, error};
 use crate::executor;
 use crate::hosts::ModelEndpoint;
+use crate::json_text::JsonText;
 use crate::limits::Limits;
 use crate::services::{Redactor, Stopwatch};
 
@@ -32,13 +33,13 @@ impl Endpoint {
     }
 
     /// `path` is below the base URL, such as `embeddings`. Any status but 2xx is an error, and
-    /// `timeout` covers the whole exchange.
+    /// `timeout` covers the whole exchange. Gives the answer's JSON.
     pub(crate) async fn post_json(
         &self,
         path: &str,
         body: &Value,
         timeout: Duration,
-    ) -> Result<Value> {
+    ) -> Result<String> {
         let request = self.request("POST", &self.url(path)?, &[], Some(body.to_string().into()))?;
         let deadline = NetworkDeadline::overall(timeout, Stopwatch::new(), overdue);
         let response = self.send(request, deadline).await?;
@@ -48,9 +49,10 @@ impl Endpoint {
         let (host, status) = (response.host.clone(), response.status);
         let whole = response.collect().await?.response;
         let text = whole.text();
-        let answer = serde_json::from_str::<Value>(&text).ok();
-        let answer = answer.filter(|answer| answer["error"].is_null());
-        answer.ok_or_else(|| self.failure(&host, status, &text))
+        match JsonText::checked(&text).is_ok_and(|answer| answer.get("error").is_null()) {
+            true => Ok(text.into_owned()),
+            false => Err(self.failure(&host, status, &text)),
+        }
     }
 
     /// Sends the key, and a body as JSON; `headers` replace those of the same name. Gives any
@@ -96,10 +98,12 @@ impl Endpoint {
     /// The message in an error's JSON, or else the text itself, cut short. Some servers repeat the
     /// key that they refuse, so it is masked.
     pub(crate) fn complaint(&self, text: &str) -> String {
-        let answer = serde_json::from_str::<Value>(text).unwrap_or_default();
-        let error = &answer["error"];
-        let message = error["message"].as_str().or(error.as_str());
-        let text = Redactor::new([self.model.api_key.clone()]).apply(message.unwrap_or(text));
+        let error = JsonText::of(text).get("error");
+        let message = error.get("message").text().or_else(|| error.text());
+        let text = message.as_deref().unwrap_or(text).trim_start();
+        // Masking can multiply a text's size, and what is left off here is cut below anyway.
+        let text = text.split_at(text.floor_char_boundary(REFUSAL_BYTES)).0;
+        let text = Redactor::new([self.model.api_key.clone()]).apply(text);
         text.trim().chars().take(LONGEST_COMPLAINT).collect()
     }
 

@@ -114,7 +114,7 @@ impl Response {
         Ok(self.with_body(body))
     }
 
-    pub(super) fn with_body(self, body: Vec<u8>) -> Fetched {
+    pub(crate) fn with_body(self, body: Vec<u8>) -> Fetched {
         Fetched {
             url: self.url,
             was_redirected: self.was_redirected,

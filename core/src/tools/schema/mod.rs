@@ -13,7 +13,7 @@ mod variants;
 
 use serde_json::Value;
 
-use crate::sandbox::decoded_arguments;
+use crate::sandbox::{check_members, decoded_arguments};
 
 /// Valid JSON Schema 2020-12 without `$ref`, `allOf`, tuples or `pattern`, in which every array
 /// has `items`. The root is an object with `properties`, and no union. Its `description` may tell
@@ -46,11 +46,12 @@ pub(super) fn tell_of_root(schema: &Value, tool: &mut Value) {
 pub(super) fn as_declared(schema: &Value, arguments: &str) -> String {
     let mut arguments = decoded_arguments(arguments).into_owned();
     if arguments.contains(gemini::JSON_MARK)
+        && check_members(&arguments).is_ok()
         && let Some(listed) = for_gemini(schema)
     {
         arguments = gemini::without_marks(&listed, &arguments).unwrap_or(arguments);
     }
-    if arguments.contains(aliases::QUOTED_PREFIX) {
+    if arguments.contains(aliases::QUOTED_PREFIX) && check_members(&arguments).is_ok() {
         arguments = aliases::without_aliases(&portable(schema), &arguments).unwrap_or(arguments);
     }
     arguments

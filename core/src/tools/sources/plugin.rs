@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::ToolSource;
+use super::{ToolSource, naming};
 use crate::error::Result;
 use crate::hosts::{ProgressReporter, ToolRequest};
 use crate::package::{Manifest, Tool};
@@ -53,8 +53,10 @@ impl ToolSource for PluginTools {
         if !self.manifest.traits.describes_calls {
             return None;
         }
-        let input: Value = serde_json::from_str(&request.arguments_json).ok()?;
-        let job = Job::entry("describe", &json!({ "tool": request.tool, "input": input })).ok()?;
+        let (tool, input) = (Value::from(&*request.tool), &request.arguments_json);
+        let input = crate::json::without_lone_surrogates(input);
+        let argument = format!(r#"{{"tool":{tool},"input":{input}}}"#).into();
+        let job = Job::Entry { name: "describe", argument };
         let options = BudgetOptions::awaited(TIME_TO_DESCRIBE, "description");
         let said = self.dispatcher.dispatch(&request.plugin_id, job, |_| options.clone()).await;
         serde_json::from_str(&said.ok()?).ok()?
@@ -71,9 +73,12 @@ impl ToolSource for PluginTools {
             ..ToolCall::new(&request.plugin_id, &request.tool, &request.arguments_json)
         };
         let json = self.dispatcher.call_tool(call).await?;
-        Ok(match self.manifest.traits.answers_in_blocks {
-            true => ToolOutcome::of_blocks(&request.plugin_id, &json),
-            false => ToolOutcome::of_json(json),
-        })
+        match self.manifest.traits.answers_in_blocks {
+            true => {
+                ToolOutcome::of_blocks(&request.plugin_id, &json, &self.dispatcher.services.limits)
+                    .map_err(|failure| naming(failure, &request.plugin_id, &request.tool))
+            }
+            false => Ok(ToolOutcome::of_json(json)),
+        }
     }
 }

@@ -2,23 +2,34 @@
 
 use serde_json::Value;
 
+use super::Connection;
 use super::wire::{self, CALL_DATA, REASONING_DATA, text_in};
+use crate::chat::reply::{MOST_PARTS, too_many_calls};
 use crate::error::{Result, error};
 use crate::hosts::{ModelOutput, StopReason};
-use crate::json::{SurrogateJoiner, without_lone_surrogates};
+use crate::json::{self, SurrogateJoiner};
+use crate::json_text::JsonText;
+use crate::limits::{self, Limits};
 use crate::parts::MessagePart;
 use crate::services::network::{Endpoint, Response, sse};
 
+/// A block of reasoning has a few short fields besides its texts. A piece that would give it more
+/// begins another block.
+const MOST_DETAIL_FIELDS: usize = 64;
+const LARGEST_DETAIL_FIELD: usize = 1024;
+
 pub(super) async fn read(
     mut response: Response,
-    endpoint: &Endpoint,
+    Connection { endpoint, limits, .. }: &Connection,
     output: &ModelOutput,
 ) -> Result<()> {
     let mut completion = Completion {
         endpoint,
+        limits,
         output,
         calls: Vec::new(),
-        reasoning_details: Vec::new(),
+        reasoning_details: String::new(),
+        open_detail: None,
         has_message: false,
         has_ended: false,
     };
@@ -33,7 +44,8 @@ pub(super) async fn read(
     if start.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{') {
         start.extend(response.bytes().await?);
         let text = encoding_rs::UTF_8.decode(&start).0;
-        completion.take(&without_lone_surrogates(&text))?;
+        completion.check_size(&text)?;
+        completion.take(&text)?;
         completion.has_ended = true;
     } else {
         completion.take_stream(start, response).await?;
@@ -43,9 +55,13 @@ pub(super) async fn read(
 
 struct Completion<'a> {
     endpoint: &'a Endpoint,
+    limits: &'a Limits,
     output: &'a ModelOutput,
     calls: Vec<PartialToolCall>,
-    reasoning_details: Vec<Value>,
+    /// The finished blocks, as a JSON list that lacks its end.
+    reasoning_details: String,
+    /// The block that further pieces may add to.
+    open_detail: Option<Value>,
     has_message: bool,
     has_ended: bool,
 }
@@ -70,6 +86,7 @@ impl Completion<'_> {
                 None => Vec::from_iter(reader.finish()),
             };
             for event in events {
+                self.check_size(&event.data)?;
                 if event.data.trim() == "[DONE]" {
                     self.has_ended = true;
                     return Ok(());
@@ -91,58 +108,89 @@ impl Completion<'_> {
         }
     }
 
-    /// Takes a whole completion, or one chunk of a stream.
-    fn take(&mut self, json: &str) -> Result<()> {
-        let given: Value = serde_json::from_str(json).unwrap_or_default();
-        if !given["error"].is_null() {
-            return Err(self.failure(json));
-        }
-        let choice = &given["choices"][0];
-        let mut message = [&choice["delta"], &choice["message"]].into_iter();
-        if let Some(message) = message.find(|message| message.is_object()) {
-            self.take_message(message, choice["delta"].is_object());
-        }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|it| !it.is_empty()) {
-            self.output.stop(StopReason::named(reason));
-            self.has_ended = true;
-        }
-        let count = |pointer| given.pointer(pointer)?.as_u64()?.try_into().ok();
-        if let Some(input) = count("/usage/prompt_tokens") {
-            let cached = count("/usage/prompt_tokens_details/cached_tokens");
-            let output = count("/usage/completion_tokens");
-            self.output.usage(input, output.unwrap_or(0), cached.unwrap_or(0));
+    /// A byte that is not UTF-8 takes three once it is decoded.
+    fn check_size(&self, text: &str) -> Result<()> {
+        if text.len() as u64 > self.limits.response_bytes {
+            let limit = limits::size(self.limits.response_bytes);
+            return Err(error!(LimitExceeded, "the reply passed the limit of {limit}"));
         }
         Ok(())
     }
 
-    fn take_message(&mut self, message: &Value, is_piece: bool) {
+    /// Takes a whole completion, or one chunk of a stream.
+    fn take(&mut self, json: &str) -> Result<()> {
+        let [failure, choices, usage] = JsonText::of(json).pick(["error", "choices", "usage"]);
+        if !failure.is_null() {
+            return Err(self.failure(json));
+        }
+        let [delta, whole, reason] = choices.first().pick(["delta", "message", "finish_reason"]);
+        if let Some(message) = [delta, whole].into_iter().find(|message| message.is_object()) {
+            self.take_message(message.tree(self.limits, "the reply")?, delta.is_object())?;
+        }
+        if let Some(reason) = reason.text().filter(|it| !it.is_empty()) {
+            self.output.stop(StopReason::named(&reason));
+            self.has_ended = true;
+        }
+        let [input, output, details] =
+            usage.pick(["prompt_tokens", "completion_tokens", "prompt_tokens_details"]);
+        if let Some(input) = input.number() {
+            let cached = details.get("cached_tokens").number();
+            self.output.usage(input, output.number().unwrap_or(0), cached.unwrap_or(0));
+        }
+        Ok(())
+    }
+
+    fn take_message(&mut self, mut message: Value, is_piece: bool) -> Result<()> {
         self.has_message = true;
         let held = [&message[REASONING_DATA], &message["tool_calls"]].map(text_bytes);
         self.output.heartbeat(held.iter().sum());
-        for part in wire::said_in(message) {
+        for part in wire::said_in(&message) {
             match part {
                 MessagePart::Text { text } => self.output.text(&text),
                 MessagePart::Reasoning { text } => self.output.reasoning(&text),
                 other => self.output.part(other),
             };
         }
-        for detail in message[REASONING_DATA].as_array().into_iter().flatten() {
-            self.take_reasoning_detail(detail, is_piece);
+        for detail in message[REASONING_DATA].as_array_mut().into_iter().flatten() {
+            self.take_reasoning_detail(detail.take(), is_piece);
         }
+        let mut held = self.reasoning_details.len();
         for piece in message["tool_calls"].as_array().into_iter().flatten() {
             self.take_call(piece, is_piece);
+            if self.calls.len() > MOST_PARTS {
+                return Err(too_many_calls());
+            }
+        }
+        // Names and numbers in a provider's data are no part of what the output has counted.
+        held += self.calls.iter().flat_map(|it| &it.providers_data).map(String::len).sum::<usize>();
+        json::check_size(held, self.limits, "the reply")
+    }
+
+    fn close_reasoning_detail(&mut self) {
+        if let Some(detail) = self.open_detail.take() {
+            self.reasoning_details += if self.reasoning_details.is_empty() { "[" } else { "," };
+            self.reasoning_details += &detail.to_string();
         }
     }
 
     /// OpenRouter streams each block in pieces, and wants it back whole.
-    fn take_reasoning_detail(&mut self, piece: &Value, is_piece: bool) {
+    fn take_reasoning_detail(&mut self, piece: Value, is_piece: bool) {
+        let is_small = |(name, value): (&String, &Value)| {
+            let size = if value.is_string() { 0 } else { json::approximate_size(value) };
+            name.len() + size <= LARGEST_DETAIL_FIELD
+        };
         let goes_on = |last: &&mut Value| {
             let is_alike = ["type", "index"].iter().all(|key| last[key] == piece[key]);
-            is_piece && is_alike && last["data"].is_null()
+            let has_room = last.as_object().is_some_and(|it| it.len() < MOST_DETAIL_FIELDS);
+            is_piece && is_alike && has_room && last["data"].is_null()
         };
-        let last = self.reasoning_details.last_mut().filter(goes_on);
-        let Some((Value::Object(last), fields)) = last.zip(piece.as_object()) else {
-            return self.reasoning_details.push(piece.clone());
+        let last = self.open_detail.as_mut().filter(goes_on);
+        let fields = piece.as_object();
+        let fields = fields.filter(|it| it.len() < MOST_DETAIL_FIELDS && it.iter().all(is_small));
+        let Some((Value::Object(last), fields)) = last.zip(fields) else {
+            self.close_reasoning_detail();
+            self.open_detail = Some(piece);
+            return;
         };
         for (key, value) in fields {
             match (key.as_str(), last.get_mut(key), value) {
@@ -160,7 +208,7 @@ impl Completion<'_> {
         let (index, id) = (piece["index"].as_u64(), text_in(&piece["id"]));
         let (name, arguments) = (text_in(&piece["function"]["name"]), wire::arguments_of(piece));
         let begins_another = |call: &PartialToolCall| {
-            let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
+            let is_whole = || JsonText::checked(&call.arguments).is_ok();
             let is_other = id != call.id || id.is_empty() && !arguments.is_empty();
             !name.is_empty()
                 && !call.name.is_empty()
@@ -188,17 +236,18 @@ impl Completion<'_> {
 
     /// A gateway that has sent its head can name a status only in the body.
     fn failure(&self, text: &str) -> crate::Error {
-        let given: Value = serde_json::from_str(text).unwrap_or_default();
-        let code = &given.get("error").unwrap_or(&given)["code"];
+        let given = JsonText::of(text);
+        let code = Some(given.get("error")).filter(|it| !it.is_null()).unwrap_or(given).get("code");
         let complaint = self.endpoint.complaint(text);
         let failure = error!(ModelFailed, "the model's server failed: {complaint}");
-        match code.as_u64().and_then(|code| code.try_into().ok()) {
+        match code.number() {
             Some(status @ 400..600) => failure.with_http_status(status),
             _ => failure,
         }
     }
 
-    fn finish(self) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
+        self.close_reasoning_detail();
         if !self.has_message {
             return Err(error!(ModelFailed, "the model's answer holds no message"));
         } else if !self.has_ended {
@@ -207,7 +256,7 @@ impl Completion<'_> {
         let send_data =
             |kind: &str, json| self.output.part(MessagePart::Other { kind: kind.to_owned(), json });
         if !self.reasoning_details.is_empty() {
-            send_data(REASONING_DATA, Value::from(self.reasoning_details).to_string());
+            send_data(REASONING_DATA, self.reasoning_details + "]");
         }
         for call in self.calls {
             self.output.tool_call(&call.id, &call.name, &call.arguments);

@@ -19,6 +19,8 @@ use super::{Failure, Model};
 use crate::chat::{ModelOptions, ToolCallMode};
 use crate::error::{Error, Result, error};
 use crate::hosts::{ModelEndpoint, ModelInfo, ModelOutput, ModelRequest};
+use crate::json;
+use crate::limits::Limits;
 use crate::services::network::{Client, Endpoint, Response};
 use crate::services::{Redactor, Services};
 
@@ -45,7 +47,7 @@ struct Quirks {
 struct Connection {
     endpoint: Endpoint,
     headers: Vec<(String, String)>,
-    timeout: Duration,
+    limits: Arc<Limits>,
 }
 
 impl Connection {
@@ -53,7 +55,7 @@ impl Connection {
     async fn open(&self, url: Url, body: Option<&Value>, timeout: Duration) -> Result<Response> {
         let method = if body.is_some() { "POST" } else { "GET" };
         let body = body.map(|body| body.to_string().into_bytes());
-        let timeout = timeout.min(self.timeout);
+        let timeout = timeout.min(self.limits.model_timeout);
         self.endpoint.open(method, url, &self.headers, body, timeout).await
     }
 
@@ -62,7 +64,10 @@ impl Connection {
         if !(200..300).contains(&response.status) {
             return Err(self.masked(self.endpoint.refusal(response).await));
         }
-        Ok(serde_json::from_slice(&response.bytes().await?).unwrap_or_default())
+        let body = response.bytes().await?;
+        // A provider's list of models is long, however small the app wants its values.
+        let is_readable = json::check_tree(&body, &Limits::default(), "").is_ok();
+        Ok(is_readable.then(|| serde_json::from_slice(&body).ok()).flatten().unwrap_or_default())
     }
 
     /// Masks the extra headers' values, since some servers repeat a header that they refuse.
@@ -99,7 +104,7 @@ impl OpenAiModel {
         let connection = Arc::new(Connection {
             endpoint: Endpoint::new(client, endpoint, &services.limits),
             headers: options.headers.clone(),
-            timeout: services.limits.model_timeout,
+            limits: Arc::clone(&services.limits),
         });
         Ok(Self {
             connection,
@@ -173,7 +178,7 @@ impl Model for OpenAiModel {
         let exchange = async {
             let response = connection.open(url, Some(&body), Duration::MAX).await?;
             if (200..300).contains(&response.status) {
-                return completion::read(response, &connection.endpoint, &output).await;
+                return completion::read(response, connection, &output).await;
             }
             retry_after = refusals::retry_after(&response);
             Err(connection.endpoint.refusal(response).await)

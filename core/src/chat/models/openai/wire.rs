@@ -3,17 +3,21 @@
 
 use serde_json::{Value, json};
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::hosts::{ModelMessage, ModelRequest, ModelRole, ModelTool};
-use crate::json::without_lone_surrogates;
+use crate::json_text::JsonText;
+use crate::limits::{self, Limits};
 use crate::parts::MessagePart;
 use crate::tools::encoded_media;
-use crate::tools::result_messages::{for_openai_chat, openai_pictures};
+use crate::tools::result_messages::{for_openai_chat, openai_pictures, with_content};
 
 /// Some providers refuse the next request unless these fields come back as they were sent.
 pub(in crate::chat) const REASONING_DATA: &str = "reasoning_details";
 pub(super) const CALL_DATA: &str = "extra_content";
 const REASONING: &str = "reasoning_content";
+/// A history to import is held as text and as messages at once. A longer one can come in pieces.
+const LARGEST_HISTORY: usize = 48 * 1024 * 1024;
+const MOST_HISTORY_PARTS: usize = 250_000;
 
 pub(in crate::chat) fn body(request: &ModelRequest, model: &str) -> Value {
     let parsed = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
@@ -55,15 +59,15 @@ pub(in crate::chat) fn messages(messages: &[ModelMessage]) -> Vec<Value> {
 fn of_user(message: &ModelMessage) -> Value {
     let (text, mut content) = (message.text(), Vec::from_iter(openai_pictures(message)));
     if content.is_empty() {
-        return json!({ "role": "user", "content": text });
+        return with_content(json!({ "role": "user" }), text.into());
     } else if !text.is_empty() {
         content.insert(0, json!({ "type": "text", "text": text }));
     }
-    json!({ "role": "user", "content": content })
+    with_content(json!({ "role": "user" }), content.into())
 }
 
 fn of_assistant(message: &ModelMessage) -> Value {
-    let mut written = json!({ "role": "assistant", "content": message.text() });
+    let mut written = with_content(json!({ "role": "assistant" }), message.text().into());
     let mut calls: Vec<Value> = Vec::new();
     for part in &message.parts {
         match part {
@@ -122,24 +126,46 @@ pub(in crate::chat) fn read_body(body: &Value, request: &mut ModelRequest) -> Re
 
 impl ModelMessage {
     /// Reads a history in the shape of OpenAI's Chat Completions: a JSON array of messages, or an
-    /// object that has one as `messages`.
+    /// object that has one as `messages`. It may have 48 MiB, and 250,000 parts.
     pub fn from_openai_json(json: &str) -> Result<Vec<Self>> {
-        let json = without_lone_surrogates(json.trim_start_matches('\u{feff}'));
-        let given: Value = serde_json::from_str(&json)
+        let too_large = |limit: &str| {
+            error!(LimitExceeded, "the history is past the limit of {limit}; import it in pieces")
+        };
+        if json.len() > LARGEST_HISTORY {
+            return Err(too_large(&limits::size(LARGEST_HISTORY as u64)));
+        }
+        let given = JsonText::checked(json.trim_start_matches('\u{feff}'))
             .map_err(|cause| error!(InvalidInput, "the history is not JSON: {cause}"))?;
-        read_messages(given.get("messages").unwrap_or(&given))
+        let list = if given.is_object() { given.get("messages") } else { given };
+        if !list.is_array() {
+            return Err(not_a_list());
+        }
+        let (mut messages, mut parts, limits) = (Vec::new(), 0, Limits::default());
+        for (given, number) in list.items().zip(1_usize..) {
+            let message = numbered(&given.tree(&limits, &format!("message {number}"))?, number)?;
+            parts += message.parts.len().max(1);
+            if parts > MOST_HISTORY_PARTS {
+                return Err(too_large(&format!("{MOST_HISTORY_PARTS} parts")));
+            }
+            messages.push(message);
+        }
+        Ok(messages)
     }
 }
 
 pub(in crate::chat) fn read_messages(given: &Value) -> Result<Vec<ModelMessage>> {
-    let list =
-        given.as_array().ok_or_else(|| error!(InvalidInput, "the messages must be a list"))?;
-    let read = list.iter().zip(1_usize..).map(|(message, number)| {
-        read_message(message).ok_or_else(|| {
-            error!(InvalidInput, "message {number} needs a role of system, user, assistant or tool")
-        })
-    });
-    read.collect()
+    let list = given.as_array().ok_or_else(not_a_list)?;
+    list.iter().zip(1..).map(|(message, number)| numbered(message, number)).collect()
+}
+
+fn not_a_list() -> Error {
+    error!(InvalidInput, "the messages must be a list")
+}
+
+fn numbered(given: &Value, number: usize) -> Result<ModelMessage> {
+    read_message(given).ok_or_else(|| {
+        error!(InvalidInput, "message {number} needs a role of system, user, assistant or tool")
+    })
 }
 
 fn read_message(given: &Value) -> Option<ModelMessage> {
@@ -157,7 +183,8 @@ fn read_message(given: &Value) -> Option<ModelMessage> {
     let mut message = ModelMessage::new(role, said_in(given));
     message.tool_call_id = given["tool_call_id"].as_str().map(str::to_owned);
     message.parts.extend(providers_data(given, REASONING_DATA));
-    for call in given["tool_calls"].as_array().into_iter().flatten() {
+    let calls = given["tool_calls"].as_array().into_iter().flatten();
+    for call in calls.filter(|call| call.is_object()) {
         message.parts.push(MessagePart::ToolCall {
             id: text_in(&call["id"]),
             name: text_in(&call["function"]["name"]),
@@ -165,6 +192,7 @@ fn read_message(given: &Value) -> Option<ModelMessage> {
         });
         message.parts.extend(providers_data(call, CALL_DATA));
     }
+    message.parts.shrink_to_fit();
     Some(message)
 }
 
