@@ -22,7 +22,9 @@ pub(crate) mod timers;
 mod watchdog;
 mod worker;
 
-pub(crate) use arguments::{checked as checked_arguments, decoded as decoded_arguments};
+pub(crate) use arguments::{
+    check_members, checked as checked_arguments, decoded as decoded_arguments,
+};
 pub(crate) use crashes::{CrashLog, Suspect};
 pub(crate) use dispatch::{Dispatcher, ToolCall};
 pub(crate) use pool::Pool;
