@@ -11,29 +11,76 @@ use crate::error::{Result, error};
 use crate::limits::{self, Limits};
 
 const LONGEST_NAME: usize = 256;
+/// Keeps ordinary messages readable when an app sets a small limit on values.
+const SMALLEST_TREE_LIMIT: u64 = 1024 * 1024;
 
 /// Refuses JSON that is past the size or depth limit. `what` names it in the message.
 pub(crate) fn check_limits(text: &str, limits: &Limits, what: &str) -> Result<()> {
     check_size(text.len(), limits, what)?;
-    let (mut depth, mut in_string) = (0_u32, false);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' if in_string => _ = bytes.next(),
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > limits.json_depth {
-            let limit = limits.json_depth;
-            return Err(error!(
-                LimitExceeded,
-                "{what} nests deeper than the limit of {limit} levels"
-            ));
-        }
+    let limit = limits.json_depth;
+    if Shape::of(text.as_bytes()).depth > limit {
+        return Err(error!(LimitExceeded, "{what} nests deeper than the limit of {limit} levels"));
     }
     Ok(())
+}
+
+/// Parses JSON from outside, unless [`check_tree`] refuses it. The caller bounds the text's size.
+pub(crate) fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value> {
+    check_tree(text.as_bytes(), limits, what)?;
+    serde_json::from_str(text)
+        .map_err(|reason| error!(InvalidInput, "{what} is not valid JSON: {reason}"))
+}
+
+/// Refuses JSON of so many values that its tree would take three times the largest value's size.
+pub(crate) fn check_tree(text: &[u8], limits: &Limits, what: &str) -> Result<()> {
+    let limit = limits.value_bytes.saturating_mul(3).max(SMALLEST_TREE_LIMIT);
+    if Shape::of(text).tree_bytes > limit {
+        let limit = limits::size(limit);
+        return Err(error!(
+            LimitExceeded,
+            "{what} has too many values to read within the limit of {limit} of memory"
+        ));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Shape {
+    depth: u32,
+    /// About what the text takes as a [`Value`], without the characters of its strings.
+    tree_bytes: u64,
+}
+
+impl Shape {
+    fn of(text: &[u8]) -> Self {
+        // What serde_json allocates on 64 bits. A container starts with room for a few values.
+        const VALUE: u64 = 72;
+        const STRING: u64 = 16;
+        const MEMBER: u64 = 48;
+        const CONTAINER: u64 = 4 * VALUE;
+        let (mut shape, mut depth, mut in_string) = (Self::default(), 0_u32, false);
+        let mut bytes = text.iter();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => {
+                    in_string = !in_string;
+                    shape.tree_bytes += STRING;
+                }
+                b'\\' if in_string => _ = bytes.next(),
+                _ if in_string => {}
+                b'[' | b'{' => {
+                    depth = depth.saturating_add(1);
+                    shape.depth = shape.depth.max(depth);
+                    shape.tree_bytes += CONTAINER;
+                }
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b',' => shape.tree_bytes += VALUE,
+                b':' => shape.tree_bytes += MEMBER,
+                _ => {}
+            }
+        }
+        shape
+    }
 }
 
 pub(crate) fn check_size(bytes: usize, limits: &Limits, what: &str) -> Result<()> {
@@ -191,6 +238,15 @@ mod tests {
         let nested = |depth| "[".repeat(depth) + r#""\"[[[""# + &"]".repeat(depth);
         assert!(check_limits(&nested(128), &limits, "it").is_ok());
         assert!(check_limits(&nested(129), &limits, "it").is_err());
+    }
+
+    #[test]
+    fn a_tree_is_bounded_by_its_values_and_not_by_its_strings() {
+        let limits = Limits { value_bytes: 1024, ..Limits::default() };
+        let list = |count| format!("[{}0]", "[0],".repeat(count));
+        assert!(parse(&list(2000), &limits, "it").is_ok());
+        assert!(parse(&list(4000), &limits, "it").is_err());
+        assert!(parse(&format!("{:?}", list(4000)), &limits, "it").is_ok());
     }
 
     #[test]
