@@ -192,7 +192,7 @@ impl Carpel {
                 proofs,
                 last_errors,
                 schedules,
-                tasks: Vec::from_iter(scheduler.unfinished_tasks()?.into_iter().map(TaskInfo::of)),
+                tasks: Vec::from_iter(scheduler.unfinished_tasks()?.map(TaskInfo::of)),
                 denials,
             })
         };

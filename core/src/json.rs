@@ -44,9 +44,54 @@ pub(crate) fn check_tree(text: &[u8], limits: &Limits, what: &str) -> Result<()>
     Ok(())
 }
 
+/// About how much memory JSON takes once it is parsed, with its strings.
+pub(crate) fn weight(text: &str) -> u64 {
+    text.len() as u64 + Shape::of(text.as_bytes()).tree_bytes
+}
+
+/// At least how many items an array has, or members an object, and at most one more.
+pub(crate) fn breadth(text: &str) -> usize {
+    Shape::of(text.as_bytes()).outer_commas + 1
+}
+
+/// The memory that one input may take, in however many parts it is read.
+pub(crate) struct Allowance {
+    limit: u64,
+    spent: u64,
+}
+
+impl Allowance {
+    pub(crate) fn of(bytes: u64) -> Self {
+        Self { limit: bytes.max(SMALLEST_TREE_LIMIT), spent: 0 }
+    }
+
+    /// For a manifest or a plugin's registrations, which are kept as trees and often copied.
+    pub(crate) fn for_declarations(limits: &Limits) -> Self {
+        Self::of(limits.manifest_bytes.saturating_mul(20))
+    }
+
+    /// For a message that holds a value of the largest size, and whose parts are copied.
+    pub(crate) fn for_message(limits: &Limits) -> Self {
+        Self::of(limits.value_bytes.saturating_mul(2))
+    }
+
+    pub(crate) fn spend(&mut self, bytes: u64, what: &str) -> Result<()> {
+        self.spent = self.spent.saturating_add(bytes);
+        if self.spent > self.limit {
+            let limit = limits::size(self.limit);
+            return Err(error!(
+                LimitExceeded,
+                "{what} would take more than the limit of {limit} of memory"
+            ));
+        }
+        Ok(())
+    }
+}
+
 #[derive(Default)]
 struct Shape {
     depth: u32,
+    outer_commas: usize,
     /// About what the text takes as a [`Value`], without the characters of its strings.
     tree_bytes: u64,
 }
@@ -67,6 +112,8 @@ impl Shape {
                     shape.tree_bytes += STRING;
                 }
                 b'\\' if in_string => _ = bytes.next(),
+                // A parser's error quotes a string whole, and spells this character in six.
+                0x7f => shape.tree_bytes += 6,
                 _ if in_string => {}
                 b'[' | b'{' => {
                     depth = depth.saturating_add(1);
@@ -74,7 +121,10 @@ impl Shape {
                     shape.tree_bytes += CONTAINER;
                 }
                 b']' | b'}' => depth = depth.saturating_sub(1),
-                b',' => shape.tree_bytes += VALUE,
+                b',' => {
+                    shape.tree_bytes += VALUE;
+                    shape.outer_commas += usize::from(depth == 1);
+                }
                 b':' => shape.tree_bytes += MEMBER,
                 _ => {}
             }
@@ -153,6 +203,44 @@ fn with_lone_surrogates_replaced(
         rest = after;
     }
     Cow::Owned(clean + rest)
+}
+
+/// The text of a JSON string, with half an emoji replaced. Unlike a parser, it makes one copy.
+pub(crate) fn unescaped(string: &RawValue) -> Option<String> {
+    let written = string.get().strip_prefix('"')?.strip_suffix('"')?;
+    if !written.contains('\\') {
+        return Some(written.to_owned());
+    }
+    let mut units = written.encode_utf16();
+    let units = std::iter::from_fn(|| {
+        let unit = units.next()?;
+        if unit != u16::from(b'\\') {
+            return Some(unit);
+        }
+        let digit = |unit: u16| char::from(unit as u8).to_digit(16).unwrap_or(0) as u16;
+        Some(match units.next()? as u8 {
+            b'u' => units.by_ref().take(4).fold(0, |sum, unit| sum * 16 + digit(unit)),
+            b'b' => 8,
+            b't' => 9,
+            b'n' => 10,
+            b'f' => 12,
+            b'r' => 13,
+            itself => itself.into(),
+        })
+    });
+    let mut text = String::with_capacity(written.len());
+    text.extend(char::decode_utf16(units).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)));
+    Some(text)
+}
+
+/// How long a text is as a JSON string, without writing it.
+pub(crate) fn escaped_size(text: &str) -> usize {
+    let size = |byte| match byte {
+        b'"' | b'\\' | 8..=10 | 12 | 13 => 2,
+        ..0x20 => 6,
+        _ => 1,
+    };
+    text.bytes().map(size).fold(2, usize::saturating_add)
 }
 
 /// An object of these names and JSON texts.
@@ -254,6 +342,17 @@ mod tests {
         let pairs = r#""\ud83c\udf4a \uD83C\uDF4A""#;
         assert_eq!(without_lone_surrogates(pairs), pairs);
         assert_eq!(without_lone_surrogates(r"\uDF4A\uD83C"), "\u{fffd}\u{fffd}");
+    }
+
+    #[test]
+    fn a_string_is_unescaped_and_measured_as_the_parser_does() {
+        let read = |json| unescaped(serde_json::from_str(json).unwrap());
+        let text = String::from_iter(('\0'..='\u{ff}').chain(['字', '🍊']));
+        let json = Value::from(text.as_str()).to_string();
+        assert_eq!(escaped_size(&text), json.len());
+        assert_eq!(read(&json), Some(text));
+        assert_eq!(read(r#""\/\uD83C\udf4a\ud83c!\udf4a""#).unwrap(), "/🍊\u{fffd}!\u{fffd}");
+        assert_eq!(read("1"), None);
     }
 
     #[test]

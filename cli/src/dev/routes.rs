@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Json, Query, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN, REFERRER_POLICY,
@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use carpel::{Limits, WebRequest};
+use futures_util::StreamExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,8 +53,8 @@ pub(super) fn router(bench: Arc<Workbench>, token: &str) -> Router {
         let path = format!("/{token}/{}", name.trim_end_matches("index.html"));
         router = router.route(&path, get(async move || (headers, text)));
     }
-    // The core has its own limit, and a clearer refusal.
-    let longest_body = usize::try_from(2 * Limits::default().bridge_bytes).unwrap_or(usize::MAX);
+    // An action may hold a chosen file, as Base64.
+    let longest_body = usize::try_from(Limits::default().bridge_bytes).unwrap_or(usize::MAX);
     router.fallback(web_page).layer(DefaultBodyLimit::max(longest_body)).with_state(bench)
 }
 
@@ -73,12 +74,25 @@ async fn act(State(bench): State<Arc<Workbench>>, Json(action): Json<Action>) ->
     })
 }
 
+/// Keeps little more than the limit, since the core has a clearer refusal. Text ends where it is
+/// no longer UTF-8.
+async fn message_in(body: Body) -> Result<String, axum::Error> {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await.transpose()? {
+        if bytes.len() as u64 <= Limits::default().bridge_bytes + 4 {
+            bytes.extend_from_slice(&chunk);
+        }
+    }
+    bytes.truncate(str::from_utf8(&bytes).map_or_else(|cause| cause.valid_up_to(), str::len));
+    Ok(String::from_utf8(bytes).unwrap_or_default())
+}
+
 async fn web_page(
     State(bench): State<Arc<Workbench>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: Bytes,
+    body: Body,
 ) -> Response {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let origin = format!("http://{}", header(HOST).unwrap_or_default());
@@ -91,11 +105,13 @@ async fn web_page(
         if method != Method::POST || header(ORIGIN) != Some(&origin) {
             return StatusCode::FORBIDDEN.into_response();
         }
-        let message = String::from_utf8_lossy(&body);
+        let Ok(message) = message_in(body).await else {
+            return StatusCode::BAD_REQUEST.into_response();
+        };
         if let Some(document) = uri.query() {
             return match uri.path() {
                 REPLIES_PATH => bench.replies.open(document, page).into_response(),
-                _ => bench.replies.post(document, message.into()).into_response(),
+                _ => bench.replies.post(document, message).into_response(),
             };
         }
         let reply = page.answer(&message).await;

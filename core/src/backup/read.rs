@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use rusqlite::Connection;
@@ -15,24 +15,30 @@ use super::{
 };
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
+use crate::json::{self, Allowance};
 use crate::limits::{self, Limits};
-use crate::package::{Package, normalise_path};
+use crate::package::{Package, ZipBytes, normalise_path, open_zip, quote};
 use crate::services::memory::{Memory, rows};
 use crate::services::{Services, app_data, data};
-use crate::store::disk_error;
+use crate::store::{Store, disk_error};
 
+/// For backup.json and the plugins' manifests together, in memory.
 const MOST_CONTENTS_BYTES: u64 = 64 << 20;
+/// A larger ZIP inside the backup is read from a temporary file.
+const LARGEST_ZIP_IN_MEMORY: u64 = 16 << 20;
 /// The app's own memories have no quota, but a small ZIP must not unpack without end.
 const MOST_MEMORIES_BYTES: u64 = 1 << 30;
 /// Escaping can make text six times as long.
-pub(super) const ESCAPING: u64 = 6;
+const ESCAPING: u64 = 6;
 /// Room for a key or a memory's other fields on a line, and for a ZIP's table of contents.
 const LINE_MARGIN: u64 = 64 << 10;
 const ZIP_MARGIN: u64 = 16 << 20;
 
 /// Keeps the file open, so that what is restored is what was inspected.
 pub(super) struct BackupReader {
-    zip: ZipArchive<BufReader<File>>,
+    zip: ZipArchive<Box<dyn ZipBytes>>,
+    /// What the contents leave for the previews of the plugins.
+    allowance: Allowance,
     pub(super) limits: Limits,
     pub(super) format: u32,
 }
@@ -48,15 +54,23 @@ pub(super) struct Amounts {
 impl BackupReader {
     pub(super) fn open(path: &Path, limits: &Limits) -> Result<(Self, BackupContents)> {
         let file = File::open(path).map_err(|cause| invalid(path.display(), cause))?;
-        let zip =
-            ZipArchive::new(BufReader::new(file)).map_err(|cause| invalid("its ZIP", cause))?;
+        let refuse = |cause| invalid("its ZIP", cause);
+        let zip = open_zip(Box::new(BufReader::new(file)), &|_| Ok(()), &refuse)?;
         if zip.index_for_name(CONTENTS_FILE).is_none() {
             return Err(error!(InvalidBackup, "this is not a backup: it has no {CONTENTS_FILE}"));
         }
-        let mut reader = Self { zip, limits: limits.clone(), format: FORMAT };
-        let mut json = Vec::new();
-        reader.copy(CONTENTS_FILE, MOST_CONTENTS_BYTES, &mut json)?;
+        let allowance = Allowance::of(MOST_CONTENTS_BYTES);
+        let mut reader = Self { zip, allowance, limits: limits.clone(), format: FORMAT };
+        let json = String::from_utf8(reader.bytes(CONTENTS_FILE, MOST_CONTENTS_BYTES)?);
+        let json = json.map_err(|cause| invalid(CONTENTS_FILE, cause))?;
+        reader.allowance.spend(json::weight(&json), "the backup's contents")?;
         let contents = parse_contents(&json)?;
+        let names = contents.plugins.iter().map(|it| &it.id);
+        let names = names.chain(contents.skills.iter().map(|it| &it.name));
+        let names = names.chain(contents.servers.iter().flat_map(|it| [&it.name, &it.address.url]));
+        if names.map(|name| name.len() as u64).max() > Some(LINE_MARGIN) {
+            return Err(too_large("a name or an address", LINE_MARGIN));
+        }
         reader.format = contents.format;
         let mut ids = HashSet::new();
         if let Some(twin) = contents.plugins.iter().find(|p| !ids.insert(&p.id)) {
@@ -65,23 +79,43 @@ impl BackupReader {
         Ok((reader, contents))
     }
 
-    pub(super) fn package(&mut self, place: usize, plugin: &SavedPlugin) -> Result<Package> {
+    pub(super) fn package(
+        &mut self,
+        store: &Store,
+        place: usize,
+        plugin: &SavedPlugin,
+    ) -> Result<Package> {
         let name = PluginEntries(place).package();
-        let (bytes, limits) = self.inner_zip(&name)?;
-        let package = Package::from_zip(bytes, &limits)?;
+        let (bytes, limits) = self.inner_zip(store, &name)?;
+        let package = Package::from_reader(bytes, None, &limits)?;
         if package.manifest.id != plugin.id {
             return Err(invalid(name, "it holds another plugin"));
         }
         Ok(package)
     }
 
-    /// The bytes of a ZIP inside the backup, and the limits to open it with.
-    pub(super) fn inner_zip(&mut self, name: &str) -> Result<(Vec<u8>, Limits)> {
+    /// Counts a package's manifest, since every plugin's preview is kept.
+    pub(super) fn admit(&mut self, package: &Package) -> Result<()> {
+        let json = serde_json::to_string(&(&package.manifest, &package.warnings));
+        self.allowance.spend(json::weight(&json.unwrap_or_default()), "the backup's contents")
+    }
+
+    /// A ZIP inside the backup, and the limits to open it with.
+    pub(super) fn inner_zip(
+        &mut self,
+        store: &Store,
+        name: &str,
+    ) -> Result<(Box<dyn ZipBytes>, Limits)> {
         // A package that was installed from a folder may not compress to the limit for a ZIP.
-        let (mut bytes, mut limits) = (Vec::new(), self.limits.clone());
+        let mut limits = self.limits.clone();
         limits.zip_bytes = limits.unpacked_bytes.saturating_add(ZIP_MARGIN);
-        self.copy(name, limits.zip_bytes, &mut bytes)?;
-        Ok((bytes, limits))
+        if self.entry(name, limits.zip_bytes)?.left <= LARGEST_ZIP_IN_MEMORY {
+            return Ok((Box::new(Cursor::new(self.bytes(name, limits.zip_bytes)?)), limits));
+        }
+        let mut file = tempfile::tempfile_in(store.scratch()?).map_err(disk_error)?;
+        self.copy(name, limits.zip_bytes, &mut file)?;
+        file.rewind().map_err(disk_error)?;
+        Ok((Box::new(BufReader::new(file)), limits))
     }
 
     /// Reads all that a plugin has stored, and writes nothing.
@@ -97,11 +131,11 @@ impl BackupReader {
         let mut paths = HashSet::new();
         for path in &plugin.files {
             if !paths.insert(path) {
-                return Err(invalid(format!("{path:?}"), "it is listed twice"));
+                return Err(invalid(quote(path), "it is listed twice"));
             }
             // Only the one plain spelling is let through, so the path stays in the folder.
             if path.is_empty() || normalise_path(path).as_ref() != Ok(path) {
-                return Err(invalid(format!("{path:?}"), "it is not a plain relative path"));
+                return Err(invalid(quote(path), "it is not a plain relative path"));
             }
             let (name, most) = (PluginEntries(place).file(path), self.limits.files_bytes);
             amounts.files_bytes += self.copy(&name, most, &mut io::sink())?;
@@ -169,7 +203,7 @@ impl BackupReader {
         let (longest, most) = (self.limits.value_bytes, self.limits.data_bytes);
         self.each_line(&name, longest, most.saturating_mul(ESCAPING), &mut |line| {
             let (key, value): (String, &RawValue) =
-                serde_json::from_str(line).map_err(|cause| invalid(&name, cause))?;
+                serde_json::from_str(&line).map_err(|cause| invalid(&name, cause))?;
             visit(&key, value.get())
         })
     }
@@ -183,7 +217,7 @@ impl BackupReader {
         let longest = self.limits.memory_bytes.saturating_mul(ESCAPING);
         self.each_line(&name, longest, MOST_MEMORIES_BYTES, &mut |line| {
             let saved: SavedMemory =
-                serde_json::from_str(line).map_err(|cause| invalid(&name, cause))?;
+                serde_json::from_str(&line).map_err(|cause| invalid(&name, cause))?;
             visit(Memory {
                 id: 0,
                 content: saved.content,
@@ -204,21 +238,26 @@ impl BackupReader {
         name: &str,
         longest: u64,
         most: u64,
-        visit: &mut dyn FnMut(&str) -> Result<()>,
+        visit: &mut dyn FnMut(String) -> Result<()>,
     ) -> Result<()> {
-        let (mut entry, mut line) = (BufReader::new(self.entry(name, most)?), String::new());
+        let mut entry = BufReader::new(self.entry(name, most)?);
         let longest = longest.saturating_add(LINE_MARGIN);
         loop {
-            line.clear();
+            let mut line = String::new();
             match (&mut entry).take(longest).read_line(&mut line) {
                 Ok(0) => return Ok(()),
                 Ok(length) if length as u64 == longest => {
                     return Err(too_large(format!("a line of {name}"), longest));
                 }
-                Ok(_) => visit(&line)?,
+                Ok(_) => visit(line)?,
                 Err(cause) => return Err(invalid(name, cause)),
             }
         }
+    }
+
+    fn bytes(&mut self, name: &str, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.entry(name, most)?.left as usize);
+        self.copy(name, most, &mut bytes).map(|_| bytes)
     }
 
     fn copy(&mut self, name: &str, most: u64, to: &mut impl Write) -> Result<u64> {
@@ -228,7 +267,7 @@ impl BackupReader {
         })
     }
 
-    fn entry(&mut self, name: &str, most: u64) -> Result<impl Read> {
+    fn entry(&mut self, name: &str, most: u64) -> Result<Exact<impl Read>> {
         let entry = self.zip.by_name(name).map_err(|cause| invalid(name, cause))?;
         let size = entry.size();
         if size > most {
@@ -253,23 +292,27 @@ impl<R: Read> Read for Exact<R> {
     }
 }
 
-fn parse_contents(json: &[u8]) -> Result<BackupContents> {
+fn parse_contents(json: &str) -> Result<BackupContents> {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u32,
     }
     let malformed = |cause| invalid(CONTENTS_FILE, cause);
-    let Version { format } = serde_json::from_slice(json).map_err(malformed)?;
+    let Version { format } = serde_json::from_str(json).map_err(malformed)?;
     if format > FORMAT {
         return Err(error!(
             UnsupportedFormat,
             "the backup has format {format}, and this version of Carpel reads up to {FORMAT}"
         ));
     }
-    serde_json::from_slice(json).map_err(malformed)
+    serde_json::from_str(json).map_err(malformed)
 }
 
 pub(super) fn invalid(part: impl Display, cause: impl Display) -> Error {
+    // A parser's message may quote all of its input, so only its start is kept.
+    let mut start = Cursor::new([0; 1024]);
+    _ = write!(start, "{cause}");
+    let cause = String::from_utf8_lossy(&start.get_ref()[..start.position() as usize]);
     error!(InvalidBackup, "cannot read the backup: {part}: {cause}")
 }
 

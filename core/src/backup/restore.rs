@@ -107,7 +107,9 @@ impl Carpel {
             let (mut plugins, mut replaces) = (Vec::new(), Vec::new());
             for (place, saved) in contents.plugins.iter().enumerate() {
                 let naming = |cause: Error| cause.during(&saved.id);
-                let offer = make_offer(services, reader.package(place, saved).map_err(naming)?)?;
+                let package = reader.package(&services.store, place, saved).map_err(naming)?;
+                reader.admit(&package)?;
+                let offer = make_offer(services, package)?;
                 let amounts = reader.check(place, saved).map_err(naming)?;
                 replaces.push(offer.replaces);
                 plugins.push(BackupPlugin {
@@ -120,7 +122,7 @@ impl Carpel {
                 });
             }
             for (place, skill) in contents.skills.iter().enumerate() {
-                reader.skill(place, skill)?;
+                reader.skill(&services.store, place, skill)?;
             }
             let servers = contents.servers.iter().map(|server| {
                 let origin = server.address.parse_url()?.origin().ascii_serialization();
@@ -191,7 +193,7 @@ impl Carpel {
             let (mut reader, mut failures) = (inspected.reader.lock(), Vec::new());
             for (place, skill) in inspected.contents.skills.iter().enumerate() {
                 let added = reader
-                    .skill(place, skill)
+                    .skill(&services.store, place, skill)
                     .and_then(|package| skills::add(&services.store, package, skill.layer));
                 failures.extend(added.err().map(|cause| cause.during(&skill.name)));
             }
@@ -217,8 +219,8 @@ impl Carpel {
         let saved = &backup.0.contents.plugins[place];
         let (plugin, inspected) = (self.plugin(&saved.id), Arc::clone(&backup.0));
         let offer = self.0.services.blocking(move |services| {
-            let package =
-                inspected.reader.lock().package(place, &inspected.contents.plugins[place]);
+            let saved = &inspected.contents.plugins[place];
+            let package = inspected.reader.lock().package(&services.store, place, saved);
             let offer = make_offer(services, package?)?;
             let digest = &inspected.preview.plugins[place].preview.package.digest;
             let is_as_shown = offer.replaces == inspected.replaces[place];

@@ -19,7 +19,7 @@ use crate::error::{Error, Result, error};
 use crate::executor::now_ms;
 use crate::services::memory::{Scope, rows};
 use crate::services::{Services, app_data};
-use crate::store::disk_error;
+use crate::store::{Store, disk_error};
 use crate::tools::settings::Decision;
 
 pub(super) struct Writer<W: Write + Seek>(ZipWriter<W>);
@@ -65,7 +65,7 @@ pub(super) fn write(
     if let Some(extras) = whole {
         let done: HashSet<_> = contents.plugins.iter().map(|plugin| &plugin.id).collect();
         zip.add_memories(&db, Scope::All, &done)?;
-        contents.skills = zip.add_skills(&db)?;
+        contents.skills = zip.add_skills(&services.store, &db)?;
         contents.servers = extras.servers;
         if extras.has_conversations {
             zip.add_conversations(&db)?;
@@ -81,12 +81,6 @@ pub(super) fn write(
     file.persist(path).map(drop).map_err(|failure| bad_path(failure.error))
 }
 
-impl Writer<io::Cursor<Vec<u8>>> {
-    pub(super) fn in_memory() -> Self {
-        Self(ZipWriter::new(io::Cursor::default()))
-    }
-}
-
 impl<W: Write + Seek> Writer<W> {
     pub(super) fn file(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         self.start(name)?;
@@ -97,7 +91,7 @@ impl<W: Write + Seek> Writer<W> {
         self.0.start_file(name, SimpleFileOptions::default()).map_err(unwritable)
     }
 
-    pub(super) fn finish(self) -> Result<W> {
+    fn finish(self) -> Result<W> {
         self.0.finish().map_err(unwritable)
     }
 
@@ -142,17 +136,30 @@ impl<W: Write + Seek> Writer<W> {
         entries: PluginEntries,
         digest: &str,
     ) -> Result<()> {
-        let (files, scratch) = (services.packages.files(digest)?, services.store.scratch()?);
-        let file = tempfile::tempfile_in(&scratch).map_err(disk_error)?;
-        let mut package = Writer(ZipWriter::new(file));
-        for path in files.index.paths() {
-            package.start(path)?;
-            files.index.copy_verified(&files.folder, path, &mut package.0)?;
-        }
-        let mut file = package.finish()?;
+        let files = services.packages.files(digest)?;
+        self.add_zip(&services.store, &entries.package(), &mut |package| {
+            files.index.paths().try_for_each(|path| {
+                package.start(path)?;
+                files.index.copy_verified(&files.folder, path, &mut package.0)
+            })
+        })
+    }
+
+    /// Adds the ZIP that `fill` makes, by way of a temporary file.
+    pub(super) fn add_zip(
+        &mut self,
+        store: &Store,
+        name: &str,
+        fill: &mut dyn FnMut(&mut Writer<File>) -> Result<()>,
+    ) -> Result<()> {
+        let scratch = store.scratch()?;
+        let mut inner =
+            Writer(ZipWriter::new(tempfile::tempfile_in(&scratch).map_err(disk_error)?));
+        fill(&mut inner)?;
+        let mut file = inner.finish()?;
         file.rewind().map_err(disk_error)?;
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        self.0.start_file(entries.package(), stored).map_err(unwritable)?;
+        self.0.start_file(name, stored).map_err(unwritable)?;
         io::copy(&mut file, &mut self.0).map(drop).map_err(unwritable)
     }
 

@@ -55,7 +55,7 @@ const SYSTEM: &[(&str, &str, &str)] = &[
 
 /// The capability that a request takes, or `None` for a type that plugins may handle. An unlisted
 /// type in one of the host's families takes that of the family's last entry, its strongest.
-pub(super) fn system_capability(kind: &str) -> Option<Permission<'static>> {
+pub(crate) fn system_capability(kind: &str) -> Option<Permission<'static>> {
     let family = |kind: &str| kind.split_once(':').map(|(family, _)| family.to_owned());
     let mut relatives = SYSTEM.iter().filter(|entry| family(entry.0) == family(kind));
     let exact = relatives.clone().find(|entry| entry.0 == kind);

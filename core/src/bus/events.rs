@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::Router;
 use crate::error::{Result, error};
 use crate::executor;
-use crate::hosts::{self, BusListener};
+use crate::hosts::{self, BusEvent, BusListener};
 use crate::package::HookEvent;
 use crate::registry::registrations::{self, Registrations};
 use crate::registry::{Permission, Principal};
@@ -32,6 +32,24 @@ const RESOURCE_WATCH: Permission<'_> = Permission::Capability("resource.watch");
 struct EventType {
     #[serde(rename = "type")]
     kind: String,
+}
+
+/// The events that wait for the app's listener, bounded in number and in bytes.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "hana"), expect(dead_code))]
+pub(crate) struct ListenerQueue {
+    sender: mpsc::Sender<(BusEvent, OwnedSemaphorePermit)>,
+    free_kib: Arc<Semaphore>,
+}
+
+#[cfg(feature = "hana")]
+impl ListenerQueue {
+    /// `None` if the listener is too far behind.
+    pub(crate) fn offer(&self, event: BusEvent) -> Option<()> {
+        let kib = u32::try_from((event.kind.len() + event.event_json.len()) / 1024).ok()?;
+        let room = Arc::clone(&self.free_kib).try_acquire_many_owned(kib).ok()?;
+        self.sender.try_send((event, room)).ok()
+    }
 }
 
 fn listens(registered: &Registrations, kind: &str, conversation: Option<&str>) -> bool {
@@ -101,7 +119,7 @@ impl Router {
         let room = self.services().limits.queued_events.max(1);
         let (sender, mut events) = mpsc::channel(room as usize);
         executor::handle()?.spawn(async move {
-            while let Some(event) = events.recv().await {
+            while let Some((event, _room)) = events.recv().await {
                 let listener = Arc::clone(&listener);
                 let heard = hosts::run("bus listener", async move { listener.hear(event).await });
                 if let Err(failure) = heard.await {
@@ -109,7 +127,9 @@ impl Router {
                 }
             }
         });
-        *self.listener.lock() = Some(sender);
+        let kib = (self.services().limits.heap_bytes / 1024).min(u64::from(u32::MAX >> 4));
+        let free_kib = Arc::new(Semaphore::new(kib as usize));
+        *self.listener.lock() = Some(ListenerQueue { sender, free_kib });
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing here waits on a plugin's thread, so a cycle of requests only interleaves.
 
-mod directory;
+pub(crate) mod directory;
 pub(crate) mod events;
 pub(crate) mod requests;
 mod tasks;
@@ -14,10 +14,9 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::mpsc;
 
 use crate::error::Result;
-use crate::hosts::{BusEvent, BusHandler};
+use crate::hosts::BusHandler;
 use crate::sandbox::Dispatcher;
 use crate::schedule::Scheduler;
 use crate::services::Services;
@@ -35,7 +34,7 @@ pub(crate) struct Router {
     pub system: OnceLock<Box<dyn SystemHandler>>,
     /// The app's handlers, by request type.
     handlers: Mutex<BTreeMap<String, Arc<dyn BusHandler>>>,
-    pub(crate) listener: Mutex<Option<mpsc::Sender<BusEvent>>>,
+    pub(crate) listener: Mutex<Option<events::ListenerQueue>>,
     waits: waits::Waits,
 }
 

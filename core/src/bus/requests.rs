@@ -13,6 +13,7 @@ use super::directory::{on_the_bus, system_capability};
 use super::{Router, tasks};
 use crate::error::{Code, Error, Result, error};
 use crate::hosts::{self, BusRequest, CallbackContext};
+use crate::json::Allowance;
 use crate::registry::Permission;
 use crate::sandbox::Job;
 use crate::schedule::{Asker, Scheduler};
@@ -63,7 +64,8 @@ struct HandlerReply<'a> {
     skip: bool,
     #[serde(borrow)]
     value: Option<&'a RawValue>,
-    error: Option<Value>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
 }
 
 impl Router {
@@ -72,6 +74,7 @@ impl Router {
         let answer = self.request(&Caller::App, kind, payload).await?;
         let reply = parse(&answer)?;
         if let Some(thrown) = reply.error {
+            let thrown = self.value_of(thrown, "the handler's error")?;
             let message = thrown["message"].as_str().unwrap_or_default();
             return Err(error!(PluginError, "the handler of {kind} threw: {message}"));
         }
@@ -96,7 +99,10 @@ impl Router {
         let apps = self.handlers.lock().get(kind).cloned();
         let mut plugins = match capability {
             Some(_) if matches!(caller, Caller::App) && tasks::STOPPING.contains(&kind) => {
-                vec![json::required_text(&value_of(payload)?, "pluginId")?.to_owned()]
+                vec![
+                    json::required_text(&self.value_of(payload, "the payload")?, "pluginId")?
+                        .to_owned(),
+                ]
             }
             None if apps.is_none() => self.plugins_handling(kind).await?,
             _ => Vec::new(),
@@ -125,7 +131,7 @@ impl Router {
             }
         }
         let value = self.answer_built_in(caller, kind, payload).await?;
-        let answer = json!({ "value": value }).to_string();
+        let answer = format!(r#"{{"value":{value}}}"#);
         json::check_size(answer.len(), &self.services().limits, "the answer").map(|()| answer)
     }
 
@@ -134,22 +140,26 @@ impl Router {
         caller: &Caller,
         kind: &str,
         payload: &RawValue,
-    ) -> Result<Value> {
+    ) -> Result<String> {
         if kind.starts_with("task:") {
             let access = match caller {
                 Caller::App => None,
                 Caller::Plugin { access, .. } => Some(Arc::clone(access)),
             };
-            let (kind, payload) = (kind.to_owned(), value_of(payload)?);
+            let (kind, payload) = (kind.to_owned(), self.value_of(payload, "the payload")?);
+            let limits = self.services().limits.clone();
             let answer = move |scheduler: &Scheduler| {
                 let asker =
                     access.as_ref().map(|it| Asker { plugin: it.id(), engine: Some(it.engine_id) });
-                tasks::answer(scheduler, asker, &kind, &payload)
+                tasks::answer(scheduler, asker, &kind, payload, &limits)
             };
             return executor::blocking_on(&self.scheduler, answer).await;
         }
         match self.system.get().filter(|system| system.serves(kind)).zip(caller.plugin_id()) {
-            Some((system, plugin)) => system.answer(plugin, kind, value_of(payload)?).await,
+            Some((system, plugin)) => {
+                let payload = self.value_of(payload, "the payload")?;
+                Ok(system.answer(plugin, kind, payload).await?.to_string())
+            }
             None => Err(no_handler(kind)),
         }
     }
@@ -158,6 +168,11 @@ impl Router {
         json::check_limits(text, &self.services().limits, what)?;
         serde_json::from_str(text)
             .map_err(|cause| error!(InvalidInput, "{what} is not JSON: {cause}"))
+    }
+
+    fn value_of(&self, text: &RawValue, what: &str) -> Result<Value> {
+        Allowance::for_message(&self.services().limits).spend(json::weight(text.get()), what)?;
+        serde_json::from_str(text.get()).map_err(|cause| error!(InvalidInput, "{what}: {cause}"))
     }
 
     async fn plugins_handling(&self, kind: &str) -> Result<Vec<String>> {
@@ -208,11 +223,6 @@ impl Router {
 
 pub(super) fn no_handler(kind: &str) -> Error {
     error!(NoHandler, "No handler took the request {kind:?}")
-}
-
-fn value_of(payload: &RawValue) -> Result<Value> {
-    serde_json::from_str(payload.get())
-        .map_err(|cause| error!(InvalidInput, "the payload: {cause}"))
 }
 
 fn parse(answer: &str) -> Result<HandlerReply<'_>> {

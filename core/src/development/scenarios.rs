@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use crate::error::{Result, error};
 use crate::executor;
-use crate::package::{FileIndex, MANIFEST_FILE, Package, SurfaceInfo, decode_text, own_id, quote};
+use crate::json::{Allowance, check_tree};
+use crate::limits::Limits;
+use crate::package::{FileIndex, MANIFEST_FILE, Package, SurfaceInfo, own_id, quote};
 use crate::runtime::{Offer, Plugin};
 use crate::sandbox::ToolCall;
 use crate::services::conversations;
@@ -51,7 +53,7 @@ pub struct ScenarioStep {
 impl Offer {
     /// The manifest's `dev.scenarios`, read with no code run.
     pub async fn scenarios(&self) -> Result<Vec<Scenario>> {
-        let read = |package: &Package| manifest_in(&package.index, |path| package.read(path));
+        let read = |package: &Package| manifest_in(&package.index, |path| package.text(path));
         listed(&executor::blocking_on(&self.package, read).await?)
     }
 }
@@ -76,12 +78,17 @@ impl Plugin {
         }
         let surfaces = self.info().await?.package.surfaces;
         let (mut steps, mut last_text) = (Vec::new(), None);
+        let limits = &self.runtime.services.limits;
+        let mut allowance = Allowance::for_message(limits);
         for step in written {
             let mut members = step.as_object().into_iter().flatten();
             let known = members.clone().find(|(key, _)| STEPS.contains(&key.as_str()));
             let (kind, detail) = known.or(members.next()).map_or(("", step), |(k, v)| (k, v));
             let outcome = match kind {
-                "invokeTool" => self.invoke(detail).await.map(|json| Some(text_of(json))),
+                "invokeTool" => self.invoke(detail).await.and_then(|json| {
+                    allowance.spend(json.len() as u64, "the scenario's results")?;
+                    text_of(json, limits).map(Some)
+                }),
                 "expectToolText" => expect_text(detail, last_text.as_deref()).map(|()| None),
                 "openSurface" => open_surface(detail, &surfaces).map(|()| None),
                 _ => Err(error!(InvalidManifest, "it is none of {STEPS:?}")),
@@ -123,18 +130,18 @@ impl Plugin {
         self.with(|services, id| {
             let digest = services.registry.get(id)?.version.digest;
             let files = services.packages.files(&digest)?;
-            manifest_in(&files.index, |path| files.read(path))
+            manifest_in(&files.index, |path| files.text(path, u64::MAX))
         })
         .await
     }
 }
 
 /// A package's manifest as written, or `null` if it has none.
-fn manifest_in(index: &FileIndex, read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Value> {
+fn manifest_in(index: &FileIndex, read: impl Fn(&str) -> Result<String>) -> Result<Value> {
     if !index.contains(MANIFEST_FILE) {
         return Ok(Value::Null);
     }
-    serde_json::from_str(&decode_text(&read(MANIFEST_FILE)?, MANIFEST_FILE)?)
+    serde_json::from_str(&read(MANIFEST_FILE)?)
         .map_err(|cause| error!(InvalidManifest, "{MANIFEST_FILE}: {cause}"))
 }
 
@@ -166,12 +173,13 @@ fn declared(manifest: &Value) -> Result<Vec<(Scenario, &Vec<Value>)>> {
 }
 
 /// The text blocks of a HanaAgent result, or else the whole JSON.
-fn text_of(json: String) -> String {
+fn text_of(json: String, limits: &Limits) -> Result<String> {
+    check_tree(json.as_bytes(), limits, "the result")?;
     let result: Value = serde_json::from_str(&json).unwrap_or_default();
     let Some(blocks) = result["content"].as_array() else {
-        return json;
+        return Ok(json);
     };
-    Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n")
+    Ok(Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n"))
 }
 
 fn expect_text(expected: &Value, text: Option<&str>) -> Result<()> {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{Development, Slot, SlotOptions};
 use crate::changes::Topic;
 use crate::error::{Result, error};
+use crate::json::{Allowance, check_tree, weight};
 use crate::package::{Effect, Tool};
 use crate::runtime::plugin::described_grants;
 use crate::runtime::{Carpel, PluginInfo, Runtime};
@@ -107,6 +108,7 @@ impl Development {
                 let (name, input) = (text("toolName"), &given["input"]);
                 let call = json!({ "name": name, "input": input, "sessionId": conversation });
                 let result = plugin().await?.invoke(&call).await?;
+                check_tree(result.as_bytes(), &self.runtime.services.limits, "the result")?;
                 serde_json::from_str(&result).unwrap_or(result.into())
             }
             "run_scenario" => {
@@ -221,6 +223,8 @@ impl DevelopmentTools for Tools {
             runtime: self.runtime.upgrade().ok_or_else(crate::store::closed)?,
             root: self.root.clone(),
         };
+        let limits = &development.runtime.services.limits;
+        Allowance::for_message(limits).spend(weight(arguments), "the arguments' JSON")?;
         let given =
             serde_json::from_str(arguments).map_err(|cause| error!(InvalidArguments, "{cause}"))?;
         let result = development.run_tool(tool.trim_start_matches(PREFIX), &given, conversation);

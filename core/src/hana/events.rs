@@ -45,14 +45,14 @@ impl Router {
             allowed => allowed?,
         }
         let heard = listener.map(|listener| {
-            listener.try_send(BusEvent {
+            listener.offer(BusEvent {
                 kind,
                 event_json: event.to_owned(),
                 plugin_id: sender.id().to_owned(),
                 conversation_id: conversation.clone(),
             })
         });
-        if matches!(heard, Some(Err(_))) {
+        if heard == Some(None) {
             log::warn!("The app's bus listener is behind, and misses an event");
         }
         self.queue(others, event, conversation, &[Permission::BUS]).map(drop)

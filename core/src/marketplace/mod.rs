@@ -147,7 +147,9 @@ impl Marketplace {
         let read = async {
             let most = self.services().limits.response_bytes;
             let (bytes, base) = self.fetch(&self.0.source, most, None).await?;
-            executor::blocking(move || MarketIndex::parse(&bytes, &base)).await
+            let parse =
+                move |services: &Services| MarketIndex::parse(&bytes, &base, &services.limits);
+            self.services().blocking(parse).await
         };
         let index = Arc::new(read.await.map_err(|cause| cause.during("the marketplace"))?);
         *self.0.index.lock() = Some(Arc::clone(&index));

@@ -1,48 +1,45 @@
 //! A package that is a ZIP.
 
-use std::io::{self, Cursor, Read};
-use std::sync::Arc;
+use std::io::{Read, Seek, SeekFrom, Write};
 
+use parking_lot::Mutex;
 use zip::read::{Config, ZipFileEntry};
 use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 use zip::{CompressionMethod, ZipArchive};
 
+use super::index::{CopyError, Fingerprint, copy_hashed};
 use super::listing::{EntryKind, Listing, check_entry_count};
 use super::name_encoding::NameEncoding;
 use super::text::quote;
 use crate::error::{Error, Result, error};
+use crate::json::Allowance;
 use crate::limits::{Limits, size};
 
 const FILE_TYPE_BITS: u32 = 0o170_000;
 const REGULAR_FILE: u32 = 0o100_000;
 const DIRECTORY: u32 = 0o040_000;
 const SYMBOLIC_LINK: u32 = 0o120_000;
+const MOST_TABLE_BYTES: u64 = 64 << 20;
 
-/// `Arc<[u8]>` would copy the whole ZIP once more.
-#[derive(Clone)]
-struct SharedBytes(Arc<Vec<u8>>);
+/// A ZIP, in memory or in a file that nothing else can change.
+pub(crate) trait ZipBytes: Read + Seek + Send {}
 
-impl AsRef<[u8]> for SharedBytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
+impl<T: Read + Seek + Send> ZipBytes for T {}
 
-/// Clones share the bytes and the table of contents.
-#[derive(Clone)]
-pub(super) struct Archive(ZipArchive<Cursor<SharedBytes>>);
+pub(super) struct Archive(Mutex<ZipArchive<Box<dyn ZipBytes>>>);
 
 impl Archive {
     /// Opens a ZIP, and lists its files with their entry numbers.
-    pub(super) fn open(bytes: Vec<u8>, limits: &Limits) -> Result<(Self, Listing<'_, usize>)> {
-        check_size(bytes.len() as u64, limits)?;
-        let bytes = SharedBytes(Arc::new(bytes));
-        let refuse = |cause| unreadable(bytes.as_ref(), &cause);
-        // The table of contents takes more memory than the ZIP, so count before loading it.
-        let contents = ZipIterable::try_new(Cursor::new(bytes.as_ref()), Config::default());
-        check_entry_count(contents.map_err(refuse)?.len(), limits)?;
-        let zip = ZipArchive::new(Cursor::new(bytes.clone())).map_err(refuse)?;
+    pub(super) fn open(
+        mut bytes: Box<dyn ZipBytes>,
+        limits: &Limits,
+    ) -> Result<(Self, Listing<'_, usize>)> {
+        let mut start = [0; 2];
+        let is_zip = bytes.read_exact(&mut start).is_ok() && start == *b"PK";
+        let refuse = |cause| unreadable(is_zip, &cause);
+        check_size(bytes.seek(SeekFrom::End(0)).map_err(|cause| refuse(cause.into()))?, limits)?;
+        let zip = open_zip(bytes, &|count| check_entry_count(count, limits), &refuse)?;
         if zip.has_duplicate_names() {
             return Err(error!(
                 InvalidPackage,
@@ -65,12 +62,45 @@ impl Archive {
                 check_readable(&entry, &name)?;
             }
         }
-        Ok((Self(zip), listing))
+        Ok((Self(zip.into()), listing))
     }
 
-    pub(super) fn entry(&mut self, number: usize) -> io::Result<impl Read> {
-        Ok(self.0.by_index(number)?)
+    pub(super) fn copy(
+        &self,
+        number: usize,
+        most: u64,
+        to: &mut dyn Write,
+    ) -> Result<Fingerprint, CopyError> {
+        let mut zip = self.0.lock();
+        let mut entry = zip.by_index(number).map_err(|cause| CopyError::Read(cause.into()))?;
+        copy_hashed(&mut entry, most, to)
     }
+}
+
+/// The table of contents takes more memory than the ZIP, so it is measured before it is loaded.
+pub(crate) fn open_zip(
+    mut bytes: Box<dyn ZipBytes>,
+    check_count: &dyn Fn(usize) -> Result<()>,
+    refuse: &dyn Fn(ZipError) -> Error,
+) -> Result<ZipArchive<Box<dyn ZipBytes>>> {
+    const HEADER_BYTES: u64 = 46;
+    const ENTRY_BYTES: u64 = 300;
+    const USUAL_FIELDS_BYTES: u64 = 40;
+    let mut table = ZipIterable::try_new(&mut bytes, Config::default()).map_err(refuse)?;
+    check_count(table.len())?;
+    let (mut allowance, mut fields_start) = (Allowance::of(MOST_TABLE_BYTES), u64::MAX);
+    for entry in table.files().map_err(refuse)? {
+        let entry = entry.map_err(refuse)?;
+        let (start, texts) =
+            (entry.central_header_start(), entry.name_raw().len() + entry.comment().len());
+        // A name is kept in the table and in the list that is made of it. The extra fields of the
+        // entry before end where this one starts, and an empty one grows twelvefold.
+        let fields = start.saturating_sub(fields_start).saturating_sub(USUAL_FIELDS_BYTES);
+        allowance
+            .spend(ENTRY_BYTES + 3 * texts as u64 + 12 * fields, "the ZIP's table of contents")?;
+        fields_start = start + HEADER_BYTES + texts as u64;
+    }
+    ZipArchive::new(bytes).map_err(refuse)
 }
 
 pub(super) fn check_size(bytes: u64, limits: &Limits) -> Result<()> {
@@ -110,8 +140,8 @@ fn check_readable(entry: &ZipFileEntry<'_>, name: &str) -> Result<()> {
     }
 }
 
-fn unreadable(bytes: &[u8], cause: &ZipError) -> Error {
-    if bytes.starts_with(b"PK") {
+fn unreadable(is_zip: bool, cause: &ZipError) -> Error {
+    if is_zip {
         error!(InvalidPackage, "the ZIP is damaged or incomplete ({cause})")
     } else {
         error!(InvalidPackage, "the file is not a ZIP; a package is a ZIP or a folder")

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::json::Document;
 use super::source::Source;
-use super::text::{decode_text, quote};
+use super::text::quote;
 use super::warnings::Warnings;
 use super::{FileIndex, MANIFEST_FILE, Manifest, orangechat};
 use crate::error::{Error, Result, error};
+use crate::json::{Allowance, weight};
 use crate::limits::{Limits, size};
 
 #[cfg(feature = "hana")]
@@ -32,17 +33,30 @@ pub(super) struct Contents<'a> {
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub folder: Option<&'a str>,
     pub is_named_after_folder: Cell<bool>,
+    /// No larger script could be loaded.
+    largest_text: u64,
 }
 
 impl<'a> Contents<'a> {
-    pub(super) fn new(source: &'a Source, index: &'a FileIndex, folder: Option<&'a str>) -> Self {
-        Self { source, index, folder, is_named_after_folder: Cell::new(false) }
+    pub(super) fn new(
+        source: &'a Source,
+        index: &'a FileIndex,
+        folder: Option<&'a str>,
+        limits: &Limits,
+    ) -> Self {
+        Self {
+            source,
+            index,
+            folder,
+            is_named_after_folder: Cell::new(false),
+            largest_text: limits.heap_bytes,
+        }
     }
 
     pub(super) fn text(&self, path: &str) -> Result<String> {
         let missing = || error!(InvalidPackage, "the package has no {}", quote(path));
         let expected = self.index.get(path).ok_or_else(missing)?;
-        decode_text(&self.source.read_verified(path, expected)?, path)
+        self.source.text(path, expected, self.largest_text)
     }
 }
 
@@ -63,7 +77,9 @@ pub(super) fn read(
             "{MANIFEST_FILE} is larger than the limit of {limit} (manifest_bytes)"
         ));
     }
-    let document = Document::parse(MANIFEST_FILE, contents.text(MANIFEST_FILE)?)?;
+    let text = contents.source.text(MANIFEST_FILE, file, limits.manifest_bytes)?;
+    Allowance::for_declarations(limits).spend(weight(&text), MANIFEST_FILE)?;
+    let document = Document::parse(MANIFEST_FILE, text)?;
     let manifest = document.root().value();
     if is_orange_island(manifest, contents) {
         Err(unsupported("an Orange Island"))

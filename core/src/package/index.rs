@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::folder::open_regular;
-use super::text::quote;
+use super::text::{check_file_size, into_text, quote};
 use crate::error::{Result, error};
 
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -54,9 +55,20 @@ impl FileIndex {
 
     /// Reads a file of the package unpacked at `root`. The bytes returned are the bytes checked.
     pub(crate) fn read_verified(&self, root: &Path, path: &str) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.copy_verified(root, path, &mut bytes)?;
-        Ok(bytes)
+        self.read_part(root, path, 0..self.size_of(path).unwrap_or(0))
+    }
+
+    /// Checks the whole file, and keeps only a part of it.
+    pub(crate) fn read_part(&self, root: &Path, path: &str, part: Range<u64>) -> Result<Vec<u8>> {
+        let mut kept = Part::new(part);
+        self.copy_verified(root, path, &mut kept)?;
+        Ok(kept.bytes)
+    }
+
+    /// Reads and decodes a file, unless it is larger than `most`.
+    pub(crate) fn read_text(&self, root: &Path, path: &str, most: u64) -> Result<String> {
+        check_file_size(path, self.size_of(path).unwrap_or(0), most)?;
+        into_text(self.read_verified(root, path)?, path)
     }
 
     /// Checks every indexed file. Others under `root` don't matter, as nothing can read them.
@@ -103,6 +115,35 @@ impl FileIndex {
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
+    }
+}
+
+/// Keeps one range of what is written to it.
+pub(super) struct Part {
+    /// Counted from the next byte to come.
+    wanted: Range<u64>,
+    pub bytes: Vec<u8>,
+}
+
+impl Part {
+    pub(super) fn new(wanted: Range<u64>) -> Self {
+        let mut bytes = Vec::new();
+        // QuickJS wants a NUL after a script. Without the room, the vector grows as usual.
+        _ = bytes.try_reserve_exact(((wanted.end - wanted.start) as usize).saturating_add(1));
+        Self { wanted, bytes }
+    }
+}
+
+impl Write for Part {
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        let (Range { start, end }, length) = (self.wanted.clone(), chunk.len() as u64);
+        self.bytes.extend_from_slice(&chunk[start.min(length) as usize..end.min(length) as usize]);
+        self.wanted = start.saturating_sub(length)..end.saturating_sub(length);
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use std::{fmt, io};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::archive::{self, Archive};
+use super::archive::{self, Archive, ZipBytes};
 use super::folder::{self, unreadable};
 use super::source::{Source, unwritable};
 use super::text::quote;
@@ -24,6 +24,7 @@ pub(crate) struct Package {
     pub warnings: Vec<String>,
     pub index: FileIndex,
     source: Source,
+    largest_text: u64,
 }
 
 impl Package {
@@ -61,6 +62,14 @@ impl Package {
         name: Option<&str>,
         limits: &Limits,
     ) -> Result<Self> {
+        Self::from_reader(Box::new(io::Cursor::new(bytes)), name, limits)
+    }
+
+    pub(crate) fn from_reader(
+        bytes: Box<dyn ZipBytes>,
+        name: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Self> {
         let (archive, listing) = Archive::open(bytes, limits)?;
         let files = listing.finish()?;
         let source = Source::Zip { archive, files: files.inside };
@@ -76,7 +85,7 @@ impl Package {
     ) -> Result<Self> {
         let mut index = source.index(limits)?;
         let mut warnings = Warnings::default();
-        let contents = format::Contents::new(&source, &index, folder);
+        let contents = format::Contents::new(&source, &index, folder, limits);
         let manifest = format::read(&contents, limits, &mut warnings)?;
         if contents.is_named_after_folder.get() {
             let (rest, id) = (Box::new(source), manifest.id.clone());
@@ -87,7 +96,13 @@ impl Package {
             warnings
                 .add(|| format!("{} is outside the plugin's folder and is left out", quote(path)));
         }
-        Ok(Self { manifest, warnings: warnings.finish(), index, source })
+        Ok(Self {
+            manifest,
+            warnings: warnings.finish(),
+            index,
+            source,
+            largest_text: limits.heap_bytes,
+        })
     }
 
     /// Makes the package a slot's plugin. The run's id goes into its files, so that its digest is
@@ -103,10 +118,10 @@ impl Package {
         Ok(self)
     }
 
-    /// Exactly the inspected bytes of one file.
-    pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
+    /// Exactly the inspected text of one file.
+    pub(crate) fn text(&self, path: &str) -> Result<String> {
         let missing = || error!(InvalidInput, "{} is not in the package", quote(path));
-        self.source.read_verified(path, self.index.get(path).ok_or_else(missing)?)
+        self.source.text(path, self.index.get(path).ok_or_else(missing)?, self.largest_text)
     }
 
     /// The same files give the same bytes, whatever their dates and modes and the system.

@@ -31,6 +31,7 @@ pub(crate) mod ui;
 mod version;
 mod warnings;
 
+pub(crate) use archive::{ZipBytes, open_zip};
 pub(crate) use identity::{SLOT_SUFFIX, own_id};
 pub(crate) use index::{FileIndex, hex};
 pub(crate) use inspect::Package;

@@ -8,6 +8,8 @@ use crate::error::{Result, error};
 const NAME_BYTES: usize = 255;
 /// Leaves half of the 1,024 bytes that iOS allows a path for the app's own folder.
 const PATH_BYTES: usize = 512;
+/// The longest name in a ZIP. A longer path is refused before it is copied and split.
+const WRITTEN_BYTES: usize = 64 * 1024;
 
 /// What file managers and Git leave behind.
 const CLUTTER: [&str; 6] = ["__MACOSX", ".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini", ".git"];
@@ -30,13 +32,17 @@ pub(crate) fn normalise(written: &str) -> Result<String, String> {
     if written.starts_with(['/', '\\']) {
         return Err("is absolute".to_owned());
     }
+    let too_long = || format!("is longer than {PATH_BYTES} bytes");
+    if written.len() > WRITTEN_BYTES {
+        return Err(too_long());
+    }
     let composed: String = written.nfc().collect();
     let names: Vec<&str> =
         composed.split(['/', '\\']).filter(|name| !matches!(*name, "" | ".")).collect();
     names.iter().try_for_each(|name| check_name(name))?;
     let path = names.join("/");
     if path.len() > PATH_BYTES {
-        return Err(format!("is longer than {PATH_BYTES} bytes"));
+        return Err(too_long());
     }
     Ok(path)
 }

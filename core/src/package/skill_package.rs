@@ -10,7 +10,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::FileIndex;
-use super::archive::{self, Archive};
+use super::archive::{self, Archive, ZipBytes};
 use super::folder::{self, unreadable};
 use super::format::Contents;
 use super::skills::{self, SKILL_FILE, Skill};
@@ -58,13 +58,17 @@ impl SkillPackage {
         if !matches!(bytes.as_slice(), [b'P', b'K', 3 | 5, ..]) {
             bytes = as_zip(&bytes).map_err(|cause| error!(Internal, "{cause}"))?;
         }
+        Self::from_zip(Box::new(Cursor::new(bytes)), place, limits)
+    }
+
+    pub(crate) fn from_zip(bytes: Box<dyn ZipBytes>, place: &str, limits: &Limits) -> Result<Self> {
         let (archive, listing) = Archive::open(bytes, limits)?;
         Self::inspect(Source::Zip { archive, files: listing.whole()? }, place, limits)
     }
 
     fn inspect(source: Source, place: &str, limits: &Limits) -> Result<Self> {
         let (index, mut warnings) = (source.index(limits)?, Warnings::default());
-        let contents = Contents::new(&source, &index, None);
+        let contents = Contents::new(&source, &index, None, limits);
         let skills = skills::read_each(&contents, outermost(&index, place), &mut warnings);
         let largest_file = limits.value_bytes;
         for (path, _) in index.iter().filter(|(_, file)| file.size > largest_file) {

@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::format::Contents;
 use super::front_matter::Markdown;
-use super::text::quote;
+use super::text::{check_file_size, quote};
 use super::warnings::Warnings;
 use crate::error::{Result, error};
-use crate::limits::size;
 
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
 const LARGEST_FILE: u64 = 1 << 20;
@@ -112,9 +111,6 @@ pub(super) fn read_each<'a>(
 }
 
 fn read_one(contents: &Contents, path: &str, place: &str) -> Result<Skill> {
-    if contents.index.get(path).is_some_and(|file| file.size > LARGEST_FILE) {
-        let (path, limit) = (quote(path), size(LARGEST_FILE));
-        return Err(error!(LimitExceeded, "{path} is larger than the limit of {limit}"));
-    }
+    check_file_size(path, contents.index.size_of(path).unwrap_or(0), LARGEST_FILE)?;
     Skill::parse(&contents.text(path)?, path, place)
 }

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use super::archive::Archive;
 use super::folder;
 use super::identity::ID_FILE;
-use super::index::{CopyError, FileIndex, Fingerprint, copy_hashed};
+use super::index::{CopyError, FileIndex, Fingerprint, Part, copy_hashed};
 use super::listing::too_large_unpacked;
-use super::text::quote;
+use super::text::{check_file_size, into_text, quote};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 
@@ -71,9 +71,15 @@ impl Source {
     }
 
     pub(super) fn read_verified(&self, path: &str, expected: &Fingerprint) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.copy_verified(path, expected, &mut bytes)?;
-        Ok(bytes)
+        let mut whole = Part::new(0..expected.size);
+        self.copy_verified(path, expected, &mut whole)?;
+        Ok(whole.bytes)
+    }
+
+    /// Reads and decodes a file, unless it is larger than `most`.
+    pub(super) fn text(&self, path: &str, expected: &Fingerprint, most: u64) -> Result<String> {
+        check_file_size(path, expected.size, most)?;
+        into_text(self.read_verified(path, expected)?, path)
     }
 
     /// Fails if a folder has gained or lost files.
@@ -94,9 +100,7 @@ impl Source {
         let missing = || CopyError::Read(io::ErrorKind::NotFound.into());
         match self {
             Self::Zip { archive, files } => {
-                let mut archive = archive.clone();
-                let entry = archive.entry(*files.get(path).ok_or_else(missing)?);
-                copy_hashed(&mut entry.map_err(CopyError::Read)?, most, to)
+                archive.copy(*files.get(path).ok_or_else(missing)?, most, to)
             }
             Self::Folder { files, .. } => {
                 let file = folder::open_regular(files.get(path).ok_or_else(missing)?);

@@ -1,17 +1,22 @@
 //! A package's text: decoding it, and quoting it in messages.
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
 
 use super::MANIFEST_FILE;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result, error};
+use crate::limits::size;
 
 const QUOTED_CHARACTERS: usize = 120;
 
 /// Decodes a manifest or script: UTF-8, or whatever its byte order mark says.
-pub(crate) fn decode_text(bytes: &[u8], file: &str) -> Result<String> {
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if !malformed {
-        return Ok(text.into_owned());
+pub(crate) fn decode_text<'a>(bytes: &'a [u8], file: &str) -> Result<Cow<'a, str>> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    if let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+    {
+        return Ok(text);
     }
     let code = match file {
         MANIFEST_FILE => Code::InvalidManifest,
@@ -20,6 +25,28 @@ pub(crate) fn decode_text(bytes: &[u8], file: &str) -> Result<String> {
     let (file, encoding) = (quote(file), encoding.name());
     let reason = format!("{file} is not valid {encoding} text; save the file as UTF-8");
     Err(Error::new(code, reason))
+}
+
+/// As [`decode_text`], with no copy of UTF-8.
+pub(super) fn into_text(bytes: Vec<u8>, file: &str) -> Result<String> {
+    match String::from_utf8(bytes) {
+        Ok(mut text) => {
+            if text.starts_with('\u{feff}') {
+                text.remove(0);
+            }
+            Ok(text)
+        }
+        Err(other) => decode_text(other.as_bytes(), file).map(Cow::into_owned),
+    }
+}
+
+/// Refuses a file before it is read whole.
+pub(super) fn check_file_size(file: &str, bytes: u64, limit: u64) -> Result<()> {
+    if bytes > limit {
+        let (file, limit) = (quote(file), size(limit));
+        return Err(error!(LimitExceeded, "{file} is larger than the limit of {limit}"));
+    }
+    Ok(())
 }
 
 /// Text, or a map of it by language.

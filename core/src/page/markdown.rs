@@ -43,6 +43,9 @@ fn blocks(source: &str) -> Vec<(TextStyle, String)> {
             Some((_, last)) if is_open && style != TextStyle::Title => last.extend(["\n", &text]),
             _ => blocks.push((style, text)),
         }
+        if blocks.len() > MOST_BLOCKS {
+            break;
+        }
         is_open = style != TextStyle::Title;
     }
     blocks

@@ -34,6 +34,10 @@ impl PackageFiles {
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
         self.index.read_verified(&self.folder, path)
     }
+
+    pub(crate) fn text(&self, path: &str, most_bytes: u64) -> Result<String> {
+        self.index.read_text(&self.folder, path, most_bytes)
+    }
 }
 
 pub(crate) struct PackageStore {

@@ -11,7 +11,7 @@ use super::{Carpel, PackageInfo};
 use crate::error::Result;
 use crate::executor;
 use crate::limits::Limits;
-use crate::package::{Package, compare_versions, decode_text};
+use crate::package::{Package, compare_versions};
 use crate::registry::grants::{self, GrantState};
 use crate::registry::permission;
 use crate::services::Services;
@@ -35,10 +35,7 @@ impl Offer {
     /// One of the package's text files, by its path there.
     pub async fn read_text(&self, path: &str) -> Result<String> {
         let path = path.to_owned();
-        executor::blocking_on(&self.package, move |package| {
-            decode_text(&package.read(&path)?, &path)
-        })
-        .await
+        executor::blocking_on(&self.package, move |package| package.text(&path)).await
     }
 
     /// The package as a ZIP that depends on nothing but its files' paths and contents.

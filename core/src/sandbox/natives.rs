@@ -18,7 +18,7 @@ use super::watchdog::Watchdog;
 use super::worker::{CallId, Worker};
 use super::{Pool, memory};
 use crate::error::{Code, Error, Location, Result, error};
-use crate::json;
+use crate::json::{self, Allowance};
 use crate::services::files::PACKAGE_ROOT;
 use crate::services::logs::LogLevel;
 use crate::services::network::{self, FetchOptions, Request};
@@ -186,6 +186,22 @@ impl<'js> FromJs<'js> for Text {
     }
 }
 
+/// A string that names something. Such strings are copied and quoted, so a long one is refused.
+pub(crate) struct Name(pub String);
+
+impl<'js> FromJs<'js> for Name {
+    fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<Self> {
+        let Text(text) = Text::from_js(ctx, value)?;
+        if text.len() > 1 << 20 {
+            return Err(Exception::throw_range(
+                ctx,
+                "a name or path is longer than the limit of 1 MiB",
+            ));
+        }
+        Ok(Self(text))
+    }
+}
+
 /// Adds a function to `$host`. Its body sees the natives and the context under the given names.
 macro_rules! define {
     ($host:ident, $all:ident; $($name:literal => |$natives:ident, $ctx:pat_param $(, $argument:ident: $type:ty)*| $body:expr,)+) => {$({
@@ -222,7 +238,7 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
             natives.timers.borrow_mut().clear(id);
         },
         "encodeUtf8" => |_natives, ctx, text: Text| TypedArray::<u8>::new_copy(ctx, text.0),
-        "decodeUtf8" => |_natives, ctx, bytes: TypedArray<'js, u8>| decode_utf8(&ctx, &bytes),
+        "decodeUtf8" => |natives, ctx, bytes: TypedArray<'js, u8>| decode_utf8(&ctx, &natives, &bytes),
         "dataGet" => |natives, ctx, key: Text| natives.serve(&ctx, |access, _| access.data.get(&key.0)),
         "dataSet" => |natives, ctx, key: Text, json: Text| natives.serve(&ctx, |access, _| {
             access.data.set(&key.0, &json::without_lone_surrogates(&json.0))
@@ -240,7 +256,7 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
             let query = access.wait(budget, access.memory.query(&query.0, memory::count(count)?))?;
             memory::list(access.memory.recall(query)?, access.limits())
         }),
-        "memorySearch" => |natives, ctx, keyword: Text, kind: Text, limit: f64| {
+        "memorySearch" => |natives, ctx, keyword: Text, kind: Name, limit: f64| {
             natives.serve(&ctx, |access, _| {
                 let found = access.memory.search(&keyword.0, &kind.0, memory::count(limit)?)?;
                 memory::list(found, access.limits())
@@ -253,7 +269,7 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
             natives.serve(&ctx, |access, budget| fetch(&ctx, access, budget, &head.0, body))
         },
         "listAbilities" => |natives, _| natives.access().services.abilities.list(),
-        "callAbility" => |natives, ctx, name: Text, input: Text| {
+        "callAbility" => |natives, ctx, name: Name, input: Text| {
             natives.serve(&ctx, |access, budget| abilities::call(access, &name.0, &input.0, budget))
         },
         "modelsCallId" => |natives, _, id: CallId| natives.worker.running_call(id).map(|call| call.id),
@@ -262,7 +278,7 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
                 call.report_from(natives.access(), &message.0, fraction);
             }
         },
-        "playMusic" => |natives, ctx, source: Text, title: Text, artist: Text| {
+        "playMusic" => |natives, ctx, source: Name, title: Name, artist: Name| {
             natives.serve(&ctx, |access, budget| music::play(access, &source.0, title.0, artist.0, budget))
         },
         "controlMusic" => |natives, ctx, command: Text| natives.serve(&ctx, |access, budget| {
@@ -284,15 +300,27 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, all: &Rc<Natives>) -> rquickjs::Result
 }
 
 #[allow(unsafe_code)]
-fn decode_utf8<'js>(ctx: &Ctx<'js>, bytes: &TypedArray<'js, u8>) -> rquickjs::Result<Value<'js>> {
+fn decode_utf8<'js>(
+    ctx: &Ctx<'js>,
+    natives: &Natives,
+    bytes: &TypedArray<'js, u8>,
+) -> rquickjs::Result<Value<'js>> {
     // SAFETY: no JavaScript runs while the slice is in use, so the buffer stays as it is.
     let bytes = unsafe { bytes.as_bytes() }.unwrap_or_default();
+    // Each invalid byte becomes three.
+    let size = |it: std::str::Utf8Chunk<'_>| it.valid().len() + 3 * it.invalid().len().min(1);
+    let limits = natives.access().limits();
+    if bytes.len() as u64 > limits.heap_bytes / 3 {
+        let size = bytes.utf8_chunks().map(size).sum::<usize>() as u64;
+        natives.serve(ctx, |_, _| Allowance::of(limits.heap_bytes).spend(size, "the text"))?;
+    }
     let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
     text.as_ref().into_js(ctx)
 }
 
 pub(crate) fn parse_request<T: DeserializeOwned>(access: &Access, text: &str) -> Result<T> {
     json::check_size(text.len(), access.limits(), "the request")?;
+    json::check_tree(text.as_bytes(), access.limits(), "the request")?;
     serde_json::from_str(&json::without_lone_surrogates(text))
         .map_err(|cause| error!(InvalidInput, "the request is malformed: {cause}"))
 }

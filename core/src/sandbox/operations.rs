@@ -13,6 +13,8 @@ use crate::{executor, limits};
 const MOST_STARTED: usize = 256;
 /// As many requests block at once as in a browser, which bounds their threads and waiting outputs.
 const MOST_BLOCKING: usize = 6;
+/// The heap's size, in the shares that the waiting outputs of [`Lane::Free`] take of it.
+const OUTPUT_SHARES: u64 = 4096;
 
 pub(crate) type OperationId = u64;
 
@@ -30,9 +32,19 @@ pub(super) struct FinishedOperation {
 pub(crate) struct Operation {
     pub id: OperationId,
     /// The bytes that the operation holds outside the plugin's heap.
-    pub bytes: usize,
-    /// The operation takes a thread or gives a large output, so only a few like it run at once.
-    pub is_blocking: bool,
+    pub bytes: u64,
+    pub lane: Lane,
+}
+
+/// How many operations of a kind run at once, each until the plugin has taken its output.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    /// Any number, since they may wait for each other.
+    Free,
+    /// A few, since each takes a thread or gives a large output.
+    Blocking,
+    /// One, since it may read as much as the heap holds.
+    Alone,
 }
 
 struct Started {
@@ -49,12 +61,15 @@ impl Drop for Started {
 
 pub(crate) struct Operations {
     started: HashMap<OperationId, Started>,
-    permits: Arc<Semaphore>,
+    /// The permits of each lane, in their order.
+    permits: [Arc<Semaphore>; 3],
 }
 
 impl Operations {
     pub(super) fn new() -> Self {
-        Self { started: HashMap::new(), permits: Arc::new(Semaphore::new(MOST_BLOCKING)) }
+        let permits =
+            [OUTPUT_SHARES as usize, MOST_BLOCKING, 1].map(|it| Semaphore::new(it).into());
+        Self { started: HashMap::new(), permits }
     }
 
     /// An operation belongs to the call whose turn is running, and goes on if that returns first.
@@ -69,7 +84,7 @@ impl Operations {
         F: Future<Output = Result<Output>> + Send + 'static,
     {
         let limits = worker.spec.access.limits();
-        let (id, bytes) = (operation.id, operation.bytes as u64);
+        let (id, bytes) = (operation.id, operation.bytes);
         let held: u64 = self.started.values().map(|started| started.bytes).sum();
         let is_full = self.started.len() >= MOST_STARTED || held + bytes > limits.heap_bytes;
         if is_full || self.started.contains_key(&id) {
@@ -81,15 +96,23 @@ impl Operations {
         }
         let budget = turn.offshoot(limits.max_tool_timeout.max(limits.tool_timeout));
         let work = work(Arc::clone(&budget));
-        let permits = operation.is_blocking.then(|| Arc::clone(&self.permits));
+        let (lane, heap_bytes) = (operation.lane, limits.heap_bytes);
+        let permits = Arc::clone(&self.permits[lane as usize]);
         let (worker, running) = (Arc::clone(worker), Arc::clone(&budget));
         executor::handle()?.spawn(async move {
             let mut permit = None;
             let work = async {
-                if let Some(permits) = permits {
+                if !matches!(lane, Lane::Free) {
                     permit = permits.acquire_owned().await.ok();
+                    return work.await;
                 }
-                work.await
+                let output = work.await?;
+                let shares = output.json.len() as u64 * OUTPUT_SHARES / heap_bytes.max(1);
+                permit = permits.try_acquire_many_owned(shares.min(OUTPUT_SHARES) as u32).ok();
+                permit.as_ref().map(|_| output).ok_or_else(|| {
+                    let size = limits::size(heap_bytes);
+                    error!(LimitExceeded, "the plugin is at the limit of {size} of unread answers")
+                })
             };
             let result = tokio::select! {
                 biased;

@@ -4,7 +4,7 @@ use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use super::queue::{self, EventQueue, TASK_WRITE};
-use super::tasks::{check_record, matches};
+use super::tasks::{Unparsed, check_record, matches, parsed};
 use super::{Event, ScheduledJob, Scheduler};
 use crate::changes::Topic;
 use crate::error::{Result, error};
@@ -19,7 +19,7 @@ const MOST_SCHEDULES: u32 = 100;
 /// A schedule whose plugin can run it.
 pub(super) struct Planned {
     pub job: ScheduledJob,
-    record: Value,
+    record: Unparsed,
 }
 
 impl Scheduler {
@@ -27,13 +27,11 @@ impl Scheduler {
         &self,
         plugin: Option<&str>,
         filters: &Value,
-    ) -> Result<Vec<Value>> {
+    ) -> Result<impl Iterator<Item = Value>> {
         let sql =
             "SELECT record FROM task_schedules WHERE ?1 IS NULL OR plugin = ?1 ORDER BY rowid";
-        let records = |db: &Connection| db.rows(sql, [plugin], |row| row.get(0).map(|Json(r)| r));
-        let mut records: Vec<Value> = self.store.read(records)?;
-        records.retain(|record| matches(record, filters));
-        Ok(records)
+        let records: Vec<Unparsed> = self.store.read(|db| db.column(sql, [plugin]))?;
+        Ok(records.into_iter().map(|text| parsed(&text)).filter(|record| matches(record, filters)))
     }
 
     /// Plugins set their schedules each time they load, so the same timing keeps its next run.
@@ -116,12 +114,13 @@ pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
     let sql = "SELECT plugin, record FROM task_schedules JOIN plugins ON plugins.id = plugin
                WHERE enabled AND record ->> 'enabled' AND plugin NOT IN withheld_plugins
                AND record ->> 'type' IN (SELECT value FROM json_each(registrations, '$.taskRunners'))";
-    let rows: Vec<(String, Json<Value>)> = db.rows(sql, [], |row| row.try_into())?;
+    let rows: Vec<(String, Unparsed)> = db.rows(sql, [], |row| row.try_into())?;
     let mut planned = Vec::new();
-    for (plugin_id, Json(record)) in rows {
+    for (plugin_id, text) in rows {
         if !grants::plugin_has(db, &plugin_id, TASK_WRITE)? {
             continue;
         }
+        let record = parsed(&text);
         let interval = record["intervalMs"].as_i64();
         let job = ScheduledJob {
             plugin_id,
@@ -130,17 +129,18 @@ pub(super) fn planned(db: &Connection) -> Result<Vec<Planned>> {
             due_ms: record["nextRunAt"].as_i64().unwrap_or(i64::MAX),
             last_run_ms: record["lastRunAt"].as_i64(),
         };
-        planned.push(Planned { job, record });
+        planned.push(Planned { job, record: text });
     }
     Ok(planned)
 }
 
 /// Queues what is due, in a write transaction. An interval counts from now, however the run ends.
 pub(super) fn queue_due(queue: &EventQueue, db: &Connection, now_ms: i64) -> Result<()> {
-    for Planned { job, mut record } in planned(db)? {
+    for Planned { job, record } in planned(db)? {
         if job.due_ms > now_ms {
             continue;
         }
+        let mut record = parsed(&record);
         let next = record["intervalMs"].as_i64().map(|ms| now_ms.saturating_add(ms));
         record["lastRunAt"] = now_ms.into();
         record["nextRunAt"] = next.into();

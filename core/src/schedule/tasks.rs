@@ -1,6 +1,7 @@
 //! The records that plugins keep of their background work. Every function here blocks on the disk.
 
 use rusqlite::{Connection, params};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{Event, Scheduler};
@@ -32,6 +33,13 @@ pub(crate) fn check_record(record: &Value) -> Result<()> {
     Ok(())
 }
 
+/// Lists keep their records as text until each one's turn, since trees take far more memory.
+pub(super) type Unparsed = Json<Box<RawValue>>;
+
+pub(super) fn parsed(Json(record): &Unparsed) -> Value {
+    serde_json::from_str(record.get()).unwrap_or_default()
+}
+
 /// Whether a record meets each of a list's filters that is given.
 pub(super) fn matches(record: &Value, filters: &Value) -> bool {
     ["type", "status"].iter().all(|key| filters[key].is_null() || filters[key] == record[key])
@@ -43,26 +51,29 @@ fn is_active(record: &Value) -> bool {
 
 impl Scheduler {
     /// The tasks of one plugin or of all, oldest first.
-    pub(crate) fn tasks(&self, plugin: Option<&str>, filters: &Value) -> Result<Vec<Value>> {
+    pub(crate) fn tasks(
+        &self,
+        plugin: Option<&str>,
+        filters: &Value,
+    ) -> Result<impl Iterator<Item = Value>> {
         let sql = "SELECT plugin, engine, record FROM tasks
                    WHERE (?1 IS NULL OR plugin = ?1) AND (?2 IS NULL OR id = ?2) ORDER BY rowid";
         let params = [plugin, filters["taskId"].as_str()];
-        let rows: Vec<(String, Option<i64>, Json<Value>)> =
+        let rows: Vec<(String, Option<i64>, Unparsed)> =
             self.store.read(|db| db.rows(sql, params, |row| row.try_into()))?;
-        let records = rows.into_iter().map(|(plugin, engine, Json(mut record))| {
+        let records = rows.into_iter().map(|(plugin, engine, record)| {
+            let mut record = parsed(&record);
             // Work lives in an engine, so it is lost to a sleep just as to a restart.
             if engine.is_some() && engine != self.events.awake_engine(&plugin) {
                 record["status"] = "recovering".into();
             }
             record
         });
-        Ok(records.filter(|task| matches(task, filters)).collect())
+        Ok(records.filter(|task| matches(task, filters)))
     }
 
-    pub(crate) fn unfinished_tasks(&self) -> Result<Vec<Value>> {
-        let mut tasks = self.tasks(None, &Value::Null)?;
-        tasks.retain(is_active);
-        Ok(tasks)
+    pub(crate) fn unfinished_tasks(&self) -> Result<impl Iterator<Item = Value>> {
+        Ok(self.tasks(None, &Value::Null)?.filter(is_active))
     }
 
     pub(crate) fn register_task(&self, asker: Asker<'_>, given: &Value) -> Result<Value> {

@@ -116,7 +116,7 @@ impl Files {
         let relative = path.strip_prefix("./").unwrap_or(path);
         let in_package = path.strip_prefix(PACKAGE_ROOT).unwrap_or(relative);
         if package.index.contains(in_package) {
-            package.read(in_package)?;
+            package.index.copy_verified(&package.folder, in_package, &mut std::io::sink())?;
             return Ok(package.folder.join(in_package));
         }
         Err(error!(InvalidInput, "{path:?} is not a file in the plugin's package or data folder"))

@@ -42,6 +42,7 @@ pub(crate) fn read(
 
 /// The built-in tool, which takes checked arguments and gives JSON.
 pub(super) fn run_tool(services: &Services, id: &str, arguments: &str) -> Result<String> {
+    json::check_tree(arguments.as_bytes(), &services.limits, "the arguments' JSON")?;
     let arguments: Value =
         serde_json::from_str(arguments).map_err(|cause| error!(InvalidArguments, "{cause}"))?;
     let name = arguments["name"].as_str().unwrap_or_default().trim();
@@ -49,6 +50,7 @@ pub(super) fn run_tool(services: &Services, id: &str, arguments: &str) -> Result
     let reader = SkillReader::new(services, id, name)?;
     let mut files = reader.paths()?;
     let text = reader.read(path, &files)?;
+    json::check_size(json::escaped_size(&text), &services.limits, "the text, as JSON,")?;
     files.truncate(MOST_LISTED);
     let result = match path {
         Some(path) => json!({ "path": path, "text": text }),
@@ -121,6 +123,7 @@ impl<'a> SkillReader<'a> {
         };
         let text = decode_text(&bytes, &path).ok();
         text.filter(|text| !text.contains('\0'))
+            .map(Into::into)
             .ok_or_else(|| error!(InvalidArguments, "{shown} is not UTF-8 text"))
     }
 

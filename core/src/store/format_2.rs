@@ -48,6 +48,10 @@ fn move_scoped_settings(db: &Connection) -> Result<()> {
 
 /// Converts a message of format 1, in the shape of OpenAI's Chat Completions, to typed parts.
 pub(crate) fn message_in_parts(old: &Value) -> Value {
+    #[derive(Default, serde::Deserialize)]
+    struct Failure {
+        code: Option<String>,
+    }
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let providers_data = |holder: &Value, kind: &str| {
         let json = holder.get(kind)?.to_string();
@@ -70,9 +74,9 @@ pub(crate) fn message_in_parts(old: &Value) -> Value {
     }
     let is_failure = |text: &&str| old["role"] == "tool" && text.starts_with(r#"{"success":false"#);
     let failure = old["content"].as_str().filter(is_failure);
-    let failure: Value = serde_json::from_str(failure.unwrap_or_default()).unwrap_or_default();
+    let failure: Failure = serde_json::from_str(failure.unwrap_or_default()).unwrap_or_default();
     let renamed = json!({
-        "errorCode": failure["code"].as_str(),
+        "errorCode": failure.code,
         "toolCallId": old["tool_call_id"],
         "commandCard": old["card"],
         "toolCard": old["shown"]["card"],

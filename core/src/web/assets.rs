@@ -1,6 +1,6 @@
 //! Answers a page's requests to its own origin.
 
-use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use url::Url;
 use super::WebSession;
 use super::document::{self, BRIDGE_PATH, OVERLAY_PATH};
 use crate::error::{ErrorKind, Result, error};
+use crate::limits;
 use crate::package::normalise_path;
 use crate::registry::Installed;
 use crate::services::files::media_type;
@@ -85,6 +86,13 @@ impl WebResponse {
     }
 }
 
+/// The package file last asked for in ranges, or a long stretch of it, so that it is seldom hashed.
+pub(super) struct RangedFile {
+    digest_and_path: String,
+    stretch: Range<u64>,
+    bytes: Vec<u8>,
+}
+
 impl WebSession {
     pub(crate) async fn serve(self: &Arc<Self>, request: WebRequest) -> WebResponse {
         let served = tokio::select! {
@@ -143,7 +151,7 @@ impl WebSession {
             return Ok(WebResponse::new(200, SCRIPT, script));
         }
         if let (OVERLAY_PATH, Some(html)) = (&*path, &*self.overlay_html.lock()) {
-            return Ok(page(html.as_bytes()));
+            return Ok(page(html.clone().into_bytes()));
         }
 
         if let Some(file) = self.package_file(&plugin.version.digest, &path, request)? {
@@ -169,24 +177,40 @@ impl WebSession {
     ) -> Result<Option<WebResponse>> {
         let (media_type, range) = (media_type(path), request.header("range"));
         let files = self.services.packages.files(digest)?;
-        if !files.index.contains(path) {
+        let Some(size) = files.index.size_of(path) else {
             return Ok(None);
-        }
+        };
+        let most = self.services.limits.bridge_bytes.max(LONGEST_RANGE);
         if media_type == "text/html" {
-            return Ok(Some(page(&files.read(path)?)));
+            return check_length(size, most).and_then(|()| files.read(path)).map(page).map(Some);
         }
-        let key = format!("{digest}/{path}");
-        let cached = self.ranged_file.lock().clone().filter(|(of, _)| *of == key);
-        let bytes =
-            cached.map_or_else(|| files.read(path).map(Arc::new), |(_, bytes)| Ok(bytes))?;
-        if range.is_some() {
-            *self.ranged_file.lock() = Some((key, Arc::clone(&bytes)));
-        }
-        part(Cursor::new(bytes.as_slice()), media_type, range, u64::MAX).map(Some)
+        let mut read = |Range { start, end }| {
+            if range.is_none() {
+                return files.read(path);
+            }
+            let (digest_and_path, mut held) = (format!("{digest}/{path}"), self.ranged_file.lock());
+            let has_it = |it: &RangedFile| {
+                it.digest_and_path == digest_and_path
+                    && it.stretch.start <= start
+                    && end <= it.stretch.end
+            };
+            let file = match held.take().filter(has_it) {
+                Some(file) => file,
+                None => {
+                    let first = size.saturating_sub(most).min(start);
+                    let stretch = first..size.min(first.saturating_add(most));
+                    let bytes = files.index.read_part(&files.folder, path, stretch.clone())?;
+                    RangedFile { digest_and_path, stretch, bytes }
+                }
+            };
+            let RangedFile { stretch, bytes, .. } = held.insert(file);
+            Ok(bytes[(start - stretch.start) as usize..(end - stretch.start) as usize].to_vec())
+        };
+        respond_with(size, media_type, range, most, &mut read).map(Some)
     }
 }
 
-fn page(html: &[u8]) -> WebResponse {
+fn page(html: Vec<u8>) -> WebResponse {
     let (media_type, body) = document::with_bridge(html, None);
     WebResponse::new(200, media_type, body)
 }
@@ -198,17 +222,40 @@ pub(crate) fn part(
     most: u64,
 ) -> Result<WebResponse> {
     let size = file.seek(SeekFrom::End(0)).map_err(disk_error)?;
+    respond_with(size, media_type, range, most, &mut |Range { start, end }| {
+        let mut body = Vec::with_capacity((end - start) as usize);
+        file.seek(SeekFrom::Start(start)).map_err(disk_error)?;
+        file.by_ref().take(end - start).read_to_end(&mut body).map_err(disk_error)?;
+        Ok(body)
+    })
+}
+
+fn check_length(bytes: u64, most: u64) -> Result<()> {
+    if bytes > most {
+        let limit = limits::size(most);
+        return Err(error!(
+            LimitExceeded,
+            "the file is too large to be read without a Range: the limit is {limit}"
+        ));
+    }
+    Ok(())
+}
+
+/// Answers with the bytes that `range` asks for, or with all of them.
+fn respond_with(
+    size: u64,
+    media_type: &str,
+    range: Option<&str>,
+    most: u64,
+    read: &mut dyn FnMut(Range<u64>) -> Result<Vec<u8>>,
+) -> Result<WebResponse> {
     let range = range.and_then(|header| wanted(header, size));
     if range.as_ref().is_some_and(Range::is_empty) {
         return Ok(WebResponse::new(416, TEXT, "").with("content-range", format!("bytes */{size}")));
     }
     let Range { start, end } = range.clone().unwrap_or(0..size);
-    if end - start > most {
-        return Err(error!(LimitExceeded, "the file is too large to be read without a Range"));
-    }
-    let mut body = Vec::new();
-    file.seek(SeekFrom::Start(start)).map_err(disk_error)?;
-    file.take(end - start).read_to_end(&mut body).map_err(disk_error)?;
+    check_length(end - start, most)?;
+    let body = read(start..end)?;
     let response = match range {
         Some(_) => WebResponse::new(206, media_type, body)
             .with("content-range", format!("bytes {start}-{}/{size}", end - 1)),

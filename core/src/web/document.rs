@@ -14,19 +14,20 @@ const BRIDGE: &str = include_str!("bridge/bridge.js");
 /// bytes and its own `<meta charset>`.
 ///
 /// A policy of the page's own comes after the Bridge, and as a tag, which can send no reports.
-pub(crate) fn with_bridge(html: &[u8], own_policy: Option<&str>) -> (&'static str, Vec<u8>) {
-    let text = decode_text(html, "").ok();
-    let (media_type, html) = match &text {
-        Some(text) => ("text/html; charset=utf-8", text.as_bytes()),
-        None => ("text/html", html),
-    };
-    // Anything before the doctype would put the page in quirks mode.
-    let (prologue, rest) = html.split_at(doctype_end(html).unwrap_or(0));
+pub(crate) fn with_bridge(mut html: Vec<u8>, own_policy: Option<&str>) -> (&'static str, Vec<u8>) {
+    let mut media_type = "text/html";
+    if let Ok(text) = decode_text(&html, "") {
+        (media_type, html) = ("text/html; charset=utf-8", text.into_owned().into_bytes());
+    }
     let mut script = format!(r#"<script src="/{BRIDGE_PATH}"></script>"#);
     if let Some(policy) = own_policy.map(attribute) {
         script += &format!(r#"<meta http-equiv="content-security-policy" content="{policy}">"#);
     }
-    (media_type, [prologue, script.as_bytes(), rest].concat())
+    // Anything before the doctype would put the page in quirks mode.
+    let place = doctype_end(&html).unwrap_or(0);
+    html.reserve_exact(script.len());
+    html.splice(place..place, script.into_bytes());
+    (media_type, html)
 }
 
 /// Escapes text for an HTML attribute in double quotes.
@@ -77,7 +78,7 @@ mod tests {
             ("", "<script>'<!doctype html>'</script>"),
             ("", "<!-- unclosed"),
         ] {
-            let (_, html) = with_bridge(format!("\u{feff}{before}{after}").as_bytes(), None);
+            let (_, html) = with_bridge(format!("\u{feff}{before}{after}").into_bytes(), None);
             let expected = format!(r#"{before}<script src="/{BRIDGE_PATH}"></script>{after}"#);
             assert_eq!(String::from_utf8(html).unwrap(), expected);
         }

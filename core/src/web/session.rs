@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
+use super::assets::RangedFile;
 use super::events::PageEvents;
 use super::frame::{Frame, OpenFrame, SurfaceState};
 use super::origins;
@@ -84,8 +85,7 @@ pub(crate) struct WebSession {
     pub(super) events: PageEvents,
     pub(super) traffic: Traffic,
     pub(super) overlay_html: Mutex<Option<String>>,
-    /// The package file last asked for in ranges, by digest and path, so that it is hashed once.
-    pub(super) ranged_file: Mutex<Option<(String, Arc<Vec<u8>>)>>,
+    pub(super) ranged_file: Mutex<Option<RangedFile>>,
 }
 
 impl WebSession {

@@ -8,6 +8,7 @@ mod counters;
 mod damage;
 mod deadlines;
 mod disks;
+mod expansion;
 mod fuzz;
 mod growth;
 mod kills;

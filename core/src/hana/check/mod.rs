@@ -7,18 +7,19 @@ mod tokens;
 
 pub use finding::Finding;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::loader::built_in::{NodeSupport, node_support};
+use super::loader::imports::script;
 use super::loader::resolve::resolve;
-use crate::error::{Location, Result, error};
+use crate::error::{Code, Location, Result, error};
 use crate::limits::Limits;
-use crate::package::{Package, Program, decode_text, quote};
+use crate::package::{Package, Program, quote};
 use crate::registry::PackageFiles;
 use crate::sandbox::engine::THREAD_STACK_BYTES;
 use crate::services::Services;
 use crate::services::files::PACKAGE_ROOT;
-use tokens::Token::{self, Mark, Text, Word};
+use tokens::Token::{Mark, Text, Word};
 
 const MOST_IN_A_FILE: usize = 20;
 
@@ -26,6 +27,7 @@ struct ModuleCheck<'a> {
     files: &'a PackageFiles,
     limits: &'a Limits,
     unread: Vec<String>,
+    seen: HashSet<String>,
     findings: Vec<Finding>,
 }
 
@@ -45,8 +47,14 @@ pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Findin
         &modules.providers,
     ];
     let entries = folders.into_iter().flatten().chain(&modules.lifecycle);
-    let check =
-        ModuleCheck { files, limits, unread: entries.cloned().collect(), findings: Vec::new() };
+    let mut check = ModuleCheck {
+        files,
+        limits,
+        unread: Vec::new(),
+        seen: HashSet::new(),
+        findings: Vec::new(),
+    };
+    entries.for_each(|path| check.follow(path));
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let thread = thread
@@ -58,9 +66,8 @@ pub(crate) fn check(package: &Package, services: &Services) -> Result<Vec<Findin
 
 impl ModuleCheck<'_> {
     fn run(mut self) -> Result<Vec<Finding>> {
-        let mut seen = HashSet::new();
         while let Some(path) = self.unread.pop() {
-            if seen.insert(path.clone()) && !path.ends_with(".json") && !desktop::is_native(&path) {
+            if !path.ends_with(".json") && !desktop::is_native(&path) {
                 self.read(&path)?;
             }
         }
@@ -71,14 +78,24 @@ impl ModuleCheck<'_> {
         Ok(self.findings)
     }
 
+    fn follow(&mut self, path: &str) {
+        if self.seen.insert(path.to_owned()) {
+            self.unread.push(path.to_owned());
+        }
+    }
+
     fn note(&mut self, file: &str, (line, column): (u32, u32), (reason, stops_loading): Fault) {
         let location = Location { file: file.to_owned(), line, column };
         self.findings.push(Finding { location, reason, stops_loading });
     }
 
     fn read(&mut self, path: &str) -> Result<()> {
-        let source = match decode_text(&self.files.read(path)?, path) {
+        let (files, limits) = (self.files, self.limits);
+        let source = match script(files, limits, path) {
             Ok(source) => source,
+            Err(failure) if matches!(failure.code, Code::IntegrityFailed | Code::Storage) => {
+                return Err(failure);
+            }
             Err(failure) => {
                 self.note(path, (1, 1), (failure.reason, true));
                 return Ok(());
@@ -86,18 +103,22 @@ impl ModuleCheck<'_> {
         };
         let is_common_js = path.ends_with(".cjs");
         // A module's stricter syntax would fault sound CommonJS.
-        if !is_common_js && let Some(it) = syntax::mistake(&source, self.limits.heap_bytes)? {
+        if is_common_js {
+            drop(source);
+        } else if let Some(it) = syntax::mistake(source, limits.heap_bytes)? {
             let reason = format!("it does not compile: {}", it.message);
             self.note(path, (it.line, it.column), (reason, true));
         }
-        let (tokens, offsets) = tokens::split(&source);
-        let has = |word| tokens.contains(&Word(word));
-        let (is_module, makes_require) =
-            (has("export") || has("import"), is_common_js || has("createRequire"));
-        let (mut said, mut computes_imports) = (HashSet::new(), false);
-        for (place, offset) in offsets.into_iter().enumerate() {
-            let is_member = place > 0 && tokens[place - 1] == Mark(b'.');
-            let fault = match &tokens[place..] {
+        // The compiler has taken the text, of which two copies could be too much.
+        let source = files.text(path, limits.heap_bytes)?;
+        let (mut is_module, mut makes_require) = (false, is_common_js);
+        tokens::each(&source, &mut |token, _| {
+            is_module |= matches!(token, Word("export" | "import"));
+            makes_require |= token == Word("createRequire");
+        });
+        let (mut said, mut computes_imports, mut is_member) = (HashSet::new(), false, false);
+        tokens::each_place(&source, &mut |code, offset| {
+            let fault = match code {
                 code if is_member => desktop::obstacle(code).map(|reason| (reason, false)),
                 [Word("import" | "from"), Text(name), ..] => self.import(path, name, true),
                 [Word("import"), Mark(b'('), Text(name), Mark(b')' | b','), ..] => {
@@ -123,9 +144,10 @@ impl ModuleCheck<'_> {
             if let Some(fault) = fault.filter(is_new) {
                 self.note(path, place_of(&source, offset), fault);
             }
-        }
+            is_member = code[0] == Mark(b'.');
+        });
         if computes_imports {
-            self.guess_imports(&tokens);
+            self.guess_imports(&source);
         }
         Ok(())
     }
@@ -135,26 +157,29 @@ impl ModuleCheck<'_> {
         if let Some(reason) = stub_or_addon(specifier) {
             return Some((reason, is_static && desktop::is_native(specifier)));
         }
-        match resolve(self.files, &format!("{PACKAGE_ROOT}{importer}"), specifier) {
-            Ok(name) => self.unread.extend(name.strip_prefix(PACKAGE_ROOT).map(Into::into)),
+        match resolve(self.files, self.limits, &format!("{PACKAGE_ROOT}{importer}"), specifier) {
+            Ok(name) => name.strip_prefix(PACKAGE_ROOT).into_iter().for_each(|it| self.follow(it)),
             Err(failure) => return Some((failure.reason, is_static)),
         }
         None
     }
 
     /// Plugins put a path together to defeat Node's cache, and still write the file's name out.
-    fn guess_imports(&mut self, tokens: &[Token]) {
-        let names = tokens.iter().filter_map(|token| match token {
-            Text(text) => text.split('?').next()?.rsplit('/').next(),
-            _ => None,
-        });
-        let names: HashSet<_> = names.filter(|name| name.ends_with(".js")).collect();
-        let is_meant = |path: &&str| {
+    fn guess_imports(&mut self, source: &str) {
+        let (files, mut by_name) = (self.files, HashMap::<_, Vec<_>>::new());
+        for path in files.index.paths().filter(|path| path.ends_with(".js")) {
             let mut parts = path.rsplit('/');
-            parts.next().is_some_and(|name| names.contains(name))
-                && !parts.any(|folder| ["assets", "node_modules"].contains(&folder))
-        };
-        self.unread.extend(self.files.index.paths().filter(is_meant).map(Into::into));
+            let name = parts.next();
+            if !parts.any(|folder| ["assets", "node_modules"].contains(&folder)) {
+                by_name.entry(name).or_default().push(path);
+            }
+        }
+        tokens::each(source, &mut |token, _| {
+            if let Text(text) = token {
+                let name = text.split('?').next().and_then(|path| path.rsplit('/').next());
+                by_name.remove(&name).into_iter().flatten().for_each(|path| self.follow(path));
+            }
+        });
     }
 }
 

@@ -42,13 +42,13 @@ impl Loader for EmptyModules {
 }
 
 /// The source's first syntax error. Compiling needs a thread with an engine's stack.
-pub(super) fn mistake(source: &str, heap_bytes: u64) -> Result<Option<Mistake>> {
+pub(super) fn mistake(source: String, heap_bytes: u64) -> Result<Option<Mistake>> {
     let runtime = Runtime::new()?;
     runtime.set_max_stack_size(JS_STACK_BYTES);
     runtime.set_memory_limit(usize::try_from(heap_bytes).unwrap_or(usize::MAX));
     runtime.set_loader(EmptyModules, EmptyModules);
     Ok(Context::full(&runtime)?.with(|ctx| {
-        Module::declare(ctx.clone(), NAME, source.replace('\0', "\\0")).err()?;
+        Module::declare(ctx.clone(), NAME, source).err()?;
         let thrown = ctx.catch().into_exception();
         let stack = thrown.as_ref().and_then(|it| it.stack()).unwrap_or_default();
         let place = stack.lines().next().unwrap_or_default().split(':');

@@ -15,10 +15,29 @@ const OPERATOR_WORDS: [&str; 12] = [
     "await", "case", "delete", "do", "else", "in", "new", "of", "return", "typeof", "void", "yield",
 ];
 
-/// The source's tokens, and the offset at which each begins.
-pub(super) fn split(source: &str) -> (Vec<Token<'_>>, Vec<usize>) {
-    let (bytes, mut at) = (source.as_bytes(), 0);
+/// How far `each_place` sees. Code has too many tokens to keep them all.
+const AHEAD: usize = 64;
+
+/// Visits each token, at the head of some that follow it, and its offset.
+pub(super) fn each_place(source: &str, visit: &mut dyn FnMut(&[Token<'_>], usize)) {
     let (mut tokens, mut offsets) = (Vec::new(), Vec::new());
+    each(source, &mut |token, offset| {
+        tokens.push(token);
+        offsets.push(offset);
+        if tokens.len() == 2 * AHEAD {
+            offsets
+                .drain(..AHEAD)
+                .enumerate()
+                .for_each(|(at, offset)| visit(&tokens[at..], offset));
+            tokens.drain(..AHEAD);
+        }
+    });
+    offsets.into_iter().enumerate().for_each(|(at, offset)| visit(&tokens[at..], offset));
+}
+
+/// Visits each token, and the offset at which it begins.
+pub(super) fn each<'a>(source: &'a str, visit: &mut dyn FnMut(Token<'a>, usize)) {
+    let (bytes, mut at, mut last) = (source.as_bytes(), 0, None);
     // For each open brace, whether it is a template's.
     let mut braces = Vec::new();
     let text = |from, to| source.get(from..to).unwrap_or_default();
@@ -36,14 +55,13 @@ pub(super) fn split(source: &str) -> (Vec<Token<'_>>, Vec<usize>) {
                 let piece = Token::Text(text(at + 1, end));
                 if bytes.get(end) == Some(&b'$') {
                     braces.push(true);
-                    tokens.push(piece);
-                    offsets.push(at);
+                    visit(piece, at);
                     (Some(Token::Mark(b'+')), end + 2)
                 } else {
                     (Some(piece), end + 1)
                 }
             }
-            [b'/', ..] if expects_value(tokens.last()) => {
+            [b'/', ..] if expects_value(last.as_ref()) => {
                 let mut is_in_class = false;
                 let end = unescaped(bytes, at + 1, |it| {
                     is_in_class = it[0] == b'[' || (is_in_class && it[0] != b']');
@@ -60,11 +78,12 @@ pub(super) fn split(source: &str) -> (Vec<Token<'_>>, Vec<usize>) {
                 (Some(Token::Mark(*first)), at + 1)
             }
         };
-        offsets.extend(token.map(|_| at));
-        tokens.extend(token);
+        if let Some(token) = token {
+            visit(token, at);
+            last = Some(token);
+        }
         at = end;
     }
-    (tokens, offsets)
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -108,11 +127,13 @@ mod tests {
     fn only_code_gives_words() {
         let source = r#"a /* x */ / b / c; // x
             d = /['"/]x\//; e = 'x\'x' + `x${f({ g: `x${h}` })}x'` + i"#;
-        let words = split(source).0.into_iter().filter_map(|token| match token {
-            Token::Word(word) => Some(word),
-            _ => None,
+        let mut words = String::new();
+        each_place(&format!("{source};").repeat(20), &mut |code, _| {
+            if let Token::Word(word) = code[0] {
+                words += word;
+            }
         });
-        assert_eq!(String::from_iter(words), "abcdefghi");
+        assert_eq!(words, "abcdefghi".repeat(20));
     }
 
     proptest! {
@@ -120,8 +141,8 @@ mod tests {
 
         #[test]
         fn any_text_gives_tokens_that_begin_at_characters(source in r#"[a字 \n/*\\'"`${}\[\]]{0,30}"#) {
-            let (tokens, offsets) = split(&source);
-            prop_assert_eq!(tokens.len(), offsets.len());
+            let mut offsets = Vec::new();
+            each(&source, &mut |_, offset| offsets.push(offset));
             prop_assert!(offsets.iter().all(|at| source.is_char_boundary(*at)));
         }
     }

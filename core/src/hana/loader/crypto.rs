@@ -12,7 +12,7 @@ use super::ModuleNatives;
 use super::bytes::Bytes;
 use crate::error::{Result, error};
 use crate::hana::require_fits_heap;
-use crate::sandbox::natives::{Text, define};
+use crate::sandbox::natives::{Name, Text, define};
 use crate::services::{Access, Budget};
 
 const ROUNDS_AT_A_TIME: u32 = 1024;
@@ -20,7 +20,7 @@ const ROUNDS_AT_A_TIME: u32 = 1024;
 pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs::Result<()> {
     define! { host, all;
         "createHash" => |_natives, ctx, name: Text| hasher(ctx, &name.0),
-        "pbkdf2" => |natives, ctx, name: Text, password: Bytes, salt: Bytes, rounds: u32, length: usize| {
+        "pbkdf2" => |natives, ctx, name: Name, password: Bytes, salt: Bytes, rounds: u32, length: usize| {
             natives.serve(&ctx, |access, budget| {
                 let unknown = || error!(InvalidInput, "Invalid digest: {}", name.0);
                 let key = hmac::Key::new(hmac_named(&name.0).ok_or_else(unknown)?, &password.0);

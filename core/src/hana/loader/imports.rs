@@ -10,11 +10,13 @@ use rquickjs::{Context, Ctx, Function, Module, Object, Persistent};
 use super::{ModuleNatives, built_in, crypto, disk, natives, outside, resolve, web, zlib};
 use crate::error::{Code, Result};
 use crate::hana::require_fits_heap;
-use crate::package::decode_text;
+use crate::limits::Limits;
+use crate::registry::PackageFiles;
 use crate::services::files::PACKAGE_ROOT;
 
 const COMMON_JS_AS_MODULE: &str = "import { createRequire } from 'node:module';
     export default createRequire(import.meta.filename)(import.meta.filename);";
+const JSON_AS_MODULE: &str = "export default JSON.parse(import.meta.text);";
 
 #[derive(Clone)]
 struct Importer(Rc<ModuleNatives>);
@@ -58,14 +60,31 @@ pub(super) fn compile_common_js<'js>(
     natives: &Rc<ModuleNatives>,
     path: &str,
 ) -> rquickjs::Result<Function<'js>> {
-    let loader = Importer(Rc::clone(natives));
-    let text = loader.attempt(ctx, loader.text(path))?;
-    let (hidden, text) = text.strip_prefix("#!").map_or(("", &*text), |rest| ("//", rest));
+    let (loader, access) = (Importer(Rc::clone(natives)), natives.access());
+    let mut text = loader.attempt(ctx, script(&access.files, access.limits(), path))?;
+    if text.starts_with("#!") {
+        text.replace_range(..2, "//");
+    }
     let mut options = EvalOptions::default();
     options.strict = false;
     options.filename = Some(format!("{PACKAGE_ROOT}{path}"));
-    let head = "function (exports, require, module, __filename, __dirname)";
-    ctx.eval_with_options(format!("({head} {{{hidden}{text}\n}})"), options)
+    let (head, tail) = ("(function (exports, require, module, __filename, __dirname) {", "\n})");
+    text.reserve_exact(head.len() + tail.len() + 1);
+    text.insert_str(0, head);
+    ctx.eval_with_options(text + tail, options)
+}
+
+/// A file's code as QuickJS takes it, which is as a C string.
+pub(crate) fn script(files: &PackageFiles, limits: &Limits, path: &str) -> Result<String> {
+    require_fits_heap(limits, files.index.size_of(path).unwrap_or(0), path)?;
+    let text = files.text(path, limits.heap_bytes)?;
+    let nuls = text.matches('\0').count();
+    if nuls == 0 {
+        return Ok(text);
+    }
+    require_fits_heap(limits, (text.len() + nuls) as u64, path)?;
+    // Outside a string or a comment, a NUL is an error either way.
+    Ok(text.replace('\0', "\\0"))
 }
 
 impl Importer {
@@ -79,23 +98,23 @@ impl Importer {
         })
     }
 
-    fn source(&self, path: &str) -> Result<String> {
+    /// A module's code, and the text of one that is JSON.
+    fn source(&self, path: &str) -> Result<(String, Option<String>)> {
         if path.ends_with(".cjs") {
-            return Ok(COMMON_JS_AS_MODULE.to_owned());
+            return Ok((COMMON_JS_AS_MODULE.to_owned(), None));
         }
-        self.text(path)
-    }
-
-    fn text(&self, path: &str) -> Result<String> {
-        let access = self.0.access();
-        require_fits_heap(access.limits(), access.files.index.size_of(path).unwrap_or(0), path)?;
-        let text = decode_text(&access.files.read(path)?, path)?;
-        if path.ends_with(".json") {
-            let literal = serde_json::Value::from(text);
-            return Ok(format!("export default JSON.parse({literal});"));
-        }
-        // QuickJS takes a C string. Outside a string or a comment, a NUL is an error either way.
-        Ok(text.replace('\0', "\\0"))
+        let (files, limits) = (&self.0.access().files, self.0.access().limits());
+        let size = files.index.size_of(path).unwrap_or(0);
+        require_fits_heap(limits, size, path)?;
+        require_fits_heap(
+            limits,
+            self.0.compiling.get() + size,
+            &format!("{path} with its importers"),
+        )?;
+        Ok(match path.ends_with(".json") {
+            true => (JSON_AS_MODULE.to_owned(), Some(files.text(path, limits.heap_bytes)?)),
+            false => (script(files, limits, path)?, None),
+        })
     }
 }
 
@@ -107,8 +126,8 @@ impl loader::Resolver for Importer {
         specifier: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
-        let files = &self.0.access().files;
-        self.attempt(ctx, resolve::resolve(files, importer, specifier))
+        let access = self.0.access();
+        self.attempt(ctx, resolve::resolve(&access.files, access.limits(), importer, specifier))
     }
 }
 
@@ -124,8 +143,15 @@ impl loader::Loader for Importer {
         }
         let path = name.strip_prefix(PACKAGE_ROOT);
         let path = path.ok_or_else(|| rquickjs::Error::new_loading(name))?;
-        let module = Module::declare(ctx.clone(), name, self.attempt(ctx, self.source(path))?)?;
+        let (source, json) = self.attempt(ctx, self.source(path))?;
+        let before = self.0.compiling.replace(self.0.compiling.get() + source.len() as u64);
+        let module = Module::declare(ctx.clone(), name, source);
+        self.0.compiling.set(before);
+        let module = module?;
         let meta = module.meta()?;
+        if let Some(json) = json {
+            meta.set("text", json)?;
+        }
         meta.set("url", resolve::url_of(path).map(String::from))?;
         meta.set("filename", name)?;
         meta.set("dirname", name.rsplit_once('/').map(|(folder, _)| folder))?;

@@ -4,7 +4,7 @@ pub(crate) mod built_in;
 mod bytes;
 mod crypto;
 mod disk;
-mod imports;
+pub(crate) mod imports;
 mod natives;
 mod outside;
 mod registering;
@@ -12,6 +12,7 @@ pub(crate) mod resolve;
 mod web;
 mod zlib;
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
@@ -39,6 +40,8 @@ struct ModuleNatives {
     bus: Weak<Router>,
     disk: Arc<Disk>,
     settings: OwnSettings,
+    /// The size of the sources in hand. Compiling a module loads those that it imports.
+    compiling: Cell<u64>,
 }
 
 impl Deref for ModuleNatives {
@@ -77,6 +80,7 @@ impl ModuleLoader for Loader {
             bus: self.0.clone(),
             disk: Arc::new(Disk::new(common.access())),
             settings: OwnSettings::default(),
+            compiling: Cell::new(0),
         });
         imports::install(context, &natives, driver)?;
         setup(common.access(), modules)

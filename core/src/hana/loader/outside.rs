@@ -13,9 +13,10 @@ use ureq::http::StatusCode;
 use super::ModuleNatives;
 use super::bytes::Bytes;
 use crate::error::Result;
-use crate::hana::{network, resources};
-use crate::sandbox::natives::{Text, define, parse_request};
-use crate::sandbox::operations::{Operation, OperationId, Output};
+use crate::hana::network;
+use crate::hana::resources::{self, ResourceRequest};
+use crate::sandbox::natives::{Name, Text, define, parse_request};
+use crate::sandbox::operations::{Lane, Operation, OperationId, Output};
 use crate::services::folders::Resource;
 use crate::services::network::{FetchOptions, Request};
 use crate::services::{self, Access, Budget, abilities};
@@ -28,13 +29,17 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
                 let body = body.map(|body| body.0);
                 let size = body.as_ref().map_or(0, Vec::len);
                 json::check_size(size, access.limits(), "the request body")?;
-                start(&natives, id, &head.0, size, |access, head, budget| fetch(access, head, body, budget))
+                start(&natives, id, Lane::Blocking, &head.0, size, |access, head, budget| fetch(access, head, body, budget))
             })
         },
         "startResourceTask" => |natives, ctx, id: OperationId, request: Text, content: Bytes| {
             natives.serve(&ctx, |_, _| {
                 let (bus, disk) = (natives.bus()?, Arc::clone(&natives.disk));
-                start(&natives, id, &request.0, content.0.len(), move |access, request, budget| {
+                let lane = match parse_request(natives.access(), &request.0)? {
+                    ResourceRequest::Read { .. } => Lane::Alone,
+                    _ => Lane::Blocking,
+                };
+                start(&natives, id, lane, &request.0, content.0.len(), move |access, request, budget| {
                     let done = resources::run(access, &disk, request, &content.0, budget)?;
                     if let Some(Err(failure)) = done.change.map(|change| bus.tell_watchers(&change)) {
                         log::warn!("The watchers of a folder miss a change: {failure}");
@@ -43,9 +48,9 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
                 })
             })
         },
-        "startAbility" => |natives, ctx, id: OperationId, name: Text, input: Text| {
+        "startAbility" => |natives, ctx, id: OperationId, name: Name, input: Text| {
             natives.serve(&ctx, |_, _| {
-                start(&natives, id, &name.0, input.0.len(), move |access, name: String, budget| {
+                start(&natives, id, Lane::Blocking, &name.0, input.0.len(), move |access, name: String, budget| {
                     Ok(Output { json: abilities::call(access, &name, &input.0, budget)?, bytes: None })
                 })
             })
@@ -61,12 +66,13 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
 fn start<T: DeserializeOwned + Send + 'static>(
     natives: &ModuleNatives,
     id: OperationId,
+    lane: Lane,
     request: &str,
     bytes: usize,
     work: impl FnOnce(&Access, T, &Budget) -> Result<Output> + Send + 'static,
 ) -> Result<()> {
     let access = Arc::clone(&natives.worker.spec.access);
-    let operation = Operation { id, bytes: request.len() + bytes, is_blocking: true };
+    let operation = Operation { id, bytes: json::weight(request) + bytes as u64, lane };
     let request = parse_request(&access, request)?;
     natives.start(operation, |budget| executor::blocking(move || work(&access, request, &budget)))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::{Result, error};
-use crate::json;
+use crate::json::{self, Allowance};
 use crate::limits::size;
 use crate::package::Traits;
 use crate::registry::Registrations;
@@ -21,6 +21,8 @@ pub(super) fn register(natives: &Natives, json: &str) -> Result<()> {
             "what the plugin registers is larger than the limit of {limit} (manifest_bytes)"
         ));
     }
+    Allowance::for_declarations(access.limits())
+        .spend(json::weight(json), "what the plugin registers")?;
     let json = json::without_lone_surrogates(json);
     let mut registrations = read(&json, &access.manifest.traits)?;
     for problem in &mut registrations.problems {

@@ -6,7 +6,9 @@ use url::Url;
 
 use super::built_in;
 use crate::error::{Result, error};
-use crate::package::{decode_text, normalise_path};
+use crate::json;
+use crate::limits::Limits;
+use crate::package::{normalise_path, quote};
 use crate::registry::PackageFiles;
 use crate::services::files::PACKAGE_ROOT;
 
@@ -14,8 +16,22 @@ use crate::services::files::PACKAGE_ROOT;
 const CONDITIONS: [&str; 4] = ["import", "module", "node", "default"];
 /// The endings that code written for a bundler leaves out.
 const ENDINGS: [&str; 4] = ["", ".js", ".mjs", "/index.js"];
+/// For what an import names, and for what `exports` makes of that.
+const LONGEST_SPECIFIER: usize = 4096;
 
-pub(crate) fn resolve(files: &PackageFiles, importer: &str, specifier: &str) -> Result<String> {
+pub(crate) fn resolve(
+    files: &PackageFiles,
+    limits: &Limits,
+    importer: &str,
+    specifier: &str,
+) -> Result<String> {
+    if specifier.len() > LONGEST_SPECIFIER {
+        let specifier = quote(specifier);
+        return Err(error!(
+            LoadFailed,
+            "Cannot import {specifier}: it is longer than the limit of {LONGEST_SPECIFIER} bytes"
+        ));
+    }
     if let Some(name) = built_in::node_module(specifier) {
         return Ok(name);
     }
@@ -26,7 +42,7 @@ pub(crate) fn resolve(files: &PackageFiles, importer: &str, specifier: &str) -> 
     let importer = importer.strip_prefix(PACKAGE_ROOT).unwrap_or_default();
     let found = if specifier.starts_with(['.', '/']) || specifier.starts_with("file:") {
         file(files, importer, specifier)
-    } else if let Some(found) = bundled(files, importer, specifier)? {
+    } else if let Some(found) = bundled(files, limits, importer, specifier)? {
         Ok(found)
     } else if let Some(name) = built_in::package(specifier) {
         return Ok(name);
@@ -64,7 +80,12 @@ fn file(files: &PackageFiles, importer: &str, specifier: &str) -> Result<String,
 }
 
 /// Finds a bundled package's module, in each `node_modules` from the importer's folder up.
-fn bundled(files: &PackageFiles, importer: &str, specifier: &str) -> Result<Option<String>> {
+fn bundled(
+    files: &PackageFiles,
+    limits: &Limits,
+    importer: &str,
+    specifier: &str,
+) -> Result<Option<String>> {
     let end = specifier.match_indices('/').map(|(at, _)| at).nth(specifier.starts_with('@').into());
     let (name, subpath) = specifier.split_at(end.unwrap_or(specifier.len()));
     let folders = importer.rmatch_indices('/');
@@ -74,8 +95,8 @@ fn bundled(files: &PackageFiles, importer: &str, specifier: &str) -> Result<Opti
         return Ok(None);
     };
     let refusal = |why: &str| error!(LoadFailed, "Cannot import {specifier:?}: {why}");
-    let package: Value = serde_json::from_str(&decode_text(&files.read(&path)?, &path)?)
-        .map_err(|cause| refusal(&format!("{path} is not valid JSON: {cause}")))?;
+    let text = files.text(&path, limits.value_bytes)?;
+    let package = json::parse(&text, limits, &path).map_err(|cause| refusal(cause.reason()))?;
     let target = entry(&package, &format!(".{subpath}")).map_err(refusal)?;
     file(files, &path, &format!("./{target}")).map(Some).map_err(refusal)
 }
@@ -118,6 +139,6 @@ fn target(value: &Value) -> Option<&str> {
             .iter()
             .filter(|(condition, _)| CONDITIONS.contains(&condition.as_str()))
             .find_map(|(_, choice)| target(choice)),
-        _ => value.as_str(),
+        _ => value.as_str().filter(|path| path.len() <= LONGEST_SPECIFIER),
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use encoding_rs::{DecoderResult, Encoding};
+use encoding_rs::{CoderResult, DecoderResult, Encoding};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -15,22 +15,26 @@ use super::ModuleNatives;
 use super::bytes::{self, Bytes};
 use crate::error::{Result, error};
 use crate::hana::require_fits_heap;
+use crate::json::Allowance;
 use crate::sandbox::natives::{Text, define};
 use crate::services::Access;
 
 pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs::Result<()> {
     define! { host, all;
-        "parseUrl" => |_natives, _, input: Text, base: Option<Text>| {
-            let base = base.map(|base| Url::parse(&base.0)).transpose().ok()?;
-            Url::options().base_url(base.as_ref()).parse(&input.0).ok().map(parts)
+        "parseUrl" => |natives, ctx, input: Text, base: Option<Text>| {
+            check_url(&ctx, &natives, [&input.0, base.as_ref().map_or("", |base| &base.0)])?;
+            let base = base.map(|base| Url::parse(&base.0)).transpose();
+            let url = base.and_then(|base| Url::options().base_url(base.as_ref()).parse(&input.0));
+            rquickjs::Result::Ok(url.ok().map(parts))
         },
-        "changeUrl" => |_natives, _, href: Text, part: Text, value: Text| {
-            Url::parse(&href.0).ok().map(|url| parts(changed(url, &part.0, &value.0)))
+        "changeUrl" => |natives, ctx, href: Text, part: Text, value: Text| {
+            check_url(&ctx, &natives, [&href.0, &value.0])
+                .map(|()| Url::parse(&href.0).ok().map(|url| parts(changed(url, &part.0, &value.0))))
         },
         "parseQuery" => |_natives, ctx, query: Text| parse_query(ctx, &query.0),
-        "createDecoder" => |_natives, ctx, label: Text, keeps_mark: bool| {
+        "createDecoder" => |natives, ctx, label: Text, keeps_mark: bool| {
             let encoding = Encoding::for_label_no_replacement(label.0.as_bytes());
-            let named = |found: &'static Encoding| Ok(List((found.name(), decoder(ctx, found, keeps_mark)?)));
+            let named = |found: &'static Encoding| Ok(List((found.name(), decoder(ctx, Rc::clone(&natives), found, keeps_mark)?)));
             rquickjs::Result::<_>::from(encoding.map(named).transpose())
         },
         "findBytes" => |_natives, _, within: TypedArray<'js, u8>, wanted: Bytes, from: usize| {
@@ -44,6 +48,15 @@ pub(super) fn add<'js>(host: &Object<'js>, all: &Rc<ModuleNatives>) -> rquickjs:
         "randomBytes" => |natives, ctx, count: usize| natives.serve(&ctx, |access, _| random(access, count)),
     }
     Ok(())
+}
+
+/// Escaping makes a byte three, and a URL is then copied for its parts.
+fn check_url(ctx: &Ctx<'_>, natives: &ModuleNatives, texts: [&str; 2]) -> rquickjs::Result<()> {
+    let size =
+        |byte: u8| if byte.is_ascii_alphanumeric() || b"/+%".contains(&byte) { 1 } else { 3 };
+    let bytes = texts.iter().flat_map(|text| text.bytes()).map(size).sum();
+    let checked = Allowance::of(natives.access().limits().value_bytes).spend(bytes, "the URL");
+    checked.map_err(|failure| natives.throw(ctx, &failure))
 }
 
 fn parts(url: Url) -> Vec<String> {
@@ -89,6 +102,7 @@ fn parse_query<'js>(ctx: Ctx<'js>, query: &str) -> rquickjs::Result<Array<'js>> 
 
 fn decoder<'js>(
     ctx: Ctx<'js>,
+    natives: Rc<ModuleNatives>,
     encoding: &'static Encoding,
     keeps_mark: bool,
 ) -> rquickjs::Result<Function<'js>> {
@@ -97,21 +111,25 @@ fn decoder<'js>(
         false => encoding.new_decoder_with_bom_removal(),
     };
     let state = RefCell::new(fresh());
-    Function::new(ctx, move |bytes: Bytes, is_last: bool, is_fatal: bool| {
-        let mut decoder = state.borrow_mut();
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.0.len())?);
-        let is_valid = if is_fatal {
+    Function::new(ctx, move |ctx: Ctx<'js>, bytes: Bytes, is_last: bool, is_fatal: bool| {
+        let (mut decoder, limits) = (state.borrow_mut(), natives.access().limits());
+        let most = decoder.max_utf8_buffer_length(bytes.0.len()).unwrap_or(usize::MAX);
+        let mut text = String::with_capacity((most as u64).min(limits.heap_bytes) as usize);
+        let (is_valid, is_full) = if is_fatal {
             let (result, _) =
                 decoder.decode_to_string_without_replacement(&bytes.0, &mut text, is_last);
-            result == DecoderResult::InputEmpty
+            (result == DecoderResult::InputEmpty, result == DecoderResult::OutputFull)
         } else {
-            _ = decoder.decode_to_string(&bytes.0, &mut text, is_last);
-            true
+            let (result, ..) = decoder.decode_to_string(&bytes.0, &mut text, is_last);
+            (result == CoderResult::InputEmpty, result == CoderResult::OutputFull)
         };
         if is_last || !is_valid {
             *decoder = fresh();
         }
-        is_valid.then_some(text)
+        if is_full {
+            natives.serve(&ctx, |_, _| require_fits_heap(limits, most as u64, "the text"))?;
+        }
+        rquickjs::Result::Ok(is_valid.then_some(text))
     })
 }
 

@@ -10,8 +10,9 @@ use tokio::sync::{Mutex, watch};
 use url::Url;
 
 use super::RoutedPage;
-use super::routes::{BodyChunk, RouteBody, RouteRequest, RouteResponse};
+use super::routes::{BodyChunk, RouteBody, RouteRequest, RouteResponse, check_head};
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::json::{Allowance, weight};
 use crate::web::WebSession;
 use crate::web::bridge::BridgeMessage;
 
@@ -58,7 +59,12 @@ impl WebSession {
         message: &BridgeMessage,
     ) -> Result<Value> {
         match message.method.as_str() {
-            "parentMessage" => Ok(self.receive(page, message.text(0)).await),
+            "parentMessage" => {
+                let posted = message.text(0);
+                Allowance::for_message(&self.services.limits)
+                    .spend(weight(posted), "the message")?;
+                Ok(self.receive(page, posted).await)
+            }
             "routeBegin" => self.begin(page, message).await,
             "routeRead" => {
                 let read = page.step(message.number(0, 0)?, async |rest| {
@@ -77,6 +83,7 @@ impl WebSession {
 
     /// Begins an exchange from its number, method, URL, headers as JSON and body as Base64.
     async fn begin(self: &Arc<Self>, page: &RoutedPage, message: &BridgeMessage) -> Result<Value> {
+        check_head((1..=3).map(|place| message.text(place).len()).sum(), "the request")?;
         let headers = serde_json::from_str(message.text(3))
             .map_err(|cause| error!(InvalidInput, "the headers are malformed: {cause}"))?;
         let plugin = self.blocking(Self::installed).await?;

@@ -108,7 +108,7 @@ impl WebSession {
         }
         let mut served = if is("text/html") {
             let policy = header(&response, "content-security-policy");
-            let (detected, html) = document::with_bridge(&body, policy);
+            let (detected, html) = document::with_bridge(body, policy);
             let is_unicode = detected.contains("charset");
             WebResponse::new(status, if is_unicode { detected } else { media_type }, html)
         } else {

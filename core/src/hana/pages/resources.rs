@@ -1,6 +1,5 @@
 //! Files that pass between a page's plugin and the user, through the system's dialogs.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
@@ -25,15 +24,12 @@ impl WebSession {
             }
             _ => return Err(bad_message("the resource must be a local-file or a session-file")),
         };
-        let most = self.most_file_bytes();
+        let session = Arc::clone(self);
         let file = self.with_access(false, move |access, _| {
-            let stored = std::fs::File::open(access.locate_file(&path)?);
-            let mut file = UserFile::new(path, Vec::new());
-            let read = stored.and_then(|stored| stored.take(most + 1).read_to_end(&mut file.bytes));
-            read.map(|_| file).map_err(disk_error)
+            let stored = std::fs::File::open(access.locate_file(&path)?).map_err(disk_error)?;
+            session.read_whole(&path, stored)
         });
         let file = file.await?;
-        self.check_size(&file)?;
         Ok(self.offer_file(file).await?.is_some())
     }
 

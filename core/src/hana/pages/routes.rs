@@ -13,12 +13,14 @@ use crate::error::{Error, Result, error};
 use crate::hosts::CallbackContext;
 use crate::sandbox::{Dispatcher, Job, JobOutcome};
 use crate::services::BudgetOptions;
-use crate::{executor, json};
+use crate::{executor, json, limits};
 
 /// A quiet stream gives an empty chunk after this long, so that no read meets a deadline.
 const LONGEST_READ: Duration = Duration::from_secs(30);
 /// How often a read looks whether the plugin's engine is being replaced.
 const RETIREMENT_POLL: Duration = Duration::from_millis(250);
+/// The longest URL that Chrome takes.
+const MOST_HEAD_BYTES: usize = 2 << 20;
 
 static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
@@ -90,7 +92,10 @@ impl Dispatcher {
                 result = rest.dispatcher.dispatch(&rest.plugin, job, options) => result,
                 never = left => never,
             };
-            let response = rest.parsed::<RouteResponse>(result).await;
+            let response = rest.parsed::<RouteResponse>(result).await.and_then(|it| {
+                let sizes = it.headers.iter().map(|(name, value)| name.len() + value.len());
+                check_head(sizes.sum(), "the response").map(|()| it)
+            });
             rest.is_over = response.as_ref().is_ok_and(|it| it.chunk.is_last);
             _ = reply.send(response.map(|response| (response, rest)));
         });
@@ -125,6 +130,7 @@ impl RouteBody {
 
     async fn parsed<T: DeserializeOwned>(&self, result: Result<String>) -> Result<T> {
         let parsed = result.and_then(|json| {
+            json::check_tree(json.as_bytes(), &self.dispatcher.services.limits, "its response")?;
             serde_json::from_str(&json)
                 .map_err(|cause| error!(PluginError, "its response is malformed: {cause}"))
         });
@@ -152,6 +158,14 @@ impl Drop for RouteBody {
             self.end();
         }
     }
+}
+
+pub(super) fn check_head(bytes: usize, of: &str) -> Result<()> {
+    if bytes > MOST_HEAD_BYTES {
+        let limit = limits::size(MOST_HEAD_BYTES as u64);
+        return Err(error!(LimitExceeded, "the head of {of} is larger than the limit of {limit}"));
+    }
+    Ok(())
 }
 
 fn restarted() -> Error {

@@ -27,6 +27,13 @@ impl Address {
         }
     }
 
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Web(url) => url.as_str().len(),
+            Self::File(path) => path.as_os_str().len(),
+        }
+    }
+
     pub(super) fn is_web(written: &str) -> bool {
         matches!(Self::parse(written), Ok(Self::Web(_)))
     }

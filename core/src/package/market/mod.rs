@@ -5,7 +5,9 @@ mod address;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::compare_versions;
 use super::identity::check_id;
@@ -13,11 +15,24 @@ use super::text::{decode_text, localised, quote};
 use super::version::HOST_VERSION;
 use super::warnings::Warnings;
 use crate::error::{Result, error};
+use crate::json::{self, Allowance};
+use crate::limits::Limits;
 
 pub(crate) use address::Address;
 
 const SCHEMA_VERSION: u64 = 1;
 const MOST_PLUGINS: usize = 10_000;
+const LONGEST_VERSION: usize = 256;
+
+/// The entries stay text, and are parsed one at a time.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Root<'a> {
+    #[serde(borrow)]
+    schema_version: Option<&'a RawValue>,
+    #[serde(borrow)]
+    plugins: Option<&'a RawValue>,
+}
 
 pub(crate) struct MarketIndex {
     pub plugins: Vec<ListedPlugin>,
@@ -61,23 +76,39 @@ pub(crate) struct Distribution {
 
 impl MarketIndex {
     /// `base` is where the bytes came from.
-    pub(crate) fn parse(bytes: &[u8], base: &Address) -> Result<Self> {
+    pub(crate) fn parse(bytes: &[u8], base: &Address, limits: &Limits) -> Result<Self> {
         let invalid = |why: &str| error!(InvalidIndex, "the index {why}");
         let text = decode_text(bytes, "index").map_err(|_| invalid("is not UTF-8 text"))?;
-        let root: Value = serde_json::from_str(&text)
-            .map_err(|cause| invalid(&format!("is not JSON: {cause}")))?;
-        check_schema(&root).map_err(|why| error!(UnsupportedFormat, "the index {why}"))?;
-        let entries = root["plugins"].as_array();
+        let not_json = |cause| invalid(&format!("is not JSON: {cause}"));
+        let root = serde_json::from_str::<&RawValue>(&text).map_err(not_json)?.get();
+        let root = match root.starts_with('{') {
+            true => serde_json::from_str(root).map_err(not_json)?,
+            false => Root::default(),
+        };
+        check_schema(root.schema_version.and_then(|written| written.get().parse().ok()))
+            .map_err(|why| error!(UnsupportedFormat, "the index {why}"))?;
+        let entries = root.plugins.map(RawValue::get).filter(|written| written.starts_with('['));
         let entries = entries.ok_or_else(|| invalid("has no array \"plugins\""))?;
-        if entries.len() > MOST_PLUGINS {
+        if json::breadth(entries) > MOST_PLUGINS {
             return Err(error!(
                 LimitExceeded,
                 "the index lists more than the limit of {MOST_PLUGINS} plugins"
             ));
         }
         let (mut plugins, mut ids, mut warnings) = (vec![], HashSet::new(), Warnings::default());
+        let entries: Vec<&RawValue> = serde_json::from_str(entries).map_err(not_json)?;
+        let mut allowance = Allowance::of(limits.response_bytes.saturating_mul(3));
         for (place, entry) in entries.iter().enumerate() {
-            match ListedPlugin::read(entry, base, &mut warnings) {
+            let entry = json::parse(entry.get(), limits, "an entry of the index");
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(why) => {
+                    warnings.add(|| format!("plugins[{place}] is left out: {why}"));
+                    continue;
+                }
+            };
+            allowance.spend(kept_bytes(&entry, base), "the index")?;
+            match ListedPlugin::read(&entry, base, &mut warnings) {
                 Ok(plugin) if ids.insert(plugin.id.clone()) => plugins.push(plugin),
                 Ok(ListedPlugin { id, .. }) => {
                     warnings.add(|| format!("plugins[{place}] is left out: it repeats {id}"));
@@ -97,7 +128,7 @@ impl MarketIndex {
 impl ListedPlugin {
     /// The error continues a sentence about the entry.
     fn read(entry: &Value, base: &Address, warnings: &mut Warnings) -> Result<Self, String> {
-        check_schema(entry)?;
+        check_schema(entry["schemaVersion"].as_u64())?;
         let id = entry["id"].as_str().ok_or("has no id")?;
         let id = check_id(id.trim()).map_err(|fault| format!("has a bad id: {fault}"))?;
         let versions = entry["versions"].as_array().filter(|all| !all.is_empty());
@@ -190,8 +221,15 @@ impl Release {
     }
 }
 
-fn check_schema(object: &Value) -> Result<(), String> {
-    match object["schemaVersion"].as_u64() {
+/// About what is kept of an entry besides its text. Each address may repeat the index's own.
+fn kept_bytes(entry: &Value, base: &Address) -> u64 {
+    let count = |key: &str| entry[key].as_array().map_or(0, Vec::len) as u64;
+    (count("versions") + 2) * (base.size() + 2 * LONGEST_VERSION) as u64
+        + (count("permissions") + count("contributions")) * 64
+}
+
+fn check_schema(version: Option<u64>) -> Result<(), String> {
+    match version {
         Some(later) if later > SCHEMA_VERSION => {
             Err(format!("has schemaVersion {later}, and Carpel reads {SCHEMA_VERSION}"))
         }
@@ -200,7 +238,14 @@ fn check_schema(object: &Value) -> Result<(), String> {
 }
 
 fn version(written: &Value) -> Result<String, String> {
-    let text = written.as_str().map_or_else(|| written.to_string(), |text| text.trim().into());
+    let text = match written {
+        Value::String(text) if text.len() > LONGEST_VERSION => {
+            return Err(format!("a version is longer than {LONGEST_VERSION} bytes"));
+        }
+        Value::String(text) => text.trim().to_owned(),
+        Value::Array(_) | Value::Object(_) => return Err("a version must be text".to_owned()),
+        other => other.to_string(),
+    };
     match compare_versions(&text, &text) {
         Some(_) => Ok(text),
         None => Err(format!("{} is not a version", quote(&text))),

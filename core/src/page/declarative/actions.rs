@@ -14,6 +14,7 @@ use super::Declarative;
 use super::rows::{self, IMAGE_FIELD, Row};
 use crate::error::{Code, Result, error};
 use crate::executor::now_ms;
+use crate::json::{self, Allowance};
 use crate::package::Tool;
 use crate::package::ui::template::{Placeholder, Template};
 use crate::package::ui::{ActionEffect, Field, Input, OnSuccess, Ui};
@@ -23,6 +24,8 @@ use crate::page::screen::{DialogText, TaskOutcome};
 use crate::services::Services;
 
 const FILE_NAME_SUFFIX: &str = "__filename";
+/// What a field takes in memory besides its text.
+const FIELD_BYTES: usize = 128;
 
 type Fields = IndexMap<String, String>;
 
@@ -116,9 +119,11 @@ impl Invocation {
                     path
                 }
                 Some(bytes) => {
-                    let text = self.screen.text_of(&value.text, bytes, self.language).await;
+                    let text = self.screen.text_of(&value.text, bytes, self.language).await?;
+                    let limits = &self.screen.services.limits;
+                    json::check_size(json::escaped_size(&text), limits, "the file's text")?;
                     fields.insert(format!("{name}{FILE_NAME_SUFFIX}"), value.text);
-                    text?
+                    text
                 }
             };
             fields.insert(name.clone(), text);
@@ -199,6 +204,7 @@ impl Invocation {
             (scope.fields, scope.key) = (row.to_fields(), row.get(key_field).into_owned());
         }
         let templates = Vec::from_iter(effect.templates().into_iter().map(Template::new));
+        let mut allowance = Allowance::of(services.limits.value_bytes.saturating_mul(4));
         for placeholder in templates.iter().flat_map(Template::placeholders) {
             if let Placeholder::Query { name, .. } = placeholder
                 && let Some(query) = self.ui.queries.get(name)
@@ -211,6 +217,10 @@ impl Invocation {
                         ControlFlow::Break(())
                     })
                 })?;
+                let size = |(name, value): (&String, &String)| {
+                    (name.len() + value.len() + FIELD_BYTES) as u64
+                };
+                allowance.spend(first.iter().map(size).sum(), "the rows that the action reads")?;
             }
         }
         Ok(Some(scope))

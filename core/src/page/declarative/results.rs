@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use rusqlite::Connection;
 
 use super::rows::{self, IMAGE_FIELD, Row};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::package::ui::{Block, Cards, Figure, Query, Ui};
 use crate::page::ViewCard;
 use crate::page::screen::Browsing;
@@ -15,6 +15,8 @@ use crate::page::window::{LABEL, Window, clip};
 use crate::services::memory::terms::folded;
 
 const MOST_CHIPS: usize = 50;
+/// The different values that all of a page's statistics may count.
+const MOST_DISTINCT: usize = 3_000_000;
 const LONGEST_PICTURE_SOURCE: usize = 4096;
 
 /// Each query's tally, by the query's name.
@@ -50,13 +52,22 @@ impl QueryResults {
         browsing: &Browsing,
     ) -> Result<Self> {
         let mut results = Self::plan(ui, browsing);
-        let hasher = RandomState::new();
+        let (hasher, mut distinct) = (RandomState::new(), 0);
         for (name, tally) in &mut results.0 {
             if let Some(query) = ui.queries.get(name) {
                 rows::visit(db, plugin, query, &browsing.search, |row| {
-                    tally.add(row, &hasher);
-                    ControlFlow::Continue(())
+                    distinct += tally.add(row, &hasher);
+                    match distinct > MOST_DISTINCT {
+                        true => ControlFlow::Break(()),
+                        false => ControlFlow::Continue(()),
+                    }
                 })?;
+            }
+            if distinct > MOST_DISTINCT {
+                return Err(error!(
+                    LimitExceeded,
+                    "the page counts more than the limit of {MOST_DISTINCT} different values"
+                ));
             }
         }
         Ok(results)
@@ -126,11 +137,13 @@ fn filter_for(cards: &Cards, ui: &Ui, browsing: &Browsing) -> Option<(String, St
 }
 
 impl Tally {
-    fn add(&mut self, row: &Row<'_>, hasher: &RandomState) {
+    /// Gives how many of the row's values are new among the distinct ones.
+    fn add(&mut self, row: &Row<'_>, hasher: &RandomState) -> usize {
+        let mut new = 0;
         self.rows += 1;
         let value = |field| Some(row.get(field)).filter(|value| !value.trim().is_empty());
         for (field, seen) in &mut self.distinct {
-            seen.extend(value(field).map(|value| hasher.hash_one(value)));
+            new += usize::from(value(field).is_some_and(|it| seen.insert(hasher.hash_one(it))));
         }
         for (field, chips) in &mut self.chips {
             chips.extend(value(field).map(|value| clip(&value, LABEL)));
@@ -143,6 +156,7 @@ impl Tally {
                 list.window.push(|| (row.key.to_owned(), card(id, &list.cards, row)));
             }
         }
+        new
     }
 }
 

@@ -8,12 +8,15 @@ use rusqlite::Connection;
 use serde_json::value::RawValue;
 
 use crate::error::Result;
+use crate::json;
 use crate::package::ui::{KEY_FIELD, Query};
 use crate::services::data;
 use crate::services::memory::terms::folded;
 
 /// The field that names a row's own picture, which is deleted with it.
 pub(super) const IMAGE_FIELD: &str = "imageFile";
+/// A wider object is shown as one value, since a list of its fields would take too much memory.
+const MOST_FIELDS: usize = 100_000;
 
 /// A stored value as a row. A field is decoded only when it is asked for.
 pub(super) struct Row<'a> {
@@ -23,13 +26,17 @@ pub(super) struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub(super) fn new(key: &'a str, json: &'a str) -> Self {
-        let of_object = serde_json::from_str::<IndexMap<String, &RawValue>>(json).ok();
+        let of_object = fields_of(json);
         let fields = of_object
             .map(|fields| {
                 fields.into_iter().map(|(name, value)| (name, Cow::Borrowed(value))).collect()
             })
             // OrangeChat stores only text, so its plugins stringify their objects.
-            .or_else(|| serde_json::from_str(&serde_json::from_str::<String>(json).ok()?).ok())
+            .or_else(|| {
+                let text = serde_json::from_str::<String>(json).ok()?;
+                let own = |(name, value): (_, &RawValue)| (name, Cow::Owned(value.to_owned()));
+                fields_of(&text).map(|fields| fields.into_iter().map(own).collect())
+            })
             .unwrap_or_else(|| {
                 let value = serde_json::from_str(json).ok().map(Cow::Borrowed);
                 IndexMap::from_iter(value.map(|value| ("value".to_owned(), value)))
@@ -66,6 +73,11 @@ impl<'a> Row<'a> {
         let mut fields = fields.into_iter();
         wanted.is_empty() || fields.any(|field| folded(&self.get(field)).contains(wanted))
     }
+}
+
+fn fields_of(text: &str) -> Option<IndexMap<String, &RawValue>> {
+    let is_narrow = text.len() <= MOST_FIELDS || json::breadth(text) <= MOST_FIELDS;
+    (is_narrow && text.trim_start().starts_with('{')).then(|| serde_json::from_str(text).ok())?
 }
 
 /// Hands over a query's rows in the order of their keys, one at a time.

@@ -62,7 +62,7 @@ pub(crate) struct SavedConversation {
     permission_mode: Option<String>,
     owner: Option<String>,
     is_hidden: bool,
-    facts: Map<String, Value>,
+    pub facts: Map<String, Value>,
 }
 
 impl SavedConversation {

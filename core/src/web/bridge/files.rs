@@ -1,5 +1,6 @@
 //! The Bridge's files: the plugin's own, and those that the user picks or saves.
 
+use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
 
@@ -11,11 +12,11 @@ use super::BridgeMessage;
 use super::devices::available;
 use crate::error::{Error, Result, error};
 use crate::hosts::{self, PickKind, PickRequest, UserFile};
-use crate::limits;
 use crate::package::decode_text;
 use crate::services::files::media_type;
 use crate::store::disk_error;
 use crate::web::WebSession;
+use crate::{json, limits};
 
 const PICKER: &str = "file picker";
 const MUSIC_FOLDER: &str = "music";
@@ -26,11 +27,10 @@ fn cancelled() -> Error {
 }
 
 /// Decodes Base64, also with Android's line breaks or as the `data:` URL of a `FileReader`.
-fn from_base64(text: &str) -> Result<Vec<u8>> {
-    let text = text.split_once(";base64,").map_or(text, |(_, rest)| rest);
-    let letters = Vec::from_iter(text.bytes().filter(|byte| !byte.is_ascii_whitespace()));
+fn from_base64(mut text: String) -> Result<Vec<u8>> {
+    text.retain(|letter| !letter.is_ascii_whitespace());
     STANDARD_PAD_INDIFFERENT
-        .decode(letters)
+        .decode(text.split_once(";base64,").map_or(&*text, |(_, rest)| rest))
         .map_err(|cause| error!(InvalidInput, "the contents are not Base64: {cause}"))
 }
 
@@ -54,24 +54,27 @@ impl WebSession {
         Ok(())
     }
 
+    /// Reads a file, unless it is too large for a message. Blocks on the disk.
+    pub(crate) fn read_whole(&self, name: &str, stored: File) -> Result<UserFile> {
+        let most = self.most_file_bytes() + 1;
+        let size = stored.metadata().map_err(disk_error)?.len().min(most);
+        let mut file = UserFile::new(name, Vec::with_capacity(size as usize));
+        stored.take(most).read_to_end(&mut file.bytes).map_err(disk_error)?;
+        self.check_size(&file).map(|()| file)
+    }
+
     /// Answers a message about the plugin's own files. Blocks on the disk.
-    pub(super) fn use_files(&self, message: &BridgeMessage) -> Result<Value> {
+    pub(super) fn use_files(&self, message: &BridgeMessage, base64: String) -> Result<Value> {
         let (services, plugin, path) = (&self.services, &self.plugin, message.text(0));
         Ok(match message.method.as_str() {
-            "writeFile" => {
-                services.files.write(plugin, path, &from_base64(message.text(1))?)?.into()
-            }
+            "writeFile" => services.files.write(plugin, path, &from_base64(base64)?)?.into(),
             "listFiles" => services.files.names(plugin, path)?.into(),
             "deleteFile" => services.files.delete(plugin, path)?.into(),
             _ => {
                 let Some(stored) = services.files.open(plugin, path)? else {
                     return Ok(Value::Null);
                 };
-                let mut file = UserFile::new(path, Vec::new());
-                let mut stored = stored.take(self.most_file_bytes() + 1);
-                stored.read_to_end(&mut file.bytes).map_err(disk_error)?;
-                self.check_size(&file)?;
-                STANDARD.encode(file.bytes).into()
+                STANDARD.encode(self.read_whole(path, stored)?.bytes).into()
             }
         })
     }
@@ -92,18 +95,26 @@ impl WebSession {
         let file = self.ask_for_files(kind).await?.swap_remove(0);
         self.check_size(&file)?;
         let UserFile { name, bytes } = file;
-        Ok(match method {
-            "pickImage" => STANDARD.encode(bytes).into(),
+        let mut reply = json!({ "success": true, "fileName": name });
+        match method {
+            "pickImage" => reply = STANDARD.encode(bytes).into(),
             "pickFile" => {
-                json!({ "success": true, "fileName": name, "content": decode_text(&bytes, &name)? })
+                let (text, most) = (decode_text(&bytes, &name)?, self.services.limits.bridge_bytes);
+                if json::escaped_size(&text) as u64 > most {
+                    let limit = limits::size(most);
+                    return Err(error!(
+                        LimitExceeded,
+                        "the text of {name} is larger than the limit of {limit}"
+                    ));
+                }
+                reply["content"] = text.into();
             }
-            _ => json!({
-                "success": true,
-                "fileName": name,
-                "mimeType": media_type(&name),
-                "base64": STANDARD.encode(bytes),
-            }),
-        })
+            _ => {
+                reply["mimeType"] = media_type(&name).into();
+                reply["base64"] = STANDARD.encode(bytes).into();
+            }
+        }
+        Ok(reply)
     }
 
     pub(super) async fn import_audio(self: &Arc<Self>) -> Result<Value> {
@@ -128,7 +139,7 @@ impl WebSession {
         .await
     }
 
-    pub(super) async fn save_as(&self, name: &str, base64: &str) -> Result<Value> {
+    pub(super) async fn save_as(&self, name: &str, base64: String) -> Result<Value> {
         available(&self.services.hosts.files, PICKER)?;
         let saved = self.offer_file(UserFile::new(name, from_base64(base64)?)).await?;
         Ok(json!({ "success": true, "fileName": saved.ok_or_else(cancelled)? }))

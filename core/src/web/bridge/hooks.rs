@@ -32,6 +32,7 @@ impl WebSession {
         let hook = hook.ok_or_else(|| error!(InvalidInput, "hookConfigs has no such hook"))?;
         if hook["action"] == CALL_AI {
             crate::json::check_limits(context, &self.services.limits, "the context")?;
+            crate::json::check_tree(context.as_bytes(), &self.services.limits, "the context")?;
             let values = serde_json::from_str(context).unwrap_or_default();
             let template = hook["promptTemplate"].as_str().unwrap_or_default();
             let prompt = filled(template, &values, &self.services.limits)?;

@@ -8,24 +8,59 @@ mod store;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{WebEvent, WebSession};
 use crate::error::{Error, Result, error};
+use crate::limits::Limits;
 use crate::sandbox::ToolCall;
 use crate::{json, limits};
 
 pub(super) use hooks::page_function;
 
+/// The methods whose second argument is a file, which alone may be larger than a value.
+const WITH_A_FILE: [&str; 2] = ["writeFile", "saveFileAs"];
+const LONGEST_REASON: usize = 64 * 1024;
+
 /// `{"id":1,"method":"getData","args":["key"]}`, with the id first.
-#[derive(Deserialize)]
 pub(crate) struct BridgeMessage {
     pub method: String,
-    #[serde(default)]
     args: Vec<String>,
 }
 
 impl BridgeMessage {
+    /// Copies each text once, since a message may be a quarter of what an app can hold.
+    fn parse(message: &str, limits: &Limits) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Written<'a> {
+            #[serde(borrow)]
+            method: &'a RawValue,
+            #[serde(borrow)]
+            args: Option<&'a RawValue>,
+        }
+        let malformed = |why: &str| error!(InvalidInput, "the message is malformed: {why}");
+        let not_json = |cause: serde_json::Error| malformed(&cause.to_string());
+        json::check_tree(message.as_bytes(), limits, "the message")?;
+        // The parser would quote a string that it did not expect, whole.
+        if !message.trim_start().starts_with('{') {
+            return Err(malformed("it is not an object"));
+        }
+        let Written { method, args } = serde_json::from_str(message).map_err(not_json)?;
+        let args = Some(args.map_or("[]", RawValue::get)).filter(|args| args.starts_with('['));
+        let args = args.ok_or_else(|| malformed("its args are not an array"))?;
+        let args: Vec<&RawValue> = serde_json::from_str(args).map_err(not_json)?;
+        let text = |written| {
+            json::unescaped(written).ok_or_else(|| malformed("its method and args must be strings"))
+        };
+        Ok(Self { method: text(method)?, args: args.into_iter().map(text).collect::<Result<_>>()? })
+    }
+
+    /// Takes the argument that holds a file.
+    fn take_file(&mut self) -> String {
+        self.args.get_mut(1).map(std::mem::take).unwrap_or_default()
+    }
+
     /// An argument, which is empty if it was left out.
     pub(crate) fn text(&self, place: usize) -> &str {
         self.args.get(place).map_or("", String::as_str)
@@ -57,16 +92,19 @@ impl WebSession {
             () = self.events.closed() => Err(error!(Cancelled, "the page is closed")),
         };
         let reply = match result {
-            Ok(value) => json!({ "id": id_of(message), "value": value }).to_string(),
+            Ok(value) => format!(r#"{{"id":{},"value":{value}}}"#, json!(id_of(message))),
             Err(failure) => Self::refusal(message, &failure),
         };
+        if !reply.contains('\u{2028}') && !reply.contains('\u{2029}') {
+            return reply;
+        }
         // Old engines end a line at these, even inside a string.
         reply.replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029")
     }
 
     pub(crate) fn refusal(message: &str, failure: &Error) -> String {
-        json!({ "id": id_of(message), "error": failure.reason(), "code": failure.code() })
-            .to_string()
+        let reason = String::from_iter(failure.reason().chars().take(LONGEST_REASON));
+        json!({ "id": id_of(message), "error": reason, "code": failure.code() }).to_string()
     }
 
     async fn dispatch(self: &Arc<Self>, message: &str) -> Result<Value> {
@@ -75,11 +113,15 @@ impl WebSession {
             let limit = limits::size(most);
             return Err(error!(LimitExceeded, "the message is larger than the limit of {limit}"));
         }
-        let message: BridgeMessage = serde_json::from_str(&json::without_lone_surrogates(message))
-            .map_err(|cause| error!(InvalidInput, "the message is malformed: {cause}"))?;
+        let mut message = BridgeMessage::parse(message, &self.services.limits)?;
         self.blocking(|session| session.installed().map(drop)).await?;
         if let Some(frame) = self.frame.as_ref().filter(|_| message.method != "reportBlocked") {
             return frame.answer(self, &message).await;
+        }
+        let has_file = WITH_A_FILE.contains(&&*message.method);
+        let file = if has_file { message.take_file() } else { String::new() };
+        for argument in &message.args {
+            json::check_size(argument.len(), &self.services.limits, "an argument")?;
         }
         let (first, second) = (message.text(0), message.text(1));
         match message.method.as_str() {
@@ -90,11 +132,11 @@ impl WebSession {
                 self.blocking(move |session| session.use_data(&message)).await
             }
             "writeFile" | "readFile" | "listFiles" | "deleteFile" => {
-                self.blocking(move |session| session.use_files(&message)).await
+                self.blocking(move |session| session.use_files(&message, file)).await
             }
             "pickImage" | "pickFile" | "pickBinaryFile" => self.pick(&message.method).await,
             "importAudioFile" => self.import_audio().await,
-            "saveFileAs" => self.save_as(first, second).await,
+            "saveFileAs" => self.save_as(first, file).await,
             "callAI" => self.call_ai(first, second).await,
             "notifyHook" => self.notify_hook(first, second).await,
             "reportBlocked" => {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::BridgeMessage;
 use crate::error::Result;
+use crate::json::{check_size, escaped_size};
 use crate::services::settings::resolve;
 use crate::web::WebSession;
 
@@ -23,7 +24,9 @@ impl WebSession {
                 Ok(services.data.get(plugin, key)?.map(as_text).into())
             }
             "setData" => {
-                services.data.set(plugin, key, &json!(message.text(1)).to_string())?;
+                let text = message.text(1);
+                check_size(escaped_size(text), &services.limits, "the value to store")?;
+                services.data.set(plugin, key, &json!(text).to_string())?;
                 Ok(true.into())
             }
             "deleteData" => services.data.delete(plugin, key).map(|_| true.into()),
