@@ -46,7 +46,12 @@ pub(crate) fn check_tree(text: &[u8], limits: &Limits, what: &str) -> Result<()>
 
 /// About how much memory JSON takes once it is parsed, with its strings.
 pub(crate) fn weight(text: &str) -> u64 {
-    text.len() as u64 + Shape::of(text.as_bytes()).tree_bytes
+    weight_until(text, u32::MAX)
+}
+
+/// The [`weight`] for a parser that gives up where JSON nests deeper than `deepest`.
+pub(crate) fn weight_until(text: &str, deepest: u32) -> u64 {
+    text.len() as u64 + Shape::until(text.as_bytes(), deepest).tree_bytes
 }
 
 /// At least how many items an array has, or members an object, and at most one more.
@@ -98,6 +103,10 @@ struct Shape {
 
 impl Shape {
     fn of(text: &[u8]) -> Self {
+        Self::until(text, u32::MAX)
+    }
+
+    fn until(text: &[u8], deepest: u32) -> Self {
         // What serde_json allocates on 64 bits. A container starts with room for a few values.
         const VALUE: u64 = 72;
         const STRING: u64 = 16;
@@ -115,6 +124,7 @@ impl Shape {
                 // A parser's error quotes a string whole, and spells this character in six.
                 0x7f => shape.tree_bytes += 6,
                 _ if in_string => {}
+                b'[' | b'{' if depth > deepest => break,
                 b'[' | b'{' => {
                     depth = depth.saturating_add(1);
                     shape.depth = shape.depth.max(depth);

@@ -111,6 +111,11 @@ impl Default for Limits {
     }
 }
 
+/// A script is read whole, outside the heap, so a small heap need not refuse it.
+pub(crate) fn largest_script(limits: &Limits) -> u64 {
+    limits.heap_bytes.max(limits.value_bytes)
+}
+
 /// A size limit as messages name it.
 pub(crate) fn size(bytes: u64) -> String {
     match bytes {

@@ -10,8 +10,8 @@ use super::text::quote;
 use super::warnings::Warnings;
 use super::{FileIndex, MANIFEST_FILE, Manifest, orangechat};
 use crate::error::{Error, Result, error};
-use crate::json::{Allowance, weight};
-use crate::limits::{Limits, size};
+use crate::json::Allowance;
+use crate::limits::{Limits, largest_script, size};
 
 #[cfg(feature = "hana")]
 use super::hana::read as read_hana;
@@ -33,7 +33,6 @@ pub(super) struct Contents<'a> {
     #[cfg_attr(not(feature = "hana"), expect(dead_code))]
     pub folder: Option<&'a str>,
     pub is_named_after_folder: Cell<bool>,
-    /// No larger script could be loaded.
     largest_text: u64,
 }
 
@@ -49,7 +48,7 @@ impl<'a> Contents<'a> {
             index,
             folder,
             is_named_after_folder: Cell::new(false),
-            largest_text: limits.heap_bytes,
+            largest_text: largest_script(limits),
         }
     }
 
@@ -78,7 +77,7 @@ pub(super) fn read(
         ));
     }
     let text = contents.source.text(MANIFEST_FILE, file, limits.manifest_bytes)?;
-    Allowance::for_declarations(limits).spend(weight(&text), MANIFEST_FILE)?;
+    Allowance::for_declarations(limits).spend(Document::weight(&text), MANIFEST_FILE)?;
     let document = Document::parse(MANIFEST_FILE, text)?;
     let manifest = document.root().value();
     if is_orange_island(manifest, contents) {

@@ -17,7 +17,7 @@ use super::text::quote;
 use super::warnings::Warnings;
 use super::{FileIndex, Manifest, SLOT_SUFFIX, SlotOrigin, format};
 use crate::error::{Result, error};
-use crate::limits::Limits;
+use crate::limits::{Limits, largest_script};
 
 pub(crate) struct Package {
     pub manifest: Manifest,
@@ -101,7 +101,7 @@ impl Package {
             warnings: warnings.finish(),
             index,
             source,
-            largest_text: limits.heap_bytes,
+            largest_text: largest_script(limits),
         })
     }
 

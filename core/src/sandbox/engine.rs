@@ -18,6 +18,7 @@ use super::timers::TimerId;
 use super::watchdog::Watchdog;
 use super::worker::{CallId, Worker};
 use crate::error::{Error, Result, error};
+use crate::limits::largest_script;
 use crate::package::{MANIFEST_FILE, Modules, Program};
 use crate::services::Budget;
 use crate::services::settings::resolve;
@@ -84,7 +85,7 @@ impl Engine {
         let access = Arc::clone(&natives.worker.spec.access);
         let manifest = &access.manifest;
         // The script is read even if it is compiled, so that a changed file stops the plugin.
-        let source = access.files.text(entry, access.limits().heap_bytes)?;
+        let source = access.files.text(entry, largest_script(access.limits()))?;
         let settings = resolve::for_script(&access, budget)?;
         let used = heap.meter();
         let engine = Self::new(heap, natives, &[&prelude::FOR_ALL, &prelude::FOR_SCRIPTS])?;

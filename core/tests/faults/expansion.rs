@@ -12,7 +12,7 @@ use zip::write::SimpleFileOptions;
 
 use crate::counters::peak_bytes;
 use crate::plan::sized;
-use crate::process::{alone, block_on, status};
+use crate::process::{alone, block_on};
 use crate::support::{App, Calls, ID, Source, assert_refused, hana, script};
 use crate::work::{install, with_page};
 
@@ -37,10 +37,7 @@ fn limits() -> Limits {
 }
 
 fn with_app(test: impl AsyncFnOnce(&App)) {
-    alone(&[], async {
-        test(&App::with(|options| options.limits = limits()).await).await;
-        println!("  peak memory {} MiB", status("VmHWM") >> 10);
-    });
+    alone(&[], async { test(&App::with(|options| options.limits = limits()).await).await });
 }
 
 /// Fails if the work adds more than `most` bytes to the heap.

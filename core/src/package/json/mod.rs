@@ -25,6 +25,11 @@ enum Step<'a> {
 }
 
 impl Document {
+    /// About how much memory [`parse`](Self::parse) would take.
+    pub(super) fn weight(text: &str) -> u64 {
+        crate::json::weight_until(text, strict::MOST_LEVELS)
+    }
+
     pub(super) fn parse(file: &'static str, text: String) -> Result<Self> {
         let mut document = Self { file, text, value: Value::Null };
         document.value = strict::parse(&document.text).map_err(|failure| {

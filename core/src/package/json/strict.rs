@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::package::text::quote;
 
 /// Well inside the 128 levels of `serde_json`, so that a stored manifest always reads back.
-const MOST_LEVELS: u32 = 64;
+pub(super) const MOST_LEVELS: u32 = 64;
 
 pub(super) fn parse(text: &str) -> serde_json::Result<Value> {
     let mut parser = serde_json::Deserializer::from_str(text);
