@@ -10,6 +10,7 @@ mod crashes;
 mod damage;
 mod deadlines;
 mod disks;
+mod expansion;
 mod fuzz;
 mod growth;
 mod kills;
