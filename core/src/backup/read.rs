@@ -175,7 +175,7 @@ impl BackupReader {
         }
         services.store.change(Topic::Data(plugin.id.clone()), |db| {
             self.each_entry(place, |key, value| {
-                app_data::put(db, &plugin.id, key, value, &services.limits)
+                app_data::restore(db, &plugin.id, key, value, &services.limits)
             })?;
             self.restore_memories(db, Some((place, &plugin.id)))
         })

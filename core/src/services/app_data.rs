@@ -31,7 +31,9 @@ pub(crate) fn keys(data: &Data, plugin: &str, prefix: &str) -> Result<Vec<String
 pub(crate) fn set(data: &Data, plugin: &str, key: &str, value: &str) -> Result<()> {
     data::check_entry(key, value, &data.limits)?;
     let topic = Topic::Data(plugin.to_owned());
-    data.store.change(topic, |db| put(db, plugin, key, value, &data.limits))
+    data.store.change(topic, |db| {
+        data::within_quota(db, plugin, &data.limits, &mut || put(db, plugin, key, value))
+    })
 }
 
 /// Deletes an entry, and gives whether its key existed.
@@ -42,20 +44,22 @@ pub(crate) fn delete(data: &Data, plugin: &str, key: &str) -> Result<bool> {
     Ok(data.delete(plugin, key)? || was_setting)
 }
 
-/// Stores an entry that has been checked. A failure must roll the transaction back.
-pub(crate) fn put(
+/// Stores a backup's entry that has been checked. A failure must roll the transaction back.
+pub(crate) fn restore(
     db: &Connection,
     plugin: &str,
     key: &str,
     value: &str,
     limits: &Limits,
 ) -> Result<()> {
-    data::within_quota(db, plugin, limits, &mut || {
-        let is_setting = is_scoped(key)
-            && registry::get(db, plugin)?.manifest().traits.has_scoped_settings
-            && rows::put_metered(db, plugin, key, value)?;
-        if is_setting { Ok(()) } else { data::put(db, plugin, key, value) }
-    })
+    data::within_quota_of_text(db, plugin, limits, &mut || put(db, plugin, key, value))
+}
+
+fn put(db: &Connection, plugin: &str, key: &str, value: &str) -> Result<()> {
+    let is_setting = is_scoped(key)
+        && registry::get(db, plugin)?.manifest().traits.has_scoped_settings
+        && rows::put_metered(db, plugin, key, value)?;
+    if is_setting { Ok(()) } else { data::put(db, plugin, key, value) }
 }
 
 pub(crate) fn visit(

@@ -9,7 +9,7 @@ use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::json;
 use crate::limits::{self, Limits};
-use crate::registry::not_installed;
+use crate::registry::{not_installed, require_installed};
 use crate::store::{Queries, Store};
 
 const LONGEST_KEY: u64 = 4096;
@@ -67,8 +67,7 @@ impl Data {
 
     /// The size of the keys and values alone.
     pub(crate) fn usage(&self, plugin: &str) -> Result<u64> {
-        let sql = "SELECT bytes FROM data_usage WHERE plugin = ?";
-        Ok(self.store.read(|db| db.value(sql, [plugin]))?.unwrap_or(0))
+        self.store.read(|db| text_bytes(db, plugin))
     }
 }
 
@@ -97,10 +96,32 @@ pub(crate) fn within_quota(
     limits: &Limits,
     change: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
-    let before = charged(db, plugin)?;
+    within(charged, db, plugin, limits, change)
+}
+
+/// As [`within_quota`], counting only keys and values. A backup may be from a release that counted
+/// no more, and must come back whole.
+pub(super) fn within_quota_of_text(
+    db: &Connection,
+    plugin: &str,
+    limits: &Limits,
+    change: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    require_installed(db, plugin)?;
+    within(text_bytes, db, plugin, limits, change)
+}
+
+fn within(
+    count: fn(&Connection, &str) -> Result<u64>,
+    db: &Connection,
+    plugin: &str,
+    limits: &Limits,
+    change: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    let before = count(db, plugin)?;
     change()?;
     // For a plugin that is already over its quota, a write that frees space must still work.
-    if charged(db, plugin)? > limits.data_bytes.max(before) {
+    if count(db, plugin)? > limits.data_bytes.max(before) {
         return Err(over_quota(limits.data_bytes));
     }
     Ok(())
@@ -125,6 +146,10 @@ fn charged(db: &Connection, plugin: &str) -> Result<u64> {
     let sql = "SELECT ifnull(bytes + records + max(overhead - ?, 0), 0)
         FROM plugins LEFT JOIN data_usage ON plugin = id WHERE id = ?";
     db.value(sql, params![FREE_OVERHEAD, plugin])?.ok_or_else(not_installed)
+}
+
+fn text_bytes(db: &Connection, plugin: &str) -> Result<u64> {
+    Ok(db.value("SELECT bytes FROM data_usage WHERE plugin = ?", [plugin])?.unwrap_or(0))
 }
 
 /// The size of the waiting events that the plugin pays for. They have a quota of their own.

@@ -224,3 +224,19 @@ async fn a_plugin_that_is_built_into_both_apps_stays_built_in() {
     assert!(new.plugin(ID).info().await.unwrap().built_in);
     assert_eq!(new.plugin(ID).stored("note").await, "1");
 }
+
+#[tokio::test]
+async fn a_backup_whose_text_fits_the_quota_comes_back_whatever_its_rows_cost() {
+    let old = App::new().await;
+    let fill =
+        "exports.fill = () => { for (let n = 0; n < 1000; n++) dataStore.set('k' + n, 1); };";
+    old.add(script(fill)).await.get("fill").await;
+    let file = old.folder.path().join("backup.zip");
+    old.export_backup(&file, ExportOptions::default()).await.unwrap();
+
+    let new = App::with(|options| options.limits.data_bytes = 10_000).await;
+    let backup = new.inspect_backup(&file).await.unwrap();
+    assert_eq!(new.restore(&backup, RestoreOptions::default()).await.unwrap().failures, []);
+    assert_eq!(new.plugin(ID).data_keys("").await.unwrap().len(), 1000);
+    assert_refused(new.plugin(ID).set_data("more", "1").await, "limit_exceeded", "quota");
+}
