@@ -283,7 +283,7 @@ impl Carpel {
         services.settings.save(manifest, values).await?;
         let scoped = saved.secrets.iter().filter(|(name, _)| is_scoped(name));
         let changes = scoped.map(|(name, value)| (name.clone(), true, Some(value.clone())));
-        services.settings.save_own(&saved.id, changes.collect()).await?;
+        services.settings.restore(&saved.id, changes.collect()).await?;
         Ok(memories)
     }
 }

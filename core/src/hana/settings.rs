@@ -31,7 +31,8 @@ pub(super) struct OwnSettings {
 impl OwnSettings {
     /// Makes the saved secrets known, so that they are masked in whatever the plugin logs.
     pub(super) fn mask_secrets(&self, access: &Access, budget: &Budget) -> Result<()> {
-        for saved in access.services.settings.saved(access.id())?.values().filter(|it| it.secret) {
+        let all = access.services.settings.saved(access.id())?;
+        for (_, saved) in all.iter().filter(|(name, it)| it.secret || is_sensitive(access, name)) {
             match &saved.place {
                 Place::Database(value) => mask(access, value),
                 Place::SecretStore(key) => {
@@ -69,7 +70,7 @@ impl OwnSettings {
         for Stored { name, secret, json, key, .. } in others.into_iter().chain(metered) {
             let revealed = key.map(|key| self.reveal(access, &key, budget)).transpose()?;
             let Some(json) = json.or(revealed.flatten()) else { continue };
-            if secret {
+            if secret || is_sensitive(access, &name) {
                 mask_json(access, &json);
             }
             let global = || ScopedKey(GLOBAL.to_owned(), String::new(), name.clone());
@@ -87,13 +88,10 @@ impl OwnSettings {
         json::check_limits(json, access.limits(), "the settings' JSON")?;
         let given: Vec<(ScopedKey, Value)> = serde_json::from_str(json)
             .map_err(|cause| error!(InvalidConfig, "the settings are malformed: {cause}"))?;
-        let schema = match &access.manifest.program {
-            Program::Modules(modules) => modules.configuration.as_ref(),
-            Program::Script { .. } => None,
-        };
+
         let mut changes = Vec::new();
         for (key, value) in given {
-            let field = schema.and_then(|schema| schema.get(&key.2));
+            let field = field(access, &key.2);
             let secret = field.is_some_and(|field| field["sensitive"] == true);
             let is_shown = key.0 == GLOBAL && field.is_some_and(|field| field["scope"] == GLOBAL);
             let value = Some(value).filter(|value| !value.is_null());
@@ -143,6 +141,19 @@ fn ranges(path: &[String]) -> Vec<[String; 2]> {
         [scope, owner] => vec![names_at(scope, owner)],
         _ => vec![range("", end)],
     }
+}
+
+fn field<'a>(access: &'a Access, key: &str) -> Option<&'a Value> {
+    match &access.manifest.program {
+        Program::Modules(modules) => modules.configuration.as_ref()?.get(key),
+        Program::Script { .. } => None,
+    }
+}
+
+/// Whether a stored name's field is a secret now, which it may not have been when it was saved.
+fn is_sensitive(access: &Access, name: &str) -> bool {
+    let key = ScopedKey::parse(name).map_or_else(|| name.to_owned(), |scoped| scoped.2);
+    field(access, &key).is_some_and(|field| field["sensitive"] == true)
 }
 
 fn mask_json(access: &Access, json: &str) {

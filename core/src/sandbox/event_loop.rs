@@ -188,11 +188,11 @@ impl EventLoop<'_> {
         let loaded = budget.narrowed(self.access().limits().load_timeout, "load", || {
             Engine::load(self.pool, self.worker, &self.watchdog, budget)
         });
-        self.set_turn(None);
-        drop(alone);
         // A load that was cut short may have caught the error, and left half its work undone.
         let fault = self.watchdog.fault().cloned();
         let loaded = fault.map_or_else(|| budget.remaining(), Err).and(loaded);
+        self.set_turn(None);
+        drop(alone);
         self.engine = Some(loaded.inspect_err(|_| self.worker.retire())?);
         Ok(())
     }

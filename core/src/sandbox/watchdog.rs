@@ -30,10 +30,7 @@ impl Watchdog {
 
     /// Runs Carpel's own part of a turn, such as a service, with the mark lifted.
     pub(super) fn outside<T>(&self, service: impl FnOnce() -> T) -> T {
-        let was_running = self.mark.set(false);
-        let value = service();
-        self.mark.set(was_running);
-        value
+        self.mark.lifted(service)
     }
 
     pub(super) fn set_turn(&self, budget: Option<Arc<Budget>>) {

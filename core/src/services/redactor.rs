@@ -1,9 +1,9 @@
 //! Masks secrets in what a plugin logs or throws.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use indexmap::IndexSet;
+use url::form_urlencoded;
 
 pub(super) const MASK: &str = "********";
 /// Masking anything shorter would garble ordinary text, and so give the secret away.
@@ -33,7 +33,11 @@ impl Redactor {
                 continue;
             }
             while self.0.iter().map(String::len).sum::<usize>() > MOST_BYTES {
-                let longest = self.0.iter().enumerate().rev().max_by_key(|(_, it)| it.len());
+                // Beyond an even share of the bound, one of the first is no user's key either.
+                let is_spared =
+                    |place, it: &str| place < KEPT_FIRST && it.len() <= MOST_BYTES / KEPT_FIRST;
+                let all = self.0.iter().enumerate().rev();
+                let longest = all.max_by_key(|(place, it)| (!is_spared(*place, it), it.len()));
                 self.0.shift_remove_index(longest.map_or(0, |(place, _)| place));
             }
             if self.0.len() == MOST_SECRETS {
@@ -45,49 +49,77 @@ impl Redactor {
 
     /// Finds a secret as it is, inside JSON, and in every spelling that a URL can give it.
     pub(crate) fn apply(&self, text: &str) -> String {
-        let mut spellings = Vec::new();
-        for secret in self.0.iter().filter(|secret| secret.len() <= text.len()) {
+        let mut secrets = self.0.iter().filter(|secret| secret.len() <= text.len()).peekable();
+        if secrets.peek().is_none() {
+            return text.to_owned();
+        }
+        // Each byte becomes one character, so that the standard library's linear search can be used.
+        let plain = |text: &str| String::from_iter(decoded(text).map(|(_, byte)| char::from(byte)));
+        let plain_text = plain(text);
+        let (mut found, mut found_plain) = (Cover::over(text), Cover::over(&plain_text));
+        for secret in secrets {
             let json = serde_json::Value::from(secret.as_str()).to_string();
-            let in_json = json.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-            spellings.extend(in_json.filter(|it| it != secret).map(str::to_owned));
-            spellings.push(secret.clone());
+            let in_url = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
+            let spaced = in_url.replace('+', "%20");
+            // The exact spellings count too, since a stray `%` before one changes how it decodes.
+            let exact = IndexSet::from([secret, &json[1..json.len() - 1], &in_url, &spaced]);
+            exact.iter().for_each(|spelling| found.hide_each(text, spelling));
+            for spelling in IndexSet::<_>::from_iter(exact.into_iter().map(plain)) {
+                found_plain.hide_each(&plain_text, &spelling);
+            }
         }
-        // Longest first, or a secret that holds another would be half shown.
-        spellings.sort_by_key(|spelling| Reverse(spelling.len()));
-        // Exact spellings go first, since a stray `%` before one changes how it decodes.
-        let exact = spellings.iter().fold(text.to_owned(), |text, it| text.replace(it, MASK));
-        if spellings.is_empty() {
-            return exact;
+        let (mut at, mut last) = (0, 0);
+        for (source, byte) in decoded(text) {
+            match found_plain.0[at] {
+                Byte::Shown => {}
+                Byte::First => found.hide(source.clone()),
+                Byte::Later => found.hide(last..source.end),
+            }
+            (at, last) = (at + char::from(byte).len_utf8(), source.start);
         }
-        mask_decoded(&exact, &spellings)
+        found.masked(text)
     }
 }
 
-fn mask_decoded(text: &str, spellings: &[String]) -> String {
-    // Each byte becomes one character, so that the standard library's linear search can be used.
-    let plain = |text: &str| String::from_iter(decoded(text).map(|(_, byte)| char::from(byte)));
-    let (haystack, mut found) = (plain(text), Vec::new());
-    for needle in spellings.iter().map(|it| plain(it)).filter(|it| it.len() >= SHORTEST_SECRET) {
-        found.extend(haystack.match_indices(&needle).map(|(at, _)| (at, at + needle.len())));
+#[derive(Clone, Copy, PartialEq)]
+enum Byte {
+    Shown,
+    First,
+    Later,
+}
+
+/// Where secrets lie in a text, byte for byte. Secrets that overlap get one mask.
+struct Cover(Vec<Byte>);
+
+impl Cover {
+    fn over(text: &str) -> Self {
+        Self(vec![Byte::Shown; text.len()])
     }
-    found.sort_unstable();
-    let (mut found, mut masked) = (found.into_iter().peekable(), Vec::new());
-    let (mut at, mut hidden_until, mut copied) = (0, 0, 0);
-    for (source, byte) in decoded(text) {
-        if at >= hidden_until && found.peek().is_some_and(|next| next.0 == at) {
-            masked.extend(&text.as_bytes()[copied..source.start]);
-            masked.extend(MASK.as_bytes());
+
+    fn hide_each(&mut self, text: &str, spelling: &str) {
+        if spelling.len() >= SHORTEST_SECRET {
+            text.match_indices(spelling).for_each(|(at, _)| self.hide(at..at + spelling.len()));
         }
-        while let Some((_, end)) = found.next_if(|next| next.0 == at) {
-            hidden_until = hidden_until.max(end);
-        }
-        if at < hidden_until {
-            copied = source.end;
-        }
-        at += char::from(byte).len_utf8();
     }
-    masked.extend(&text.as_bytes()[copied..]);
-    String::from_utf8_lossy(&masked).into_owned()
+
+    fn hide(&mut self, range: Range<usize>) {
+        if self.0[range.start] == Byte::Shown {
+            self.0[range.start] = Byte::First;
+        }
+        self.0[range.start + 1..range.end].fill(Byte::Later);
+    }
+
+    fn masked(&self, text: &str) -> String {
+        let mut masked = Vec::with_capacity(text.len());
+        for (byte, place) in text.bytes().zip(&self.0) {
+            match place {
+                Byte::Shown => masked.push(byte),
+                Byte::First => masked.extend(MASK.as_bytes()),
+                Byte::Later => {}
+            }
+        }
+        String::from_utf8_lossy(&masked).into_owned()
+    }
 }
 
 /// The text's bytes with what a URL can do to them undone, each with its place in the text. A URL
@@ -135,7 +167,7 @@ fn without_scheme(secret: &str) -> &str {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use url::{Url, form_urlencoded};
+    use url::Url;
 
     use super::*;
 
@@ -163,6 +195,21 @@ mod tests {
         let redactor = Redactor::new(["ab12cd".to_owned(), "one two".to_owned()]);
         let masked = redactor.apply("50%ab12cd, 100%25 A+B\n%zz one+twoone%20two é");
         assert_eq!(masked, "50%********, 100%25 A+B\n%zz **************** é");
+    }
+
+    #[test]
+    fn neither_a_shorter_secret_nor_a_stray_percent_sign_uncovers_an_escaped_one() {
+        let redactor = Redactor::new(["alice", "alice@2024!", "ab12/cd"].map(String::from));
+        let masked = redactor.apply("u=alice&p=alice%402024! 5%ab12%2Fcd");
+        assert_eq!(masked, "u=********&p=******** 5%********");
+    }
+
+    #[test]
+    fn a_long_first_secret_outlasts_many_shorter_ones() {
+        let key = "k".repeat(3000);
+        let mut redactor = Redactor::new([key.clone()]);
+        redactor.add((0..600).map(|n| format!("{n}{}", "x".repeat(2000))));
+        assert_eq!(redactor.apply(&key), MASK);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use crate::json::copy;
 pub(super) fn migrate(db: &Connection) -> Result<()> {
     db.execute_batch(include_str!("format_2.sql"))?;
     move_scoped_settings(db)?;
+    mark_secret_fields(db)?;
     super::metering::install(db)?;
     let next = "SELECT id, message FROM messages WHERE id > ? ORDER BY id LIMIT 1";
     let mut last = 0_i64;
@@ -43,6 +44,36 @@ fn move_scoped_settings(db: &Connection) -> Result<()> {
         );
         db.run(&copy, [&plugin, &name])?;
         db.run("DELETE FROM data WHERE plugin = ? AND key = ?", [&plugin, &name])?;
+    }
+    Ok(())
+}
+
+/// Format 1 read a module's `"secret": true` as an ordinary setting.
+fn mark_secret_fields(db: &Connection) -> Result<()> {
+    let sql =
+        "SELECT digest FROM packages WHERE manifest ->> '$.program.modules.configuration' NOT NULL";
+    for digest in db.column::<String>(sql, [])? {
+        let sql = "SELECT manifest FROM packages WHERE digest = ?";
+        let Some(Json::<Value>(mut manifest)) = db.value(sql, [&digest])? else { continue };
+        let schema = manifest["program"]["modules"]["configuration"].as_object_mut();
+        let mut names = Vec::new();
+        for (name, entry) in schema.into_iter().flatten().filter(|(_, it)| it["secret"] == true) {
+            entry["sensitive"] = true.into();
+            names.push(Value::from(name.as_str()));
+        }
+        let fields = manifest["config"].as_array_mut().into_iter().flatten();
+        for field in fields.filter(|field| names.contains(&field["name"])) {
+            field["secret"] = true.into();
+            if field["type"] == "string" || field["type"] == "multiline" {
+                field["type"] = "password".into();
+            }
+        }
+        if !names.is_empty() {
+            db.run(
+                "UPDATE packages SET manifest = ? WHERE digest = ?",
+                params![Json(manifest), digest],
+            )?;
+        }
     }
     Ok(())
 }
@@ -97,7 +128,10 @@ mod tests {
     fn migrated(rows: &str) -> Connection {
         let db = Connection::open_in_memory().unwrap();
         db.execute_batch(include_str!("schema.sql")).unwrap();
-        let fields = json!({ "token": { "sensitive": true }, "note": {} });
+        let fields =
+            json!({ "token": { "sensitive": true }, "note": {}, "pin": { "secret": true } });
+        let config =
+            json!([{ "name": "pin", "type": "string" }, { "name": "note", "type": "string" }]);
         let programs = [
             ("modules", json!({ "modules": { "configuration": fields } })),
             ("script", json!({ "script": {} })),
@@ -105,7 +139,7 @@ mod tests {
         for (id, program) in programs {
             db.run(
                 "INSERT INTO packages VALUES (?, ?, '[]', '{}')",
-                params![id, Json(json!({ "program": program }))],
+                params![id, Json(json!({ "program": program, "config": config }))],
             )
             .unwrap();
             let sql =
@@ -140,6 +174,14 @@ mod tests {
         assert_eq!(config, [r#""plain"1"#, r#""secret"0"#, "21"]);
         let usage = db.value("SELECT bytes FROM data_usage WHERE plugin = 'modules'", []);
         assert_eq!(usage, Ok(Some(r#"["config","per-session","c","note"]"plain""#.len())));
+    }
+
+    #[test]
+    fn a_field_that_says_secret_becomes_one() {
+        let sql = "SELECT concat_ws(' ', manifest ->> '$.program.modules.configuration.pin.sensitive',
+            manifest ->> '$.config[0].secret', manifest ->> '$.config[0].type', manifest ->> '$.config[1].type')
+            FROM packages ORDER BY digest";
+        assert_eq!(texts(&migrated(""), sql), ["1 1 password string", "string string"]);
     }
 
     #[test]

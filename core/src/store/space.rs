@@ -111,14 +111,14 @@ pub(super) fn prepare(db: &Connection, folder: &Path) {
 }
 
 /// A database that began in format 1 can give pages back only after it has been written anew, which
-/// takes room for all that it holds.
+/// takes room for all that it holds, twice: a copy, and the log.
 fn make_shrinkable(db: &Connection, folder: &Path, most_bytes: u64) -> Result<()> {
     if db.pragma_query_value(None, "auto_vacuum", |row| row.get(0))? {
         return Ok(());
     }
     let sql = "SELECT (page_count - freelist_count) * page_size
         FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    if db.value(sql, [])? <= Some(most_bytes.min(room(folder))) {
+    if db.value(sql, [])? <= Some(most_bytes.min(room(folder) / 2)) {
         db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")?;
     }
     Ok(())

@@ -188,7 +188,8 @@ fn a_purge_frees_a_disk_that_is_full_of_files_and_memories() {
             plugin.purge().await.unwrap();
         }
         drop(ballast);
-        assert!(free_bytes(disk) + 40 * BLOCK > before);
+        // The crash marks and a few pages of the database stay.
+        assert!(free_bytes(disk) + 48 * BLOCK > before);
     };
     in_namespace("--map-root-user", on_small_disk(test));
 }

@@ -48,6 +48,11 @@ impl Drop for Marks {
 
 /// A lock on the file would tell too, but iOS kills an app that is suspended with one.
 pub(super) fn is_alive(process: u32) -> bool {
+    let Ok(id @ 1..) = i32::try_from(process) else { return false };
     // SAFETY: signal 0 only asks whether the process exists.
-    i32::try_from(process).is_ok_and(|id| id > 0 && unsafe { libc::kill(id, 0) } == 0)
+    let is_ours = unsafe { libc::kill(id, 0) } == 0;
+    // On Android another user's process is another app's. Elsewhere it may share the store.
+    is_ours
+        || !cfg!(target_os = "android")
+            && io::Error::last_os_error().raw_os_error() == Some(libc::EPERM)
 }

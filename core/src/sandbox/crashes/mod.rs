@@ -23,11 +23,14 @@ const MOST_CRASHES: u64 = 2;
 /// The first word of the marks is set once their runtime has closed. Each other holds a
 /// [`Suspect`], with this bit while it runs.
 const RUNNING: u64 = 1;
+/// The app was paused during this turn, so a death in it is no crash.
+const EXCUSED: u64 = 2;
+const FLAGS: u64 = RUNNING | EXCUSED;
 
 /// Tells this process from an earlier one that had its id.
 static PROCESS_TOKEN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 
-/// One version of a plugin, installed or on trial, as a number that is even and not zero.
+/// One version of a plugin, installed or on trial, as a number that is not zero and has no flag.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) struct Suspect(u64);
 
@@ -35,7 +38,7 @@ impl Suspect {
     pub(crate) fn of(id: &str, digest: &str, is_on_trial: bool) -> Self {
         let hash = Sha256::digest(format!("{id} {digest} {is_on_trial}"));
         let number = hash.first_chunk().copied().map_or(0, u64::from_le_bytes);
-        Self(number & !RUNNING | 1 << 63)
+        Self(number & !FLAGS | 1 << 63)
     }
 }
 
@@ -103,8 +106,8 @@ impl CrashLog {
         fs::remove_file(path)?;
         let mut has_crashes = false;
         for word in words.filter(|word| *word != 0) {
-            let tally = self.tally(Suspect(word & !RUNNING));
-            if word & RUNNING != 0 && !is_closed {
+            let tally = self.tally(Suspect(word & !FLAGS));
+            if word & FLAGS == RUNNING && !is_closed {
                 File::options().append(true).create(true).open(tally)?.write_all(b"x")?;
                 has_crashes = true;
             } else {
@@ -129,7 +132,7 @@ impl CrashLog {
             let is_ours = |word: &AtomicU64| {
                 word.compare_exchange(0, suspect.0, Relaxed, Relaxed)
                     .err()
-                    .is_none_or(|held| held & !RUNNING == suspect.0)
+                    .is_none_or(|held| held & !FLAGS == suspect.0)
             };
             Some((Arc::clone(marks), 1 + marks.words()[1..].iter().position(is_ours)?))
         };
@@ -138,7 +141,8 @@ impl CrashLog {
 
     /// The system is about to freeze the app, and may then kill it with a script half run.
     pub(crate) fn excuse_running(&self) {
-        self.words().iter().skip(1).for_each(|word| _ = word.fetch_and(!RUNNING, Relaxed));
+        let claimed = self.words().iter().skip(1).filter(|word| word.load(Relaxed) != 0);
+        claimed.for_each(|word| _ = word.fetch_or(EXCUSED, Relaxed));
     }
 
     pub(super) fn close(&self) {
@@ -158,12 +162,41 @@ fn this_process() -> String {
 pub(super) struct Mark(Option<(Arc<Marks>, usize)>);
 
 impl Mark {
-    /// Gives whether the mark was set before.
-    pub(super) fn set(&self, is_running: bool) -> bool {
-        let Some((marks, place)) = &self.0 else { return false };
-        let word = &marks.words()[*place];
-        let before = word.load(Relaxed);
-        word.store(before & !RUNNING | u64::from(is_running), Relaxed);
-        before & RUNNING != 0
+    /// Begins or ends a turn, and so ends any excuse.
+    pub(super) fn set(&self, is_running: bool) {
+        if let Some(word) = self.word() {
+            word.store(word.load(Relaxed) & !FLAGS | u64::from(is_running), Relaxed);
+        }
+    }
+
+    pub(super) fn lifted<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(word) = self.word() else { return work() };
+        let running = word.fetch_and(!RUNNING, Relaxed) & RUNNING;
+        let value = work();
+        word.fetch_or(running, Relaxed);
+        value
+    }
+
+    fn word(&self) -> Option<&AtomicU64> {
+        self.0.as_ref().map(|(marks, place)| &marks.words()[*place])
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_during_a_service_excuses_that_turn_and_no_later_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = CrashLog::new(folder.path().to_owned());
+        let mark = log.mark(Suspect::of("p", "digest", false));
+        let would_count = || mark.word().unwrap().load(Relaxed) & FLAGS == RUNNING;
+        mark.set(true);
+        mark.lifted(|| log.excuse_running());
+        assert!(!would_count());
+        mark.set(true);
+        mark.lifted(|| assert!(!would_count()));
+        assert!(would_count());
     }
 }

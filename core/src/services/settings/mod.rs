@@ -132,6 +132,15 @@ impl Settings {
         self.store(id, changes, false).await
     }
 
+    /// Saves a backup's secrets, however much the plugin has stored.
+    pub(crate) async fn restore(
+        self: &Arc<Self>,
+        id: &str,
+        changes: Vec<SettingChange>,
+    ) -> Result<()> {
+        self.store(id, changes, true).await
+    }
+
     async fn store(
         self: &Arc<Self>,
         id: &str,

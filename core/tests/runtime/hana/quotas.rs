@@ -42,7 +42,7 @@ async fn every_way_to_store_meets_the_data_quota() {
          await ask('deferred:resolve', { taskId: 'd', result: text })",
         "await ask('task:register', { taskId: 't' + i, type: 'job', meta: { text } })",
         "await ask('task:schedule', { scheduleId: 's' + i, type: 'job', intervalMs: 1e6, payload: text })",
-        "await ask('session:create', { title: text })",
+        "for (let n = 0; n < 34; n++) await ask('session:create', { title: text.slice(0, 1000) })",
         "ctx.config.set('token', text, { scope: 'per-agent', agentId: 'a' + i })",
     ] {
         let app = app(|options| options.hosts.secrets = Some(Arc::new(Vault::default()))).await;
