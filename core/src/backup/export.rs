@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Map;
+use serde_json::value::to_raw_value;
 
 use super::SavedPlugin;
 use super::assistant::SavedServer;
@@ -105,6 +106,7 @@ async fn saved(
         };
         list.extend(store.reveal(&saved.place).await?.map(|value| (name.clone(), value)));
     }
+    let as_text = |values| to_raw_value(&values).map_err(|cause| error!(Internal, "{cause}"));
     Ok(SavedPlugin {
         id: manifest.id.clone(),
         enabled: plugin.is_switched_on,
@@ -112,8 +114,8 @@ async fn saved(
         pooled: plugin.availability.is_pooled,
         cold: plugin.availability.is_cold,
         tool_timeout_ms: plugin.tool_timeout.and_then(|time| time.as_millis().try_into().ok()),
-        settings,
-        secrets,
+        settings: as_text(settings)?,
+        secrets: as_text(secrets)?,
         files: Vec::new(),
     })
 }

@@ -6,9 +6,11 @@ mod read;
 mod restore;
 mod write;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::value::RawValue;
 
+use crate::json_text::JsonText;
 use crate::tools::settings::Decision;
 use assistant::{SavedServer, SavedSkill};
 
@@ -44,10 +46,16 @@ struct SavedPlugin {
     #[serde(default)]
     cold: bool,
     tool_timeout_ms: Option<u64>,
-    settings: Map<String, Value>,
-    secrets: Map<String, Value>,
+    /// An object, like `secrets`. Both stay text, since all plugins' trees may not fit in memory.
+    settings: Box<RawValue>,
+    secrets: Box<RawValue>,
     /// The paths of the files in the plugin's data folder.
     files: Vec<String>,
+}
+
+/// A plugin's settings or secrets by name.
+fn by_name(object: &RawValue) -> IndexMap<String, JsonText<'_>> {
+    JsonText::of(object.get()).members().collect()
 }
 
 /// A line of a memories file. Its owner is given by the file.

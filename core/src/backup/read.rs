@@ -16,6 +16,7 @@ use super::{
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
 use crate::json::{self, Allowance};
+use crate::json_text::JsonText;
 use crate::limits::{self, Limits};
 use crate::package::{Package, ZipBytes, normalise_path, open_zip, quote};
 use crate::services::memory::{Memory, rows};
@@ -63,13 +64,17 @@ impl BackupReader {
         let mut reader = Self { zip, allowance, limits: limits.clone(), format: FORMAT };
         let json = String::from_utf8(reader.bytes(CONTENTS_FILE, MOST_CONTENTS_BYTES)?);
         let json = json.map_err(|cause| invalid(CONTENTS_FILE, cause))?;
-        reader.allowance.spend(json::weight(&json), "the backup's contents")?;
+        reader.allowance.spend(contents_weight(&json), "the backup's contents")?;
         let contents = parse_contents(&json)?;
         let names = contents.plugins.iter().map(|it| &it.id);
         let names = names.chain(contents.skills.iter().map(|it| &it.name));
         let names = names.chain(contents.servers.iter().flat_map(|it| [&it.name, &it.address.url]));
         if names.map(|name| name.len() as u64).max() > Some(LINE_MARGIN) {
             return Err(too_large("a name or an address", LINE_MARGIN));
+        }
+        let is_object = |json: &RawValue| json.get().starts_with('{');
+        if !contents.plugins.iter().all(|it| is_object(&it.settings) && is_object(&it.secrets)) {
+            return Err(invalid(CONTENTS_FILE, "settings and secrets must be objects"));
         }
         reader.format = contents.format;
         let mut ids = HashSet::new();
@@ -290,6 +295,15 @@ impl<R: Read> Read for Exact<R> {
         self.left = left.ok_or_else(|| io::Error::other("it is longer than it says"))?;
         Ok(count)
     }
+}
+
+/// The memory that backup.json takes once it is parsed, in which a setting's value stays text.
+fn contents_weight(json: &str) -> u64 {
+    let plugins = JsonText::of(json).get("plugins").items();
+    let objects = plugins.flat_map(|plugin| plugin.pick(["settings", "secrets"]));
+    let values = objects.flat_map(JsonText::members).map(|(_, value)| value.as_json());
+    let trees = values.map(|value| json::weight(value) - value.len() as u64);
+    json::weight(json).saturating_sub(trees.sum())
 }
 
 fn parse_contents(json: &str) -> Result<BackupContents> {

@@ -8,15 +8,20 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Map;
 
-use super::BackupContents;
 use super::read::BackupReader;
+use super::{BackupContents, by_name};
 use crate::changes::Topic;
 use crate::error::{Error, Result, error};
+use crate::json::{self, Allowance};
+use crate::json_text::JsonText;
 use crate::runtime::offer::make_offer;
 use crate::runtime::{Carpel, InstallAction, Preview};
 use crate::services::Services;
 use crate::services::settings::{checked_value, is_scoped, setting_names};
 use crate::skills;
+
+/// For the trees of one plugin's settings and secrets, which are saved together.
+const MOST_SETTINGS_BYTES: u64 = 256 << 20;
 
 /// A backup that has been read and checked. None of its code has run.
 #[derive(Clone)]
@@ -114,8 +119,8 @@ impl Carpel {
                 replaces.push(offer.replaces);
                 plugins.push(BackupPlugin {
                     preview: offer.preview,
-                    settings: saved.settings.keys().cloned().collect(),
-                    secrets: setting_names(saved.secrets.keys()),
+                    settings: by_name(&saved.settings).into_keys().collect(),
+                    secrets: setting_names(by_name(&saved.secrets).keys()),
                     data_bytes: amounts.data_bytes,
                     files_bytes: amounts.files_bytes,
                     memories: amounts.memories,
@@ -275,15 +280,27 @@ impl Carpel {
         });
         let (memories, manifest) = restored.await?;
 
+        let (settings, secrets) = (by_name(&saved.settings), by_name(&saved.secrets));
+        let mut allowance = Allowance::of(MOST_SETTINGS_BYTES);
+        let mut parse = |value: &JsonText<'_>| {
+            allowance.spend(json::weight(value.as_json()), "its settings")?;
+            value.tree(&services.limits, "a setting")
+        };
+        let mut values = Map::new();
         // A newer version may have dropped a setting, or narrowed it.
-        let values = Map::from_iter(manifest.config.iter().filter_map(|field| {
-            let value = saved.settings.get(&field.name).or(saved.secrets.get(&field.name))?;
-            Some((field.name.clone(), checked_value(field, value).ok()??))
-        }));
+        for field in &manifest.config {
+            if let Some(value) = settings.get(&field.name).or(secrets.get(&field.name))
+                && let Ok(Some(value)) = checked_value(field, &parse(value)?)
+            {
+                values.insert(field.name.clone(), value);
+            }
+        }
         services.settings.save(manifest, values).await?;
-        let scoped = saved.secrets.iter().filter(|(name, _)| is_scoped(name));
-        let changes = scoped.map(|(name, value)| (name.clone(), true, Some(value.clone())));
-        services.settings.save_own(&saved.id, changes.collect()).await?;
+        let mut changes = Vec::new();
+        for (name, value) in secrets.iter().filter(|(name, _)| is_scoped(name)) {
+            changes.push((name.clone(), true, Some(parse(value)?)));
+        }
+        services.settings.save_own(&saved.id, changes).await?;
         Ok(memories)
     }
 }

@@ -36,14 +36,16 @@ pub(crate) fn inject(
     Ok(message.for_app(sequence, time_ms))
 }
 
-/// Adds a plugin's [`message`] within that plugin's quota. Gives its sequence number and its time.
+/// Adds a plugin's [`message`], or its command's card, within that plugin's quota. Gives its
+/// sequence number and its time.
 pub(crate) fn add(
     db: &Connection,
     conversation: &str,
     message: &StoredMessage,
     limits: &Limits,
 ) -> Result<(u64, i64)> {
-    let plugin = message.plugin.as_deref().unwrap_or_default();
+    let of_card = message.command_card.as_ref().and_then(|card| card.plugin_id.as_deref());
+    let plugin = message.plugin.as_deref().or(of_card).unwrap_or_default();
     let added = history::insert(db, conversation, Audience::Waiting, message)?;
     costs::charge(db, plugin, conversation, added.0)?;
     data::require_room(db, plugin, 0, limits).map(|()| added)

@@ -6,12 +6,7 @@ use serde_json::Value;
 use super::{CommandCard, repair};
 use crate::hosts::{ModelMessage, ModelRole, StopReason};
 use crate::parts::{self, MessagePart};
-use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media, fit};
-
-/// The parts that a cut message keeps: enough for a reply's calls, each with its provider's data.
-const MOST_CUT_PARTS: usize = 200;
-/// Enough for a call's id or name.
-const LEAST_CUT_CHARS: u32 = 64;
+use crate::tools::{ChatToolCall, StagedFile, ToolCard, ToolResult, encoded_media};
 
 /// Who a message of the built-in assistant's history is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -149,47 +144,6 @@ impl StoredMessage {
             files: Vec::deserialize(&stored["files"]).unwrap_or_default(),
             is_searched: stored["isSearched"] == true,
         }
-    }
-
-    /// Leaves about `most_chars` of text, and placeholders for media. Gives whether anything went,
-    /// which a last part tells the app.
-    pub(super) fn cut(&mut self, most_chars: u32) -> bool {
-        let mut is_cut = self.parts.len() > MOST_CUT_PARTS;
-        self.parts.truncate(MOST_CUT_PARTS);
-        let mut texts = Vec::new();
-        for part in &mut self.parts {
-            if let Some(text) = part.placeholder() {
-                (*part, is_cut) = (MessagePart::Text { text }, true);
-            }
-            match part {
-                MessagePart::Text { text }
-                | MessagePart::Reasoning { text }
-                | MessagePart::Json { json: text }
-                | MessagePart::Other { json: text, .. } => texts.push(text),
-                MessagePart::ToolCall { id, name, arguments_json } => {
-                    texts.extend([id, name, arguments_json]);
-                }
-                _ => {}
-            }
-        }
-        if let Some(card) = &mut self.command_card {
-            texts.extend(card.injected_text.iter_mut().chain([&mut card.output]));
-        }
-        if let Some(card) = &mut self.tool_card {
-            let fields =
-                [&mut card.title, &mut card.description, &mut card.route, &mut card.aspect_ratio];
-            texts.extend(fields.into_iter().flatten());
-        }
-        texts.extend(self.files.iter_mut().map(|file| &mut file.label));
-        let mut room = most_chars;
-        for text in texts {
-            is_cut |= fit::cut(text, Some(room.max(LEAST_CUT_CHARS)));
-            room = room.saturating_sub(text.chars().count() as u32);
-        }
-        let mark = || MessagePart::Other { kind: "cut".to_owned(), json: "true".to_owned() };
-        self.parts.extend(is_cut.then(mark));
-        self.parts.shrink_to_fit();
-        is_cut
     }
 
     pub(super) fn for_app(self, sequence: u64, time_ms: i64) -> ChatMessage {

@@ -97,13 +97,9 @@ impl Conversation {
 
     /// The history, with commands and injected messages, from after this sequence number.
     ///
-    /// In a list of more than four times `value_bytes`, large messages are cut, and end with an
-    /// `Other` part of the kind `cut`. The first message of a list is always whole.
+    /// Every message is whole, with its media, so an app with a long history passes `after`.
     pub async fn messages(&self, after: u64) -> Result<Vec<ChatMessage>> {
-        self.with(move |services, id| {
-            history::messages(&services.store, id, after, &services.limits)
-        })
-        .await
+        self.with(move |services, id| history::messages(&services.store, id, after)).await
     }
 
     /// Wakes when the history changes, also in the middle of a turn.

@@ -21,7 +21,8 @@ const KEPT_UNTIL_PURGE: &[&str] = &[
 
 const OWN: &str = "plugin = ?1";
 const SENT_AND_WAITING: &str = "sender = ?1 AND started_at IS NULL";
-const INJECTED_AND_WAITING: &str = "audience = 'waiting' AND message ->> 'plugin' = ?1";
+const INJECTED_AND_WAITING: &str = "audience = 'waiting'
+    AND ifnull(message ->> 'plugin', message ->> '$.commandCard.pluginId') = ?1";
 /// The rows of which a plugin can have too many for one transaction on a full disk.
 const BULK: [(&str, &str); 12] = [
     ("data", OWN),
@@ -64,6 +65,13 @@ pub(crate) fn conversations_awaiting(db: &Connection, id: &str) -> Result<Vec<St
 pub(crate) fn purge_plugin(db: &Connection, id: &str) -> Result<bool> {
     let mut found = false;
     db.run(&format!("DELETE FROM events WHERE {SENT_AND_WAITING}"), [id])?;
+    // A command without its card would seem to be running, so the card is only kept from the model.
+    let keep_out = format!(
+        "UPDATE messages SET audience = 'user', message = json_set(message,
+             '$.commandCard.injectedText', NULL, '$.commandCard.label', 'Not shown to the model')
+         WHERE {INJECTED_AND_WAITING} AND message ->> 'role' = 'card'"
+    );
+    db.run(&keep_out, [id])?;
     db.run(&format!("DELETE FROM messages WHERE {INJECTED_AND_WAITING}"), [id])?;
     db.run("UPDATE conversations SET facts_by = NULL WHERE facts_by = ?", [id])?;
     for table in KEPT_UNTIL_PURGE {

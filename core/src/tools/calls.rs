@@ -95,12 +95,13 @@ impl Toolbox {
             self.run(conversation, changed_call.as_ref().unwrap_or(call).clone(), progress).await
         };
         let mut outcome = match Box::pin(run).await {
-            Ok(outcome) => room.admit(outcome, 0),
+            Ok(outcome) => outcome,
             Err(failure) if matches!(failure.kind(), ErrorKind::Cancelled | ErrorKind::Storage) => {
                 return Err(failure);
             }
-            Err(failure) => room.admit(ToolOutcome::of_failure(&failure), 0),
+            Err(failure) => ToolOutcome::of_failure(&failure),
         };
+        let mut finishing = room.wait_to_finish(&outcome).await;
         let event =
             || with_call(outcome.to_fields(limits), changed_call.as_ref().unwrap_or(call), limits);
         let event = Box::pin(self.intercept(conversation, "tool_result", event));
@@ -108,9 +109,19 @@ impl Toolbox {
         if let Some(changed) = changed
             && !self.is_app_tool(conversation, &call.name).await?
         {
-            outcome = room.admit(changed, outcome.large_bytes());
+            outcome = changed;
         }
-        outcome.finish(self.services(), call, max_chars).await
+        if finishing.is_none() {
+            finishing = room.wait_to_finish(&outcome).await;
+        }
+        let admitted = room.admit(outcome.finish(self.services(), call, max_chars).await?);
+        drop(finishing);
+        match admitted {
+            Ok(result) => Ok(result),
+            Err(full) => {
+                ToolOutcome::of_failure(&full).finish(self.services(), call, max_chars).await
+            }
+        }
     }
 
     /// Gives the call, if extensions have changed it. They come first, so that the user approves the

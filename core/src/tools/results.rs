@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::{Mutex as AsyncMutex, MutexGuard};
 
 use super::result_messages::content_block;
 use super::{ChatToolCall, encoded_media, fit};
@@ -128,30 +129,42 @@ impl Error {
     }
 }
 
-/// Bounds the large results of calls that run side by side, which are all in memory at once.
+/// Bounds what is kept of the large results of one reply's calls, which is all in memory at once.
 pub(crate) struct ResultRoom {
     most_bytes: u64,
     used_bytes: Mutex<u64>,
+    finishing: AsyncMutex<()>,
 }
 
 impl ResultRoom {
     pub(crate) fn new(most_bytes: u64) -> Self {
-        Self { most_bytes, used_bytes: Mutex::new(0) }
+        Self { most_bytes, used_bytes: Mutex::new(0), finishing: AsyncMutex::new(()) }
     }
 
-    /// Takes room for an outcome, in place of one that had `freed` bytes. Without room, gives a failure.
-    pub(super) fn admit(&self, outcome: ToolOutcome, freed: u64) -> ToolOutcome {
-        let (mut used, bytes) = (self.used_bytes.lock(), outcome.large_bytes());
-        *used = used.saturating_sub(freed);
-        if bytes > 0 && *used > 0 && *used + bytes > self.most_bytes {
-            let limit = limits::size(self.most_bytes);
-            return ToolOutcome::of_failure(&error!(
-                LimitExceeded,
-                "the tool has run, but the results of one reply's calls are together larger than the limit of {limit}"
-            ));
+    /// Large outcomes are finished one at a time, since that makes copies of them.
+    pub(super) async fn wait_to_finish(&self, outcome: &ToolOutcome) -> Option<MutexGuard<'_, ()>> {
+        if outcome.is_large() { Some(self.finishing.lock().await) } else { None }
+    }
+
+    /// Takes room for a finished result.
+    pub(super) fn admit(&self, result: ToolResult) -> Result<ToolResult> {
+        let card = result.card.iter();
+        let card = card.flat_map(|it| [&it.title, &it.description, &it.route, &it.aspect_ratio]);
+        let texts = card.flatten().chain(result.files.iter().flat_map(|it| [&it.path, &it.label]));
+        let sizes = result.parts.iter().map(MessagePart::size).chain(texts.map(String::len));
+        let bytes = (sizes.sum::<usize>() + size_of_val(&result.parts[..])) as u64;
+        if bytes > SMALL_RESULT_BYTES {
+            let mut used = self.used_bytes.lock();
+            if *used > 0 && *used + bytes > self.most_bytes {
+                let limit = limits::size(self.most_bytes);
+                return Err(error!(
+                    LimitExceeded,
+                    "the tool has run, but the results of one reply's calls are together larger than the limit of {limit}"
+                ));
+            }
+            *used += bytes;
         }
-        *used += bytes;
-        outcome
+        Ok(result)
     }
 }
 
@@ -205,10 +218,9 @@ impl ToolOutcome {
         self.parts.iter().map(MessagePart::size).sum()
     }
 
-    /// The memory that the outcome takes, or zero if that is little.
-    pub(super) fn large_bytes(&self) -> u64 {
-        let bytes = (self.size() + self.details.len() + size_of_val(&self.parts[..])) as u64;
-        if bytes > SMALL_RESULT_BYTES { bytes } else { 0 }
+    fn is_large(&self) -> bool {
+        (self.size() + self.details.len() + size_of_val(&self.parts[..])) as u64
+            > SMALL_RESULT_BYTES
     }
 
     /// The content as extensions see it. They rely on the first block having all of the text.
@@ -257,7 +269,7 @@ impl ToolOutcome {
         max_chars: Option<u32>,
     ) -> Result<ToolResult> {
         let (id, name) = (call.id.clone(), call.name.clone());
-        let is_quick = self.details.is_empty() && self.large_bytes() == 0;
+        let is_quick = self.details.is_empty() && !self.is_large();
         let finish = move |services: &Services| self.into_result(services, id, name, max_chars);
         // While a large result is searched, the caller must go on taking the other calls' results.
         if is_quick { finish(services) } else { services.blocking(finish).await }

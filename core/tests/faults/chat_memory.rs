@@ -152,6 +152,20 @@ fn the_results_of_one_reply() {
     });
 }
 
+#[test]
+fn results_that_are_cut_take_only_the_room_of_what_is_kept() {
+    alone(&[], async {
+        let model = model_giving(vec![completion(calls(&[("page", "{}"); 8]))]);
+        let app = app_on(Some(&model)).await;
+        app.add(script(&format!("exports.page = () => '.'.repeat({})", limit() - 1000))).await;
+        let (chat, mut options) = (app.conversation("c"), ChatOptions::default());
+        options.context.max_result_chars = Some(1500);
+        assert_eq!(bounded("eight cut results", chat.send("Go", &options)).unwrap(), "ok");
+        let messages = chat.messages(0).await.unwrap();
+        assert_eq!(messages.iter().filter(|it| it.text.contains("[cut from")).count(), 8);
+    });
+}
+
 #[tokio::test]
 async fn a_turn_sends_at_most_a_million_tokens_of_results_and_stores_them_whole() {
     let model = model_giving(vec![completion(calls(&[("digits", "{}")])); 4]);
@@ -340,13 +354,11 @@ fn a_history() {
         for _ in 0..30 {
             chat.import_messages(ModelMessage::from_openai_json(&long).unwrap()).await.unwrap();
         }
-        let messages = bounded("listing", chat.messages(0)).unwrap();
-        let (first, last) = (&messages[0], &messages[29]);
-        assert!(first.text.len() == limit() / 2 && last.text.ends_with(" characters]"));
-        assert!(matches!(&last.parts[1], MessagePart::Other { kind, .. } if kind == "cut"));
-        assert_eq!(chat.messages(last.sequence - 1).await.unwrap()[0].text, first.text);
+        let messages = chat.messages(0).await.unwrap();
+        let whole = [MessagePart::Text { text: "a".repeat(limit() / 2) }];
+        assert_eq!(messages.iter().filter(|it| it.parts == whole).count(), 30);
         let read = bounded("session:history", ask("session:history", json!({ "sessionId": id })));
-        assert_eq!(read["messages"][0]["content"], first.text);
+        assert_eq!(read["messages"][0]["content"], messages[0].text);
         assert_eq!(read["messages"][29]["truncated"], true);
     });
 }

@@ -240,3 +240,32 @@ async fn a_backup_whose_text_fits_the_quota_comes_back_whatever_its_rows_cost() 
     assert_eq!(new.plugin(ID).data_keys("").await.unwrap().len(), 1000);
     assert_refused(new.plugin(ID).set_data("more", "1").await, "limit_exceeded", "quota");
 }
+
+fn with_list(id: &str) -> Source {
+    let configuration = json!({ "properties": { "list": { "type": "array" } } });
+    crate::support::hana(id).with("contributes", json!({ "configuration": configuration }))
+}
+
+#[tokio::test]
+async fn long_lists_in_the_settings_of_many_plugins_come_back() {
+    let (old, new, list) = (App::new().await, App::new().await, json!(vec![[0]; 70_000]));
+    for id in ["a", "b", "c"] {
+        old.add(with_list(id)).await.save(json!({ "list": list })).await.unwrap();
+    }
+    assert_eq!(restore(&new, &export(&old, |_| {}).await).await.failures, []);
+    let [saved, restored] = [&old, &new].map(|app| app.plugin("c"));
+    let value = restored.settings().await.unwrap().remove(0).value;
+    assert!(value.is_some() && value == saved.settings().await.unwrap()[0].value);
+}
+
+#[tokio::test]
+async fn a_setting_of_too_many_values_fails_only_its_plugin() {
+    let (old, new) = (App::new().await, App::new().await);
+    old.add(with_list("a")).await.save(json!({ "list": ["here"] })).await.unwrap();
+    old.add(keeper()).await;
+    let path = export(&old, |_| {}).await;
+    rewrite(&path, "backup.json", |json| json.replace(r#""here""#, &["[]"; 300_000].join(",")));
+    let restored = restore(&new, &path).await;
+    assert_eq!(restored.plugin_ids, [ID]);
+    assert!(restored.failures[0].reason().contains("too many values"));
+}

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::history::{self, Audience};
 use super::message::{ChatRole, StoredMessage};
 use super::{Assistant, injection};
+use crate::changes::Topic;
 use crate::error::{Code, Error, ErrorKind, Result, error};
 use crate::json_text::JsonText;
 use crate::sandbox::ToolCall;
@@ -101,15 +102,28 @@ fn record(
             card.output = failure.reason;
         }
     }
-    let (audience, label) = match card.injected_text {
-        Some(_) => (Audience::Waiting, INJECTED),
-        None => (Audience::User, KEPT_OUT),
-    };
-    card.label = label.to_owned();
+    card.label = if card.injected_text.is_some() { INJECTED } else { KEPT_OUT }.to_owned();
     let mut message = StoredMessage::new(ChatRole::Card, Vec::new());
     message.command_card = Some(card.clone());
-    history::append(&services.store, conversation, audience, message)?;
-    Ok(card)
+    if card.injected_text.is_none() {
+        return history::append(&services.store, conversation, Audience::User, message)
+            .map(|_| card);
+    }
+    let added = services.store.change(Topic::Messages(conversation.to_owned()), |db| {
+        injection::add(db, conversation, &message, &services.limits)
+    });
+    match added {
+        // The plugin is past its quota, or gone. The command still needs its card.
+        Err(refusal) if !matches!(refusal.kind(), ErrorKind::Cancelled | ErrorKind::Storage) => {
+            record(
+                services,
+                conversation,
+                CommandCard { injected_text: None, ..card },
+                Err(refusal),
+            )
+        }
+        added => added.map(|_| card),
+    }
 }
 
 impl Assistant {

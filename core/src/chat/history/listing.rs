@@ -1,39 +1,23 @@
-//! A history as a list. Once a list has no room left, its large messages are cut, so that every
-//! message is in it however much a plugin or a model has written.
+//! A history as a list: whole for the app, and bounded for a plugin.
 
 use rusqlite::params;
 
 use super::message_at;
 use crate::chat::ChatMessage;
-use crate::chat::context::turn_bytes;
 use crate::error::Result;
-use crate::limits::Limits;
-use crate::parts::MessagePart;
 use crate::store::{Queries, Store};
 
-/// What is left of a text that has no room.
+/// What a plugin gets of a text that has no room.
+#[cfg(feature = "hana")]
 const CUT_CHARS: u32 = 2000;
 
-pub(crate) fn messages(
-    store: &Store,
-    conversation: &str,
-    after: u64,
-    limits: &Limits,
-) -> Result<Vec<ChatMessage>> {
-    let sql = "SELECT id, at, message, octet_length(message) FROM messages
+pub(crate) fn messages(store: &Store, conversation: &str, after: u64) -> Result<Vec<ChatMessage>> {
+    let sql = "SELECT id, at, message FROM messages
                WHERE conversation = ? AND id > ? AND audience <> 'model' ORDER BY id";
     let after = i64::try_from(after).unwrap_or(i64::MAX);
-    let (room, mut used) = (turn_bytes(limits).saturating_mul(4), 0);
     store.read(|db| {
         db.rows(sql, params![conversation, after], |row| {
-            let mut message = message_at(row, 2)?;
-            let media = message.parts.iter().filter(|part| part.placeholder().is_some());
-            let media_bytes = media.map(MessagePart::size).sum::<usize>() as u64;
-            // An app gets each text twice: in the parts, and in `text` or `tool_calls`.
-            let bytes = (2 * row.get::<_, u64>(3)?).saturating_sub(media_bytes);
-            let is_cut = used > 0 && used + bytes > room && message.cut(CUT_CHARS);
-            used += if is_cut { 0 } else { bytes };
-            Ok(message.for_app(row.get(0)?, row.get(1)?))
+            Ok(message_at(row, 2)?.for_app(row.get(0)?, row.get(1)?))
         })
     })
 }
@@ -45,7 +29,7 @@ pub(crate) fn spoken(
     db: &rusqlite::Connection,
     conversation: &str,
     most: u64,
-    limits: &Limits,
+    limits: &crate::limits::Limits,
 ) -> Result<serde_json::Value> {
     use std::ops::ControlFlow::{Break, Continue};
 

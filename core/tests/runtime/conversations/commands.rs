@@ -162,3 +162,35 @@ async fn a_message_injected_during_a_call_waits_for_the_next_turn() {
     assert_eq!(sent[..4], ["Go", "", "7", "7"]);
     assert!(sent[4].ends_with("> Meanwhile\n\nNext"), "{sent:?}");
 }
+
+#[tokio::test]
+async fn injected_output_counts_against_the_plugins_quota() {
+    let app = App::with(|options| options.limits.data_bytes = 100_000).await;
+    app.add(with_commands("a")).await;
+    let (chat, command) = (app.conversation("c1"), format!("/s {}", "x".repeat(30_000)));
+    assert_eq!(chat.run_command(&command, Injected).await.unwrap().error_code, None);
+    let refused = chat.run_command(&command, Injected).await.unwrap();
+    assert_eq!(refused.error_code.as_deref(), Some("limit_exceeded"));
+    assert_eq!(refused.injected_text, None);
+    let messages = chat.messages(0).await.unwrap();
+    assert_eq!((messages.len(), &messages[3].command_card), (4, &Some(refused)));
+    assert_eq!(chat.run_command(&command, KeptOut).await.unwrap().error_code, None);
+    chat.delete().await.unwrap();
+    assert_eq!(chat.run_command(&command, Injected).await.unwrap().error_code, None);
+}
+
+#[tokio::test]
+async fn a_purge_keeps_waiting_output_from_the_model_and_leaves_its_card() {
+    let model = chat_server(|_| says("Fine"));
+    let app = App::with(using(&model)).await;
+    let purged = app.add(with_commands("a")).await;
+    app.add(with_commands("b")).await;
+    let chat = app.conversation("c1");
+    let kept_out = chat.run_command("/a.say_it gone", KeptOut).await.unwrap();
+    chat.run_command("/a.say_it gone", Injected).await.unwrap();
+    let other = chat.run_command("/say_it_2 stays", Injected).await.unwrap();
+    purged.purge().await.unwrap();
+    chat.send("Hi", &ChatOptions::default()).await.unwrap();
+    assert_eq!(last_sent(&model), [other.injected_text.unwrap() + "\n\nHi"]);
+    assert_eq!(chat.messages(0).await.unwrap()[3].command_card, Some(kept_out));
+}
