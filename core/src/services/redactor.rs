@@ -59,10 +59,11 @@ impl Redactor {
         let (mut found, mut found_plain) = (Cover::over(text), Cover::over(&plain_text));
         for secret in secrets {
             let json = serde_json::Value::from(secret.as_str()).to_string();
+            let in_json = json.get(1..json.len() - 1).unwrap_or(secret);
             let in_url = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
             let spaced = in_url.replace('+', "%20");
             // The exact spellings count too, since a stray `%` before one changes how it decodes.
-            let exact = IndexSet::from([secret, &json[1..json.len() - 1], &in_url, &spaced]);
+            let exact = IndexSet::from([secret, in_json, &in_url, &spaced]);
             exact.iter().for_each(|spelling| found.hide_each(text, spelling));
             for spelling in IndexSet::<_>::from_iter(exact.into_iter().map(plain)) {
                 found_plain.hide_each(&plain_text, &spelling);
