@@ -269,3 +269,26 @@ async fn a_setting_of_too_many_values_fails_only_its_plugin() {
     assert_eq!(restored.plugin_ids, [ID]);
     assert!(restored.failures[0].reason().contains("too many values"));
 }
+
+#[tokio::test]
+async fn a_plugins_own_secrets_come_back_whatever_their_rows_cost() {
+    let properties = json!({ "key": { "scope": "per-agent", "sensitive": true } });
+    let at = "{ scope: 'per-agent', agentId: 'a' + n }";
+    let source = crate::support::hana("p")
+        .with("contributes", json!({ "configuration": { "properties": properties } }))
+        .tool(
+            "fill",
+            &format!("for (let n = 0; n < 100; n++) ctx.config.set('key', 'v' + n, {at});"),
+        )
+        .tool("last", &format!("const n = 99; return ctx.config.get('key', {at});"));
+    let old = App::new().await;
+    let plugin = old.add(source).await;
+    plugin.get("fill").await;
+    let last = plugin.get("last").await;
+    assert!(last.to_string().contains("v99"));
+
+    let new = App::with(|options| options.limits.data_bytes = 5000).await;
+    let path = export(&old, |options| options.include_secrets = true).await;
+    assert_eq!(restore(&new, &path).await.failures, []);
+    assert_eq!(new.plugin("p").get("last").await, last);
+}

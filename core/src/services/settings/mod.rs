@@ -124,6 +124,7 @@ impl Settings {
     }
 
     /// Saves what a plugin has set itself, all of it or none. Its engine lives on.
+    #[cfg(feature = "hana")]
     pub(crate) async fn save_own(
         self: &Arc<Self>,
         id: &str,

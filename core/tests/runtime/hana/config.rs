@@ -161,3 +161,20 @@ async fn a_field_that_says_secret_is_one_and_stays_out_of_logged_urls() {
     plugin.get("log").await;
     assert_eq!(plugin.log_lines().await, ["key=******** https://a.test/********?********"]);
 }
+
+#[tokio::test]
+async fn a_value_saved_before_its_field_became_a_secret_stays_out_of_logs() {
+    let version = |is_secret: bool| {
+        let properties = json!({ "key": { "scope": "per-agent", "secret": is_secret } });
+        let at = "{ scope: 'per-agent', agentId: 'a' }";
+        hana("p")
+            .with("contributes", json!({ "configuration": { "properties": properties } }))
+            .tool("save", &format!("ctx.config.set('key', 'sk-early', {at});"))
+            .tool("log", &format!("ctx.log.info(ctx.config.get('key', {at}));"))
+    };
+    let app = App::new().await;
+    app.add(version(false)).await.get("save").await;
+    let plugin = app.add(version(true)).await;
+    plugin.get("log").await;
+    assert_eq!(plugin.log_lines().await, ["********"]);
+}
