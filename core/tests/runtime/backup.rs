@@ -278,7 +278,7 @@ async fn a_plugins_own_secrets_come_back_whatever_their_rows_cost() {
         .with("contributes", json!({ "configuration": { "properties": properties } }))
         .tool(
             "fill",
-            &format!("for (let n = 0; n < 100; n++) ctx.config.set('key', 'v' + n, {at});"),
+            &format!("for (let n = 0; n < 300; n++) ctx.config.set('key', 'v' + n, {at});"),
         )
         .tool("last", &format!("const n = 99; return ctx.config.get('key', {at});"));
     let old = App::new().await;

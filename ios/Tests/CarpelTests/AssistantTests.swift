@@ -82,7 +82,7 @@ final class AssistantTests: StoreTestCase {
         _ = try await plugin.dataUpdates(key: "spinning").first { $0 == "true" }
         turn.cancel()
         _ = await turn.result
-        expect(try await plugin.audit().map(\.errorCode), [nil, "cancelled"])
+        try await eventually { try await plugin.audit().map(\.errorCode) == [nil, "cancelled"] }
     }
 
     func testCallAiReachesTheAppsModel() async throws {

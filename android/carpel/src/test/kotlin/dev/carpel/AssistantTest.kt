@@ -101,6 +101,7 @@ class AssistantTest {
             val turn = launch { chat.send("Spin", ChatOptions(endpoint = modelCalling("spin"))) }
             plugin.dataUpdates("spinning").first { it == "true" }
             turn.cancelAndJoin()
+            until { plugin.audit().size > 1 }
             assertEquals(listOf(null, "cancelled"), plugin.audit().map { it.errorCode })
         }
 

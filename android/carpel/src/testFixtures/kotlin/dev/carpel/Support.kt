@@ -3,6 +3,7 @@ package dev.carpel
 import com.sun.net.httpserver.HttpExchange
 import com.sun.net.httpserver.HttpServer
 import kotlinx.coroutines.CoroutineScope
+import kotlinx.coroutines.delay
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.withTimeout
 import java.io.ByteArrayOutputStream
@@ -110,6 +111,10 @@ fun scenario(
             fixture.cleanUp()
         }
     }
+}
+
+suspend fun until(condition: suspend () -> Boolean) {
+    while (!condition()) delay(5)
 }
 
 inline fun failure(work: () -> Unit): CarpelException = assertFailsWith<CarpelException>(block = work)

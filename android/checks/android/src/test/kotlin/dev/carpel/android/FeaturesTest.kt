@@ -11,6 +11,7 @@ import android.webkit.WebView
 import android.widget.Button
 import dev.carpel.HABITS
 import dev.carpel.WebEvent
+import dev.carpel.until
 import dev.carpel.zipOf
 import kotlinx.coroutines.async
 import kotlinx.coroutines.cancelAndJoin

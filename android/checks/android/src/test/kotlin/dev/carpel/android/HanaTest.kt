@@ -10,6 +10,7 @@ import dev.carpel.PluginSurface
 import dev.carpel.RELAY
 import dev.carpel.hanaMessage
 import dev.carpel.modelLookingFor
+import dev.carpel.until
 import kotlinx.coroutines.async
 import kotlinx.coroutines.cancelAndJoin
 import org.junit.runner.RunWith

@@ -8,6 +8,7 @@ import dev.carpel.Plugin
 import dev.carpel.PluginSurface
 import dev.carpel.SurfaceState
 import dev.carpel.WebEvent
+import dev.carpel.until
 import kotlinx.coroutines.Deferred
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.async

@@ -13,6 +13,7 @@ import dev.carpel.CarpelOptions
 import dev.carpel.JOURNAL
 import dev.carpel.MessageRole
 import dev.carpel.PROBE
+import dev.carpel.until
 import org.junit.runner.RunWith
 import org.robolectric.RobolectricTestRunner
 import org.robolectric.Shadows.shadowOf

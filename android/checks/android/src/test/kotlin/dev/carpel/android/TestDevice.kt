@@ -10,10 +10,10 @@ import dev.carpel.Carpel
 import dev.carpel.CarpelOptions
 import dev.carpel.Fixture
 import dev.carpel.scenario
+import dev.carpel.until
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.cancel
-import kotlinx.coroutines.delay
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withTimeout
 import org.robolectric.Robolectric
@@ -40,10 +40,6 @@ internal class RecordedAlarm : Alarm {
 
 /** Robolectric has no Keystore, so tests give the key. */
 fun newKey(): SecretKey = KeyGenerator.getInstance("AES").generateKey()
-
-suspend fun until(condition: suspend () -> Boolean) {
-    while (!condition()) delay(5)
-}
 
 class TestDevice(
     val fixture: Fixture,

@@ -13,6 +13,7 @@ import dev.carpel.Carpel
 import dev.carpel.HABITS
 import dev.carpel.NO_HOSTS
 import dev.carpel.WebEvent
+import dev.carpel.until
 import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.cancelAndJoin
 import org.junit.runner.RunWith

@@ -26,6 +26,7 @@ import dev.carpel.modelCalling
 import dev.carpel.modelLookingFor
 import dev.carpel.scenario
 import dev.carpel.teaSkill
+import dev.carpel.until
 import dev.carpel.zipOf
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.SupervisorJob
@@ -247,6 +248,8 @@ class SampleTest {
             plugin.dataUpdates("spinning").first { it == "true" }
             chat.stop()
             assertNull(chat.state.first { !it.isAnswering }.error)
+            // Cancelling returns at once, and the call is recorded as it ends.
+            until { plugin.audit().isNotEmpty() }
             assertEquals(listOf("cancelled"), plugin.audit().map { it.errorCode })
 
             chat.clear().join()
