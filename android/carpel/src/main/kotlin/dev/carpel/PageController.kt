@@ -10,6 +10,8 @@ import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.launch
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
 
 /**
  * Opens a page and turns it into state for a user interface. Cancelling [scope] leaves the page, and
@@ -22,6 +24,9 @@ class PageController(
     // One at a time, so that events reach the page in the order that they were sent.
     private val work = CoroutineScope(SupervisorJob(scope.coroutineContext[Job]) + Dispatchers.IO.limitedParallelism(1))
     private val page = CompletableDeferred<Page>(work.coroutineContext[Job])
+
+    // A fair lock, or an event sent as the page opens would overtake those that wait for it.
+    private val queue = Mutex()
     private val latestView = MutableStateFlow<PageView?>(null)
     private val latestFailure = MutableStateFlow<String?>(null)
 
@@ -45,7 +50,7 @@ class PageController(
     /** Sends the event that [ask] comes to, if any, such as a file that the user picks. */
     fun send(ask: suspend () -> PageEvent?) =
         attempt {
-            val opened = page.await()
+            val opened = queue.withLock { page.await() }
             val event = ask() ?: return@attempt
             latestFailure.value = null
             opened.send(event)

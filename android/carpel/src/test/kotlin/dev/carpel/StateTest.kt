@@ -1,5 +1,6 @@
 package dev.carpel
 
+import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.async
@@ -20,11 +21,16 @@ class StateTest {
         scenario {
             val plugin = open().add(NOTES)
             val scope = CoroutineScope(Job())
-            val page = PageController(scope) { plugin.openPage() }
+            val typed = CompletableDeferred<PageController>()
+            val page =
+                PageController(scope) {
+                    val page = typed.await()
+                    plugin.openPage().also { page.send(PageEvent.Tap("submit")) }
+                }
             val title = "0123456789".repeat(20)
             page.send(PageEvent.Tap("button_row/1"))
             for (length in 1..title.length) page.send(PageEvent.Input("field/title", title.take(length)))
-            page.send(PageEvent.Tap("submit"))
+            typed.complete(page)
             val cards =
                 page.view
                     .filterNotNull()
