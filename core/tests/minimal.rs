@@ -9,33 +9,28 @@ mod support;
 use std::sync::Arc;
 
 use carpel::{
-    ChatOptions, ContextLimits, ExportOptions, InstallOptions, MessageEvent, MessageRole,
-    ModelEndpoint, PageOptions, Plugin, SkillLayer, SlotOptions, WebPageOptions, WebRequest,
+    ChatOptions, ContextLimits, ExportOptions, MessageEvent, MessageRole, ModelEndpoint,
+    PageOptions, SkillLayer, SlotOptions, WebPageOptions, WebRequest,
 };
 use serde_json::json;
 use support::server::{Server, response};
 use support::{App, Calls, assert_refused, hana, module, script};
 
-async fn example(app: &App, name: &str) -> Plugin {
-    let offer = app.inspect(format!("../plugins/{name}")).await.unwrap();
-    app.plugin(app.install(&offer, InstallOptions::default()).await.unwrap().package.id)
-}
-
 #[tokio::test]
 async fn the_examples_have_their_pages_tools_hooks_cron_and_memory() {
     const DAY: i64 = 86_400_000;
     let app = App::with(|options| options.clock = Some(Arc::new(|| 10 * DAY))).await;
-    let (notes, chat) = (example(&app, "notes").await, app.conversation("c"));
+    let (notes, chat) = (app.example("notes").await, app.conversation("c"));
     let limits = ContextLimits::default();
     chat.call("notes_add", r#"{"title":"Clementines"}"#, &limits).await.unwrap();
     let page = notes.open_page(&PageOptions::default()).await.unwrap();
     assert!(format!("{:?}", page.view().await.unwrap()).contains("Clementines"));
 
-    let habits = example(&app, "habits").await;
+    let habits = app.example("habits").await;
     let page = habits.open_web_page(&WebPageOptions::default()).await.unwrap();
     assert_eq!(page.serve(WebRequest::new(page.url())).await.unwrap().status, 200);
 
-    let journal = example(&app, "journal").await;
+    let journal = app.example("journal").await;
     let mut message = MessageEvent::new(MessageRole::User, "Bought a bicycle");
     message.time_ms = Some(DAY);
     chat.emit(message).await.unwrap();
@@ -97,7 +92,7 @@ async fn each_part_that_is_left_out_names_its_feature() {
     lacks("marketplace", app.marketplace(&url));
     lacks("mcp", app.mcp_server("work").connect(&url, Vec::new()).await);
     lacks("skills", app.add_skills_bytes(b"# Tea".to_vec(), SkillLayer::Global).await);
-    lacks("sign-in", example(&app, "hello").await.sign_in("account").await);
+    lacks("sign-in", app.example("hello").await.sign_in("account").await);
     let development = app.development("../plugins");
     lacks("development", development.install("hello", SlotOptions::default()).await);
     let refusal = app.inspect_bytes(hana("tea").tool("brew", "").zip()).await.err().unwrap();

@@ -228,7 +228,7 @@ impl Marketplace {
             progress,
         };
         let client = Client::new(&runtime.services.network, &runtime.services.hosts);
-        let fetched = Box::pin(runtime.until_closed(download.run(client))).await?;
+        let fetched = runtime.until_closed(download.run(client)).await?;
         Ok((fetched.response.body, Address::Web(fetched.url)))
     }
 

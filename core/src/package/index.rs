@@ -73,9 +73,14 @@ impl FileIndex {
         Ok(kept.bytes)
     }
 
+    /// Refuses a file that is larger than `most`, without reading it.
+    pub(crate) fn check_size(&self, path: &str, most: u64) -> Result<()> {
+        check_file_size(path, self.size_of(path).unwrap_or(0), most)
+    }
+
     /// Reads and decodes a file, unless it is larger than `most`.
     pub(crate) fn read_text(&self, root: &Path, path: &str, most: u64) -> Result<String> {
-        check_file_size(path, self.size_of(path).unwrap_or(0), most)?;
+        self.check_size(path, most)?;
         into_text(self.read_verified(root, path)?, path)
     }
 

@@ -55,7 +55,7 @@ pub(crate) use skill_package::SkillPackage;
 pub(crate) use skills::{SKILL_FILE, Skill, is_user_only, skill_body};
 pub use surface::{Surface, SurfaceInfo};
 pub(crate) use target::checked_target;
-pub(crate) use text::{check_file_size, decode_text, did_you_mean, quote};
+pub(crate) use text::{decode_text, did_you_mean, quote};
 pub use traits::AgentTemplate;
 pub(crate) use traits::{CapabilityUse, Traits};
 pub(crate) use typescript::require_javascript;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::Contents;
 use super::front_matter::{Markdown, with_line_feeds};
-use super::text::{check_file_size, quote};
+use super::text::quote;
 use super::warnings::Warnings;
 use crate::error::{Result, error};
 use crate::features;
@@ -134,6 +134,6 @@ fn read_one(
     place: &str,
     warnings: &mut Warnings,
 ) -> Result<Skill> {
-    check_file_size(path, contents.index.size_of(path).unwrap_or(0), LARGEST_FILE)?;
+    contents.index.check_size(path, LARGEST_FILE)?;
     Skill::parse(&contents.text(path)?, path, place, warnings)
 }

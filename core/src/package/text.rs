@@ -41,7 +41,7 @@ pub(super) fn into_text(bytes: Vec<u8>, file: &str) -> Result<String> {
 }
 
 /// Refuses a file before it is read whole.
-pub(crate) fn check_file_size(file: &str, bytes: u64, limit: u64) -> Result<()> {
+pub(super) fn check_file_size(file: &str, bytes: u64, limit: u64) -> Result<()> {
     if bytes > limit {
         let (file, limit) = (quote(file), size(limit));
         return Err(error!(LimitExceeded, "{file} is larger than the limit of {limit}"));

@@ -7,7 +7,7 @@ use super::resolve::{self, ImportKind};
 use super::{Handlers, built_in};
 use crate::error::{Code, Result, error};
 use crate::limits::Limits;
-use crate::package::{check_file_size, require_javascript};
+use crate::package::require_javascript;
 use crate::platform::require_fits_heap;
 use crate::registry::PackageFiles;
 use crate::sandbox::bytecode::Seal;
@@ -128,7 +128,7 @@ fn stored(host: &EngineHost, name: &str, path: &str) -> Result<Option<Message>> 
 pub(crate) fn compile_command(access: &Access, name: &str, most_bytes: u64) -> Result<Message> {
     let as_common_js = name.strip_prefix(AS_COMMON_JS);
     let path = as_common_js.or(name.strip_prefix(PACKAGE_ROOT)).unwrap_or(name);
-    check_file_size(path, access.files.index.size_of(path).unwrap_or(0), most_bytes)?;
+    access.files.index.check_size(path, most_bytes)?;
     Ok(match as_common_js {
         Some(_) => {
             let source = common_js_source(access, path, "\0")?;

@@ -60,7 +60,7 @@ impl Plugin {
     /// With the id and the route of an MCP server's card, it opens that card's view.
     pub async fn open_web_page(&self, options: &WebPageOptions) -> Result<WebPage> {
         if let Some(name) = Server::name_in(self.id()) {
-            let view = self.runtime.until_closed(Box::pin(self.open_view(options))).await;
+            let view = self.runtime.until_closed(self.open_view(options)).await;
             let session = view.map_err(|cause| cause.during(format_args!("MCP server {name}")))?;
             return Ok(WebPage { session, runtime: Arc::clone(&self.runtime) });
         }

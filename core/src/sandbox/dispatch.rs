@@ -139,7 +139,7 @@ impl Dispatcher {
                 None => {
                     let waking =
                         first_options.origin.clone().scope(async { self.waker().wake(id).await });
-                    let woken = executor::within(first_options.time, Box::pin(waking)).await?;
+                    let woken = executor::within(first_options.time, waking).await?;
                     woken.ok_or_else(|| first_options.timeout())??
                 }
             };

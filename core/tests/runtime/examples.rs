@@ -2,19 +2,12 @@
 
 use std::sync::Arc;
 
-use carpel::{InstallOptions, MessageEvent, MessageRole, PageOptions, Plugin};
+use carpel::{MessageEvent, MessageRole, PageOptions};
 use serde_json::json;
 
 use crate::pages::{Read, Touch};
 use crate::support::server::{Server, response};
 use crate::support::{App, Calls};
-
-async fn install(app: &App, name: &str) -> Plugin {
-    let offer = app.inspect(format!("../plugins/{name}")).await.unwrap();
-    let package = app.install(&offer, InstallOptions::default()).await.unwrap().package;
-    assert_eq!(package.warnings, [""; 0]);
-    app.plugin(package.id)
-}
 
 #[tokio::test]
 async fn weather_looks_a_place_up_once_and_reads_the_forecast() {
@@ -35,7 +28,7 @@ async fn weather_looks_a_place_up_once_and_reads_the_forecast() {
         response(200, &[], answer.to_string())
     });
     let app = App::new().await;
-    let plugin = install(&app, "weather").await;
+    let plugin = app.example("weather").await;
     let values =
         json!({ "home": "北京", "forecast_url": server.url(""), "geocoding_url": server.url("") });
     plugin.save_settings(values.as_object().unwrap().clone()).await.unwrap();
@@ -58,7 +51,7 @@ async fn weather_looks_a_place_up_once_and_reads_the_forecast() {
 async fn the_journal_notes_messages_and_files_finished_days_as_memories() {
     const DAY: i64 = 86_400_000;
     let app = App::with(|options| options.clock = Some(Arc::new(|| 10 * DAY))).await;
-    let plugin = install(&app, "journal").await;
+    let plugin = app.example("journal").await;
     for (role, text, day) in [
         (MessageRole::User, "今天去爬了香山", 1),
         (MessageRole::Assistant, "真不错", 1),
@@ -86,7 +79,7 @@ async fn the_journal_notes_messages_and_files_finished_days_as_memories() {
 async fn the_page_and_the_tools_of_expenses_keep_the_same_records() {
     // 2026-03-15 at noon, UTC.
     let app = App::with(|options| options.clock = Some(Arc::new(|| 1_773_576_000_000))).await;
-    let plugin = install(&app, "expenses").await;
+    let plugin = app.example("expenses").await;
     let page = plugin.open_page(&PageOptions::default()).await.unwrap();
     page.tap("dialog_form-2/1").await;
     page.submit(&[("amount", "1000")]).await;

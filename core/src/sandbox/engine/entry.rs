@@ -8,7 +8,6 @@ use carpel_engine::{Bytes, Message, Reader, Value};
 use super::Engine;
 use crate::error::Result;
 use crate::limits::largest_script;
-use crate::package::check_file_size;
 use crate::platform::imports::reads_last_match;
 use crate::sandbox::bytecode::Seal;
 use crate::sandbox::host::EngineHost;
@@ -24,8 +23,7 @@ const READS_LAST_MATCH: u8 = 4;
 impl Engine {
     pub(super) fn with_entry(host: Rc<EngineHost>, entry: &str, budget: &Budget) -> Result<Self> {
         let access = Arc::clone(&host.worker.spec.access);
-        let size = access.files.index.size_of(entry).unwrap_or(0);
-        check_file_size(entry, size, largest_script(access.limits()))?;
+        access.files.index.check_size(entry, largest_script(access.limits()))?;
         let setup = host.watchdog.outside(|| setup(&access, budget))?;
         let mut engine = Self::new(host, None)?;
         engine.install(Prelude::Entries)?;

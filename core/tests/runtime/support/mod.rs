@@ -191,6 +191,14 @@ impl App {
     pub(crate) async fn add(&self, source: Source) -> Plugin {
         self.try_add(source).await.unwrap()
     }
+
+    /// Installs one of the plugins in plugins/.
+    pub(crate) async fn example(&self, name: &str) -> Plugin {
+        let offer = self.inspect(format!("../plugins/{name}")).await.unwrap();
+        let package = self.install(&offer, InstallOptions::default()).await.unwrap().package;
+        assert_eq!(package.warnings, [""; 0]);
+        self.plugin(package.id)
+    }
 }
 
 /// Calls with JSON values in place of text.
