@@ -69,6 +69,9 @@ impl Targets {
 fn obstacle(name: &str) -> Option<String> {
     match name {
         "kotlin" | "swift" if !peer::is_ready(name) => Some(format!("run scripts/setup {name}")),
+        "warm-call" if !peer::is_ready("node") && !peer::is_ready("kotlin") => {
+            Some("it needs a peer: install Node.js, or run scripts/setup kotlin".into())
+        }
         "engines" if !peer::is_ready("contained") => Some("run scripts/setup contained".into()),
         "engines" | "footprint" | "idle" | "size" if !cfg!(target_os = "linux") => {
             Some("needs Linux".into())
