@@ -85,7 +85,7 @@ class NotificationsTest {
         }
 
     @Test
-    fun `one plugin's notifications in two profiles stand side by side, and a tap names the profile`() =
+    fun `notifications in two profiles stand side by side, name their profile, and go when it is deleted`() =
         onDevice {
             addLauncher()
             shadowOf(app).grantPermissions(POST_NOTIFICATIONS)
@@ -97,6 +97,8 @@ class NotificationsTest {
                 mapOf<String?, String?>("Probe: Home" to null, "Probe: Work" to "work"),
                 titles.zip(taps.map(SystemNotifier::profileOf)).toMap(),
             )
+            Carpel.deleteProfile(app, "work")
+            assertEquals(listOf("Probe: Home"), titles)
         }
 
     @Test

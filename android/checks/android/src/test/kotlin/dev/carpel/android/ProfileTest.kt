@@ -3,10 +3,14 @@ package dev.carpel.android
 import android.webkit.CookieManager
 import dev.carpel.Carpel
 import dev.carpel.HABITS
+import dev.carpel.LogLevel
+import dev.carpel.PROBE
+import dev.carpel.setLogSink
 import dev.carpel.until
 import org.junit.runner.RunWith
 import org.robolectric.RobolectricTestRunner
 import org.robolectric.shadows.ShadowDialog
+import java.util.concurrent.ConcurrentLinkedQueue
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -48,6 +52,20 @@ class ProfileTest {
             assertEquals(emptyList(), Carpel.open(app, "work").plugins())
             for (name in listOf("", "../carpel", "a/b", "x".repeat(65))) {
                 assertFailsWith<IllegalArgumentException> { Carpel.deleteProfile(app, name) }
+            }
+        }
+
+    @Test
+    fun `opening another profile leaves the app's log sink in place`() =
+        onDevice {
+            open()
+            val lines = ConcurrentLinkedQueue<String>()
+            setLogSink({ _, _, text -> lines += text }, LogLevel.WARN)
+            try {
+                Carpel.open(app, "work").add(PROBE).call("echo", """{"text":"hello"}""")
+                until { "[test.probe] hello" in lines }
+            } finally {
+                setLogSink(Logcat, LogLevel.INFO)
             }
         }
 

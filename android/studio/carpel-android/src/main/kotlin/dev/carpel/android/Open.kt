@@ -2,12 +2,8 @@ package dev.carpel.android
 
 import android.app.Application
 import android.content.Context
-import android.util.Log
 import dev.carpel.Carpel
 import dev.carpel.CarpelOptions
-import dev.carpel.LogLevel
-import dev.carpel.LogSink
-import dev.carpel.setLogSink
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.withContext
 
@@ -79,7 +75,7 @@ internal suspend fun Profile.open(
     // Loading the native library reads the disk.
     val link =
         withContext(Dispatchers.IO) {
-            setLogSink(Logcat, LogLevel.INFO)
+            Logcat.installOnce()
             val complete =
                 options.withDevice(app, features, pages).copy(
                     secrets = options.secrets ?: KeystoreSecrets(profile),
@@ -111,21 +107,4 @@ private fun CarpelOptions.withDevice(
         links = links ?: DeviceFeature.LINKS.gives { SystemLinkOpener(app, pages) },
         clipboard = clipboard ?: DeviceFeature.CLIPBOARD.gives { SystemClipboard(app, pages) },
     )
-}
-
-private object Logcat : LogSink {
-    override fun log(
-        level: LogLevel,
-        tag: String,
-        text: String,
-    ) {
-        val priority =
-            when (level) {
-                LogLevel.DEBUG -> Log.DEBUG
-                LogLevel.INFO -> Log.INFO
-                LogLevel.WARN -> Log.WARN
-                LogLevel.ERROR -> Log.ERROR
-            }
-        Log.println(priority, tag, text)
-    }
 }

@@ -16,8 +16,8 @@ interface CarpelProfileOwner {
 }
 
 /**
- * Erases a named profile: its plugins, their data, secrets and WebView storage, and its conversations and memories.
- * Its runtime is shut down first, if it is open. A profile that does not exist is no error.
+ * Erases a named profile: its plugins, their data, secrets, notifications and WebView storage, and its conversations
+ * and memories. Its runtime is shut down first, if it is open. A profile that does not exist is no error.
  */
 suspend fun Carpel.Companion.deleteProfile(
     context: Context,
@@ -53,6 +53,7 @@ internal class Profile(
             WakeUp.oneAtATime.withLock {
                 SystemLink.of(this@Profile).forEach { it.shutDown() }
                 WebOrigins(this@Profile).eraseAll()
+                SystemNotifier.withdrawAll(this@Profile)
                 // Moved first, so that an interruption leaves no half of a store under this name.
                 val bin = app.noBackupFilesDir.resolve("carpel-deleted").apply { deleteRecursively() }
                 val isGone = (isDeleted || root.renameTo(bin)) && bin.deleteRecursively()

@@ -88,6 +88,13 @@ class SystemNotifier(
         /** The name of that plugin's profile, or null for the default one. It can be forged in the same way. */
         fun profileOf(intent: Intent): String? = categoryOf(intent, PROFILE_PREFIX)
 
+        internal fun withdrawAll(profile: Profile) {
+            val manager = profile.app.service<NotificationManager>()
+            manager.activeNotifications
+                .filter { it.tag.orEmpty().startsWith(TAG_PREFIX + profile.qualify("")) }
+                .forEach { manager.cancel(it.tag, it.id) }
+        }
+
         private fun categoryOf(
             intent: Intent,
             prefix: String,
