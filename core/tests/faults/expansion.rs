@@ -3,6 +3,7 @@
 
 use std::io::{Cursor, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use carpel::{
@@ -35,6 +36,8 @@ fn limits() -> Limits {
     ] {
         *bytes /= sized(16, 1);
     }
+    // These tests measure memory, and a debug build can take a minute over such an input.
+    limits.tool_timeout = Duration::from_secs(900);
     limits
 }
 
