@@ -1,7 +1,7 @@
 //! Ranks memories for a query, by words and meaning together.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use rusqlite::Connection;
 
@@ -62,7 +62,13 @@ impl MemoryBank {
             let scan = || index.scan(scope, vector, candidates);
             // In a large bank both rankings take milliseconds, and the scan needs no store.
             std::thread::scope(|threads| {
-                let scanning = std::thread::Builder::new().spawn_scoped(threads, scan);
+                let (starting, started) = mpsc::channel::<()>();
+                let scanning = std::thread::Builder::new().spawn_scoped(threads, move || {
+                    drop(starting);
+                    scan()
+                });
+                // Linux may start a thread on its parent's core, but wakes one on an idle core.
+                _ = started.recv();
                 let hits = by_words();
                 let nearest = scanning.ok().and_then(|it| it.join().ok()).unwrap_or_else(scan);
                 hits.map(|hits| (hits, Some((space, vector, nearest))))
