@@ -6,7 +6,7 @@ sized=bench/build
 # build_sized full|minimal: leaves that library in $sized, stripped, and compressed beside it.
 build_sized() {
   local flags=()
-  [[ $1 == full ]] || flags=(--no-default-features --features minimal)
+  [[ $1 == full ]] || read -ra flags <<<"$(CARPEL_FEATURES='' feature_flags)"
   mkdir -p $sized
   cargo build --release --locked --package carpel-ffi "${flags[@]}"
   strip -o "$sized/$1.so" "$(target_folder)/release/libcarpel_ffi.so"

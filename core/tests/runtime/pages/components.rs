@@ -1,6 +1,6 @@
 //! What a declarative page shows.
 
-use carpel::{InstallOptions, MessageEvent, MessageRole, PageOptions};
+use carpel::{MessageEvent, MessageRole, PageOptions};
 use serde_json::{Value, json};
 
 use super::{Read, Touch, open, options, with_ui};
@@ -251,10 +251,7 @@ async fn slips_are_warnings_and_the_rest_of_the_page_works() {
 #[tokio::test]
 async fn the_notes_plugin_pins_imports_and_lists() {
     let app = App::new().await;
-    let offer = app.inspect("../plugins/notes").await.unwrap();
-    let info = app.install(&offer, InstallOptions::default()).await.unwrap();
-    assert_eq!(info.package.warnings, [""; 0]);
-    let plugin = app.plugin(info.package.id);
+    let plugin = app.example("notes").await;
     let page = plugin.open_page(&PageOptions::default()).await.unwrap();
     page.now().await.assert_shows("No notes yet");
     page.tap("button_row/2").await.assert_shows("6 Notes, 2 Pinned, 4 Categories");

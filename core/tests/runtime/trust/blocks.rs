@@ -72,8 +72,7 @@ async fn a_blocked_plugin_gets_no_event_and_a_blocked_version_goes_on_waiting() 
 #[tokio::test]
 async fn a_blocked_plugins_page_neither_shows_nor_stores() {
     let app = App::new().await;
-    let offer = app.inspect("../plugins/notes").await.unwrap();
-    let plugin = app.plugin(app.install(&offer, Default::default()).await.unwrap().package.id);
+    let plugin = app.example("notes").await;
     let page = plugin.open_page(&PageOptions::default()).await.unwrap();
     app.block(plugin.id(), "It misleads").await.unwrap();
     assert_refused(
